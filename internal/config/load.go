@@ -1,0 +1,196 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/caarlos0/env/v11"
+)
+
+// Sources is all that the settings are made from.
+type Sources struct {
+	Flags   map[string]string // by variable name
+	Getenv  func(string) string
+	Home    string
+	Cwd     string
+	Shell   string // the platform's shell
+	Android bool
+}
+
+// Config is the settings and where they came from.
+type Config struct {
+	Settings
+	File     string  // the settings file, which need not exist
+	Entries  []Entry // in the order of Settings
+	Warnings []string
+}
+
+// Entry is one setting as it was given, the token masked.
+type Entry struct {
+	Name, Value string
+	Source      string // flag, environment, the file and line, or FromDefault
+	Default     string // in words
+	Doc         string
+}
+
+// FromDefault is the Source of a setting that nobody gave.
+const FromDefault = "default"
+
+// Error is a bad setting.
+type Error string
+
+func (e Error) Error() string { return string(e) }
+
+// Load reads and checks the settings. A flag beats the environment, which beats the file.
+func Load(src Sources) (*Config, error) {
+	c := &Config{File: filepath.Join(src.xdg("XDG_CONFIG_HOME", ".config"), "env")}
+	lines, err := readFile(c.File)
+	if err != nil {
+		return nil, Error(fmt.Sprintf("settings file %s: %v", c.File, err))
+	}
+	values := map[string]string{}
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		entry := c.choose(field, src, lines)
+		values[entry.Name] = entry.Value
+		if entry.Name == TokenVar && entry.Value != "" {
+			entry.Value = "***"
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	for _, line := range lines {
+		if _, known := values[line.name]; !known {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("%s:%d: %.40q is not a setting and is ignored", c.File, line.line, line.name))
+		}
+	}
+	if err := c.parse(values); err != nil {
+		return nil, err
+	}
+	for _, path := range []*string{&c.Cwd, &c.StateDir, &c.TLSCert, &c.TLSKey} {
+		*path = src.abs(*path)
+	}
+	if strings.Contains(c.Shell, "/") {
+		c.Shell = src.abs(c.Shell)
+	}
+	switch {
+	case bool(c.NoAuth) && c.AuthToken != "":
+		return nil, c.Bad("MCP_NO_AUTH", "it contradicts MCP_AUTH_TOKEN ("+c.Entry(TokenVar).Source+"); remove one of them")
+	case c.TLSCert != "" && c.TLSKey == "":
+		return nil, c.Bad("MCP_TLS_CERT", "it needs MCP_TLS_KEY too")
+	case c.TLSKey != "" && c.TLSCert == "":
+		return nil, c.Bad("MCP_TLS_KEY", "it needs MCP_TLS_CERT too")
+	}
+	return c, nil
+}
+
+// choose takes a setting from the strongest source that gives it a value.
+func (c *Config) choose(field reflect.StructField, src Sources, lines []assignment) Entry {
+	name, fixed := field.Tag.Get("env"), field.Tag.Get("envDefault")
+	entry := Entry{
+		Name: name, Value: cmp.Or(fixed, src.computedDefault(name)), Source: FromDefault,
+		Default: cmp.Or(fixed, field.Tag.Get("default")), Doc: field.Tag.Get("doc"),
+	}
+	offer := func(value, source string) {
+		if value = strings.TrimSpace(value); value != "" {
+			entry.Value, entry.Source = value, source
+		}
+	}
+	var last assignment
+	for _, line := range lines {
+		if line.name == name {
+			last = line
+		}
+	}
+	offer(last.value, fmt.Sprintf("%s:%d", c.File, last.line))
+	offer(src.Getenv(name), "environment")
+	offer(src.Flags[name], "flag")
+	return entry
+}
+
+func (c *Config) parse(values map[string]string) error {
+	err := env.ParseWithOptions(&c.Settings, env.Options{Environment: values})
+	// The library names the Go field, where people know the variable.
+	if bad, ok := errors.AsType[env.ParseError](err); ok {
+		field, _ := reflect.TypeFor[Settings]().FieldByName(bad.Name)
+		return c.Bad(field.Tag.Get("env"), "use "+cmp.Or(limits(field), bad.Err.Error()))
+	} else if err != nil {
+		return Error(err.Error())
+	}
+	for field, value := range reflect.ValueOf(c.Settings).Fields() {
+		low, lowErr := strconv.ParseInt(field.Tag.Get("min"), 10, 64)
+		high, highErr := strconv.ParseInt(field.Tag.Get("max"), 10, 64)
+		if lowErr == nil && value.Int() < low || highErr == nil && value.Int() > high {
+			return c.Bad(field.Tag.Get("env"), "use "+limits(field))
+		}
+	}
+	return nil
+}
+
+// limits says in words what a numeric setting with bounds allows.
+func limits(field reflect.StructField) string {
+	low, high := field.Tag.Get("min"), field.Tag.Get("max")
+	if low == "" && high == "" {
+		return ""
+	}
+	bounds := "of at least " + low
+	if high != "" {
+		bounds = "from " + cmp.Or(low, "0") + " to " + high
+	}
+	if field.Type == reflect.TypeFor[Size]() {
+		return "a size in bytes " + bounds + ", such as 51200, 50K, 50KB or 50KiB"
+	}
+	return "a whole number " + bounds
+}
+
+// Entry returns the setting with this variable name.
+func (c *Config) Entry(name string) Entry {
+	for _, entry := range c.Entries {
+		if entry.Name == name {
+			return entry
+		}
+	}
+	return Entry{}
+}
+
+// Bad makes the error for a setting that cannot be used.
+func (c *Config) Bad(name, why string) error {
+	entry := c.Entry(name)
+	return Error(fmt.Sprintf("bad setting %s=%q (%s): %s", name, entry.Value, entry.Source, why))
+}
+
+func (src Sources) computedDefault(name string) string {
+	toolsets, running := "shell,files", "24"
+	if src.Android {
+		// Android 12 and later kill an app's processes once all apps together have 32.
+		toolsets, running = "shell,files,device", "12"
+	}
+	return map[string]string{
+		"MCP_TOOLSETS":    toolsets,
+		"MCP_MAX_RUNNING": running,
+		"TERMINAL_CWD":    src.Cwd,
+		"MCP_SHELL":       src.Shell,
+		"MCP_STATE_DIR":   src.xdg("XDG_STATE_HOME", ".local/state"),
+	}[name]
+}
+
+func (src Sources) xdg(name, fallback string) string {
+	base := src.Getenv(name)
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(src.Home, fallback)
+	}
+	return filepath.Join(base, "termux-mcp")
+}
+
+func (src Sources) abs(path string) string {
+	switch {
+	case path == "" || filepath.IsAbs(path):
+		return path
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return filepath.Join(src.Home, path[1:])
+	}
+	return filepath.Join(src.Cwd, path)
+}
