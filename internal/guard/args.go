@@ -1,0 +1,97 @@
+package guard
+
+import (
+	"slices"
+	"strings"
+)
+
+// oneOf reports whether word is in a list that is separated by spaces.
+func oneOf(word, list string) bool {
+	for item := range strings.SplitSeq(list, " ") {
+		if item == word && item != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// arguments are a program's arguments as getopt reads them.
+type arguments struct {
+	options  []option
+	operands []string
+}
+
+type option struct{ name, value string }
+
+// parseArgs reads options wherever they stand. valued lists the options that take a value.
+func parseArgs(args []string, valued string) arguments {
+	var a arguments
+	for len(args) > 0 {
+		var ended bool
+		if args, ended = a.readOptions(args, valued); ended || len(args) == 0 {
+			break
+		}
+		a.operands, args = append(a.operands, args[0]), args[1:]
+	}
+	a.operands = append(a.operands, args...)
+	return a
+}
+
+// parseLeading reads options up to the first operand, as programs do that run another.
+func parseLeading(args []string, valued string) arguments {
+	var a arguments
+	a.operands, _ = a.readOptions(args, valued)
+	return a
+}
+
+// readOptions reads up to an operand, or past "--", which it reports.
+func (a *arguments) readOptions(args []string, valued string) (rest []string, ended bool) {
+	add := func(name, value string, attached bool) {
+		if !attached && oneOf(name, valued) && len(args) > 0 {
+			value, args = args[0], args[1:]
+		}
+		a.options = append(a.options, option{name, value})
+	}
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		arg := args[0]
+		args = args[1:]
+		if arg == "--" {
+			return args, true
+		}
+		if arg[1] == '-' {
+			add(strings.Cut(arg, "="))
+			continue
+		}
+		for i := 1; i < min(len(arg), maxFields); i++ {
+			name := "-" + arg[i:i+1]
+			if oneOf(name, valued) {
+				add(name, arg[i+1:], i+1 < len(arg))
+				break
+			}
+			add(name, "", true)
+		}
+	}
+	return args, false
+}
+
+// value returns the value of the first option that is among names.
+func (a arguments) value(names string) (string, bool) {
+	i := slices.IndexFunc(a.options, func(o option) bool { return oneOf(o.name, names) })
+	if i < 0 {
+		return "", false
+	}
+	return a.options[i].value, true
+}
+
+func (a arguments) has(names string) bool {
+	_, ok := a.value(names)
+	return ok
+}
+
+// hasOperand reports whether any operand is among words.
+func (a arguments) hasOperand(words string) bool {
+	return slices.ContainsFunc(a.operands, func(s string) bool { return oneOf(s, words) })
+}
+
+// onlyHelp reports whether the program would just describe itself.
+func (a arguments) onlyHelp() bool { return a.has("--help --version") }

@@ -1,0 +1,156 @@
+package guard
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// call follows a simple command.
+func (j *judge) call(sh *shell, c *syntax.CallExpr, stdin string) string {
+	argv := j.fields(sh, c.Args...)
+	if len(argv) > 0 && len(c.Assigns) > 0 {
+		// The assignments are for this command alone.
+		for _, a := range c.Assigns {
+			if a.Name != nil {
+				defer sh.put(a.Name.Value, j.lookup(sh, a.Name.Value))
+			}
+		}
+	}
+	for _, a := range c.Assigns {
+		j.assign(sh, a, len(argv) > 0)
+	}
+	if len(argv) == 0 {
+		return ""
+	}
+	if body, ok := sh.funcs[argv[0]]; ok {
+		return j.function(sh, argv, body, stdin)
+	}
+	if argv[0] == "test" || argv[0] == globBracket {
+		j.tested(sh, c)
+		return ""
+	}
+	return j.run(sh, argv, stdin)
+}
+
+func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin string) string {
+	name := argv[0]
+	if slices.Contains(j.calling, name) {
+		return unknown
+	}
+	if j.multiplies(name, body) {
+		j.refuse(ForkBomb, "the function "+show(name)+" starts copies of itself without end")
+	}
+	outer := sh.params
+	sh.params, j.calling = argv[1:], append(j.calling, name)
+	out := j.stmt(sh, body, stdin)
+	sh.params, j.calling = outer, j.calling[:len(j.calling)-1]
+	return out
+}
+
+// run judges a builtin or a program with its expanded arguments.
+func (j *judge) run(sh *shell, argv []string, stdin string) string {
+	if len(argv) == 0 {
+		return ""
+	}
+	if !j.spend(8*len(argv)) || !j.enter() {
+		return unknown
+	}
+	defer j.leave()
+	name, args := j.program(sh, argv[0]), argv[1:]
+	if out, ok := j.builtin(sh, name, args, stdin); ok {
+		return out
+	}
+	if out, ok := j.printer(sh, name, args, stdin); ok {
+		return out
+	}
+	if out, ok := j.wrapper(sh, name, args, stdin); ok {
+		return out
+	}
+	j.changed = true
+	if name == "find" {
+		return j.find(sh, args)
+	}
+	j.wipe(sh, name, args)
+	j.disk(sh, name, args)
+	j.power(name, args)
+	if name == "tee" {
+		return stdin
+	}
+	return unknown
+}
+
+// program returns the name by which a system program is known, or "" for a file of the user's own, such as
+// ./shutdown.
+func (j *judge) program(sh *shell, word string) string {
+	if !strings.Contains(word, "/") {
+		return word
+	}
+	dir, name := path.Split(absolute(sh.cwd, word))
+	dir = path.Clean(dir)
+	for _, top := range []string{"", "/usr", "/usr/local", "/system", "/vendor", j.prefix, termuxPrefix} {
+		if rest, ok := strings.CutPrefix(dir, top); ok && oneOf(rest, "/bin /sbin /xbin /bin/applets") {
+			return name
+		}
+	}
+	return ""
+}
+
+// builtin follows the commands that change the shell itself.
+func (j *judge) builtin(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
+	switch name {
+	case ":", "true", "false", "exit", "return":
+	case "cd", "pushd":
+		j.chdir(sh, args)
+	case "popd":
+		sh.cwd, sh.oldCwd = sh.oldCwd, unknown
+	case "set":
+		if _, operands := sh.setOptions(args); len(operands) > 0 {
+			sh.params = operands
+		}
+	case "shift":
+		n := 1
+		if len(args) > 0 {
+			n, _ = strconv.Atoi(args[0])
+		}
+		if n > 0 && n <= len(sh.params) && !slices.ContainsFunc(sh.params[:n], isUnknown) {
+			sh.params = sh.params[n:]
+		}
+	case "unset":
+		for _, arg := range args {
+			j.set(sh, arg)
+			delete(sh.funcs, arg)
+		}
+	case "read", "getopts", "mapfile", "readarray":
+		for _, arg := range args {
+			j.set(sh, arg, unknown)
+		}
+	case "eval":
+		source := strings.Join(args, " ")
+		sh.opaque = sh.opaque || isUnknown(source)
+		return j.script(sh, source, stdin), true
+	case ".", "source":
+		if len(args) > 0 && isStdin(args[0]) {
+			j.script(sh, stdin, unknown)
+		}
+		sh.opaque, j.changed = true, true
+		return unknown, true
+	case "trap":
+		if operands := parseLeading(args, "").operands; len(operands) > 1 {
+			later := j.fork(sh)
+			later.cwd, later.opaque = unknown, true
+			for name := range later.vars {
+				j.set(later, name, unknown)
+			}
+			j.script(later, operands[0], unknown)
+		}
+	default:
+		return "", false
+	}
+	return "", true
+}
+
+func isStdin(file string) bool { return oneOf(file, "- /dev/stdin /dev/fd/0 /proc/self/fd/0") }

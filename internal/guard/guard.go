@@ -1,0 +1,147 @@
+// Package guard recognises the commands and paths that wreck a device by accident: wiping /, home, the Termux
+// prefix or shared storage, overwriting a disk, fork bombs, shutdown and reboot. It follows a command as a shell
+// would, but runs nothing. Whatever cannot be known beforehand is allowed, so it is no sandbox.
+package guard
+
+import (
+	"cmp"
+	"path"
+	"strings"
+)
+
+// Rule names a kind of accident.
+type Rule string
+
+// The rules.
+const (
+	WipeRoot    Rule = "wipe-root"
+	WipeHome    Rule = "wipe-home"
+	WipePrefix  Rule = "wipe-prefix"
+	WipeStorage Rule = "wipe-storage"
+	WriteDisk   Rule = "write-disk"
+	ForkBomb    Rule = "fork-bomb"
+	Power       Rule = "power"
+)
+
+// Refusal is the only error that a Guard returns.
+type Refusal struct {
+	Rule   Rule
+	Reason string // one line, with no full stop
+}
+
+func (r *Refusal) Error() string { return "rule " + string(r.Rule) + ": " + r.Reason }
+
+// Options describe the shell that commands will get.
+type Options struct {
+	Home   string   // default: HOME in Env, else Termux's
+	Prefix string   // default: Termux's
+	Env    []string // KEY=value; any other variable counts as unset
+}
+
+// Guard judges commands and paths. It is safe for concurrent use.
+type Guard struct {
+	home, prefix string
+	env          map[string]string
+}
+
+const (
+	termuxHome   = "/data/data/com.termux/files/home"
+	termuxPrefix = "/data/data/com.termux/files/usr"
+)
+
+// New returns a Guard. It touches no file.
+func New(o Options) *Guard {
+	env := make(map[string]string, len(o.Env)+2)
+	for _, entry := range o.Env {
+		if name, value, ok := strings.Cut(entry, "="); ok {
+			env[name] = value
+		}
+	}
+	g := &Guard{
+		home:   path.Clean(cmp.Or(o.Home, env["HOME"], termuxHome)),
+		prefix: path.Clean(cmp.Or(o.Prefix, termuxPrefix)),
+		env:    env,
+	}
+	// A command that names these two means these folders, even where the environment lacks them.
+	env["HOME"] = cmp.Or(env["HOME"], g.home)
+	env["PREFIX"] = cmp.Or(env["PREFIX"], g.prefix)
+	return g
+}
+
+// Command judges a shell command that would start in the absolute folder cwd and read stdin.
+// It returns nil or a *Refusal.
+func (g *Guard) Command(command, stdin, cwd string) error {
+	j := &judge{Guard: g, fuel: maxFuel}
+	if !path.IsAbs(cwd) {
+		cwd = unknown
+	}
+	j.script(&shell{cwd: cwd, oldCwd: unknown}, command, stdin)
+	return j.verdict()
+}
+
+// Path judges deleting or moving the absolute path abs. A final symlink is the link itself, even with a trailing
+// slash; links among its parents are followed. It returns nil or a *Refusal.
+func (g *Guard) Path(abs string) error {
+	j := &judge{Guard: g, fuel: maxFuel}
+	if hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs)); ok {
+		j.refuse(hit.rule, "it is "+hit.String())
+	}
+	return j.verdict()
+}
+
+// What lies beyond these limits goes to the shell unjudged, like the text after a syntax error.
+const (
+	maxScript = 512 << 10 // bytes of one script, and of one expanded word
+	maxDepth  = 100       // commands within commands
+	maxFields = 256       // results of one brace list; rounds of one for loop
+	maxPath   = 4096
+
+	// Fuel bounds the whole of a judgement, as loops and functions multiply the work. A byte of text costs 1.
+	maxFuel    = 24 << 20
+	costNode   = 32
+	costParsed = 12 // a byte
+	costLookup = 200
+)
+
+// judge is the state of one judgement.
+type judge struct {
+	*Guard
+	refusal *Refusal
+	fuel    int
+	depth   int
+	calling []string          // the functions being followed
+	roots   []root            // found on first use, since storage may be linked at any time
+	links   map[string]string // the first paths looked up, which the later ones mostly start with
+	// changed is set once a command may have made files, after which a missing folder proves nothing.
+	changed bool
+}
+
+func (j *judge) refuse(rule Rule, reason string) {
+	if j.refusal == nil {
+		j.refusal = &Refusal{Rule: rule, Reason: reason}
+	}
+}
+
+func (j *judge) verdict() error {
+	if j.refusal == nil {
+		return nil
+	}
+	return j.refusal
+}
+
+// spend takes fuel and reports whether the judgement goes on.
+func (j *judge) spend(cost int) bool {
+	j.fuel = max(j.fuel-cost, 0)
+	return j.fuel > 0 && j.refusal == nil
+}
+
+// enter goes one level deeper, if the limits allow. The caller then defers leave.
+func (j *judge) enter() bool {
+	if j.depth >= maxDepth || !j.spend(costNode) {
+		return false
+	}
+	j.depth++
+	return true
+}
+
+func (j *judge) leave() { j.depth-- }

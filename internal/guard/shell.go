@@ -1,0 +1,216 @@
+package guard
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// shell is what is known of a shell's state at one point of a command.
+type shell struct {
+	cwd, oldCwd string
+	// stuckIn is the folder that the shell stays in when the current statement's cd is bound to fail.
+	stuckIn string
+	vars    map[string]variable // over the Guard's environment
+	funcs   map[string]*syntax.Stmt
+	params  []string
+	errexit bool
+	// opaque means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
+	opaque bool
+}
+
+type variable struct {
+	values   []string // none when unset, several in an array
+	exported bool
+}
+
+func (j *judge) lookup(sh *shell, name string) variable {
+	if v, ok := sh.vars[name]; ok {
+		return v
+	}
+	switch name {
+	case "PWD":
+		return variable{values: []string{sh.cwd}}
+	case "OLDPWD":
+		return variable{values: []string{sh.oldCwd}}
+	case "@", "*":
+		return variable{values: sh.params}
+	}
+	if n, err := strconv.Atoi(name); err == nil && n > 0 {
+		if n <= len(sh.params) {
+			return variable{values: sh.params[n-1 : n]}
+		}
+		if slices.ContainsFunc(sh.params, isUnknown) { // it may stand for several
+			return variable{values: []string{unknown}}
+		}
+	} else if value, ok := j.env[name]; ok {
+		return variable{values: []string{value}, exported: true}
+	} else if setByShell(name) {
+		return variable{values: []string{unknown}}
+	}
+	if sh.opaque {
+		return variable{values: []string{unknown}}
+	}
+	return variable{}
+}
+
+func setByShell(name string) bool {
+	return !syntax.ValidName(name) || strings.HasPrefix(name, "BASH") || strings.HasPrefix(name, "EPOCH") ||
+		oneOf(name, "_ RANDOM SRANDOM SECONDS LINENO PPID UID EUID HOSTNAME HOSTTYPE OSTYPE MACHTYPE SHLVL "+
+			"REPLY OPTARG OPTIND MAPFILE FUNCNAME PIPESTATUS PATH IFS")
+}
+
+func (j *judge) set(sh *shell, name string, values ...string) {
+	sh.put(name, variable{values: values, exported: j.lookup(sh, name).exported})
+}
+
+func (sh *shell) put(name string, v variable) {
+	if sh.vars == nil {
+		sh.vars = map[string]variable{}
+	}
+	sh.vars[name] = v
+}
+
+func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
+	if a.Name == nil { // an option, or an operand such as $(cat .env)
+		if a.Value != nil && !strings.HasPrefix(j.text(sh, a.Value), "-") {
+			sh.opaque = true
+		}
+		return
+	}
+	v := j.lookup(sh, a.Name.Value)
+	switch {
+	case a.Naked:
+	case a.Array != nil:
+		if v.values = slices.Clip(v.values); !a.Append {
+			v.values = nil
+		}
+		j.spend(len(v.values) * costNode)
+		for _, elem := range a.Array.Elems {
+			v.values = append(v.values, j.fields(sh, elem.Value)...)
+		}
+	case a.Index != nil || a.Append:
+		j.text(sh, a.Value)
+		v.values = []string{unknown}
+	default:
+		v.values = []string{j.text(sh, a.Value)}
+	}
+	v.exported = v.exported || export
+	sh.put(a.Name.Value, v)
+}
+
+// fork returns the state of a subshell.
+func (j *judge) fork(sh *shell) *shell {
+	j.spend(costNode + 8*(len(sh.vars)+len(sh.funcs)))
+	sub := *sh
+	sub.vars, sub.funcs = maps.Clone(sh.vars), maps.Clone(sh.funcs)
+	return &sub
+}
+
+// child returns the state of a new shell process, which gets only the exported variables.
+func (j *judge) child(sh *shell) *shell {
+	sub := j.fork(sh)
+	maps.DeleteFunc(sub.vars, func(_ string, v variable) bool { return !v.exported })
+	sub.params, sub.errexit, sub.funcs = nil, false, nil
+	return sub
+}
+
+// merge takes in a branch that may or may not have run: what it changed is no longer known.
+func (j *judge) merge(sh, branch *shell) {
+	if sh.cwd != branch.cwd {
+		sh.cwd, sh.oldCwd = unknown, unknown
+	}
+	if j.spend(len(sh.params)) && !slices.Equal(sh.params, branch.params) {
+		sh.params = []string{unknown}
+	}
+	for name, v := range branch.vars {
+		if j.spend(8+len(v.values)) && !slices.Equal(v.values, j.lookup(sh, name).values) {
+			sh.put(name, variable{values: []string{unknown}, exported: v.exported})
+		}
+	}
+	sh.funcs = branch.funcs
+	sh.opaque = sh.opaque || branch.opaque
+}
+
+// tested notes that a command checks the variables under node, as in [ -n "$dir" ], so that an empty one is
+// not taken for an accident.
+func (j *judge) tested(sh *shell, node syntax.Node) {
+	j.walk(node, func(n syntax.Node) bool {
+		if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil {
+			if values := j.lookup(sh, p.Param.Value).values; len(values) == 0 || values[0] == "" {
+				j.set(sh, p.Param.Value, unknown)
+			}
+		}
+		return true
+	})
+}
+
+// choose notes that a condition stands before what follows, so a loop over * may act on only some of its files.
+func (j *judge) choose(sh *shell) {
+	j.spend(4 * len(sh.vars))
+	for name, v := range sh.vars {
+		if len(v.values) == 1 && len(v.values[0]) < maxPath && isGlob(v.values[0]) {
+			j.set(sh, name, unknown)
+		}
+	}
+}
+
+// chdir follows cd and pushd.
+func (j *judge) chdir(sh *shell, args []string) {
+	opts := parseArgs(args, "")
+	target := strings.Join(j.lookup(sh, "HOME").values, "")
+	if len(opts.operands) > 0 {
+		target = opts.operands[0]
+	}
+	if target == "-" {
+		target = sh.oldCwd
+	}
+	from, to := sh.cwd, absolute(sh.cwd, target)
+	if target == "" {
+		return
+	}
+	if isUnknown(to) || isGlob(to) {
+		sh.cwd, sh.oldCwd = unknown, from
+		return
+	}
+	if to = path.Clean(to); opts.has("-P") {
+		to = j.resolve(to, true)
+	}
+	if !j.changed && sh.stuckIn == "" && j.missing(to) && !j.missing(from) {
+		if _, isRoot := j.protected(to, "."); !isRoot {
+			sh.stuckIn = from
+		}
+	}
+	sh.cwd, sh.oldCwd = to, from
+}
+
+// setOptions follows the set builtin and a shell's own options, and returns the operands.
+func (sh *shell) setOptions(args []string) (flags string, operands []string) {
+	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
+		arg := args[0]
+		args = args[1:]
+		if arg == "--" || arg == "-" {
+			break
+		}
+		letters := arg[1:]
+		if strings.HasPrefix(arg, "--") {
+			letters = map[string]string{"--login": "l", "--command": "c", "--version": "n", "--help": "n"}[arg]
+		}
+		if len(args) > 0 && (strings.ContainsAny(letters, "oO") || oneOf(arg, "--rcfile --init-file")) {
+			letters += map[string]string{"errexit": "e", "nounset": "u", "allexport": "a", "noexec": "n"}[args[0]]
+			args = args[1:]
+		}
+		if strings.Contains(letters, "e") {
+			sh.errexit = arg[0] == '-'
+		}
+		if arg[0] == '-' && len(flags) < maxFields {
+			flags += letters
+		}
+	}
+	sh.opaque = sh.opaque || strings.ContainsAny(flags, "uali")
+	return flags, args
+}
