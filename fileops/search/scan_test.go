@@ -1,0 +1,148 @@
+package search
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func TestFilesAsPeopleSaveThemMatchLikeCleanOnes(t *testing.T) {
+	const clean = "first\nun café à 5 €\nlast\n"
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	as := func(e encoding.Encoding) string {
+		s, err := e.NewEncoder().String(crlf)
+		must(t, err)
+		return s
+	}
+	for name, content := range map[string]string{
+		"clean": clean, "crlf": crlf, "bom": "\ufeff" + clean, "unended": strings.TrimSpace(clean),
+		"utf16le": as(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"utf16be": as(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"latin1":  as(charmap.Windows1252),
+	} {
+		root := write(t, t.TempDir(), map[string]string{name: content})
+		expect(t, Query{Root: root, Text: "^(first|last)$", Regex: true}, name+":1:first", name+":3:last")
+		expect(t, Query{Root: root, Text: "café à 5 €\r\n"}, name+":2:un café à 5 €")
+		expect(t, Query{Root: root, Text: "(?i)CAFÉ . 5 .$", Regex: true}, name+":2:un café à 5 €")
+		expect(t, Query{Root: root, Text: "^$", Regex: true})
+	}
+}
+
+func TestBinaryFilesAreSearchedOnlyWhenAskedFor(t *testing.T) {
+	root := write(t, t.TempDir(), map[string]string{"bin": "\x00needle", "cjk": strings.Repeat("語", 4000) + "\nneedle"})
+	expect(t, Query{Root: root, Text: "needle"}, "cjk:2:needle")
+	expect(t, Query{Root: root, Text: "needle", All: true}, "bin:1:␀needle", "cjk:2:needle")
+	expect(t, Query{Root: root + "/bin", Text: "needle"}, root+"/bin:1:␀needle")
+}
+
+func scanText(t *testing.T, q Query, text string, block int) []Match {
+	t.Helper()
+	q.Root = "/"
+	p, err := newPlan(q)
+	must(t, err)
+	s := newScanner(t.Context(), p, false)
+	s.buf = s.buf[:block]
+	must(t, s.scan(strings.NewReader(text), maxResults))
+	return s.matches
+}
+
+func TestAHugeLineGivesAShortWindow(t *testing.T) {
+	half := strings.Repeat(`{"k":"語"},`, 50_000)
+	root := write(t, t.TempDir(), map[string]string{"a.json": "top\n[" + half + "needle" + half + "]\r\nend\n"})
+	for pattern, shown := range map[string]string{"needle": "needle", `^\[.*needle.*\]$`: "},]", `^\[`: `[{"k"`} {
+		got := run(t, Query{Root: root, Text: pattern, Regex: true, Context: 1}).Matches
+		if len(got) != 1 {
+			t.Fatalf("%s: %d matches", pattern, len(got))
+		}
+		m := got[0]
+		if m.Line != 2 || !strings.Contains(m.Text, shown) || !strings.Contains(m.Text, "…") || len(m.Text) > windowBytes+10 ||
+			!utf8.ValidString(m.Text) || fmt.Sprint(m.Before, m.After) != "[top] [end]" {
+			t.Errorf("%s: %+v", pattern, m)
+		}
+	}
+	expect(t, Query{Root: root, Text: `^\{|,$`, Regex: true})
+}
+
+func randomPattern(r *rand.Rand, depth int) string {
+	atoms := []string{"a", "b", "ab", "ks", "K", "é", "語", "я", " ", ".", `\w`, `\s`, `[^a]`, `\b`, `\B`, "^", "$", `\pL`}
+	if depth == 0 {
+		return atoms[r.IntN(len(atoms))]
+	}
+	forms := []string{"%s%s", "%s%s", "%s%s", "(%s|%s)", "(%s)*%s", "%s(%s)+", "(%s)?%s", "(?i:%s)%s", "(%s){2,3}%s"}
+	return fmt.Sprintf(forms[r.IntN(len(forms))], randomPattern(r, r.IntN(depth)), randomPattern(r, depth-1))
+}
+
+// plainSearch is the slow and obvious way.
+func plainSearch(re *regexp.Regexp, lines []string, context int) (out []Match) {
+	shown := 0
+	for i, line := range lines {
+		if re.MatchString(line) {
+			m := Match{Line: i + 1}
+			for _, before := range lines[max(shown, i-context):i] {
+				m.Before = append(m.Before, window([]byte(before), 0))
+			}
+			out, shown = append(out, m), i+1
+		} else if n := len(out) - 1; n >= 0 && i < out[n].Line+context {
+			out[n].After, shown = append(out[n].After, window([]byte(line), 0)), i+1
+		}
+	}
+	return out
+}
+
+func TestLinesAndContextAgreeWithPackageRegexp(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	letters := []rune("aabbksKSAB  éÉ語яЯ\u212a\u017f")
+	const block = 5 * windowBytes // so that lines and characters often straddle two reads
+	for range 1500 {
+		var lines []string
+		var text strings.Builder
+		for range r.IntN(30) {
+			line := ""
+			for range r.IntN(8) {
+				if line += string(letters[r.IntN(len(letters))]); r.IntN(60) == 0 {
+					line += strings.Repeat([]string{"-", "→"}[r.IntN(2)], block-r.IntN(20))
+				}
+			}
+			lines = append(lines, line)
+			text.WriteString(line + []string{"\n", "\r\n"}[r.IntN(2)])
+		}
+		q := Query{Text: randomPattern(r, r.IntN(4)), Regex: true, Context: r.IntN(4)}
+		got := scanText(t, q, text.String(), block)
+		for i, m := range got {
+			if !strings.Contains(lines[m.Line-1], strings.Trim(m.Text, "…")) || !utf8.ValidString(m.Text) {
+				t.Fatalf("%q: line %d shown as %q", q.Text, m.Line, m.Text)
+			}
+			got[i].Text = ""
+		}
+		if want := plainSearch(regexp.MustCompile(q.Text), lines, q.Context); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%+v in %q:\n got %+v\nwant %+v", q, text.String(), got, want)
+		}
+	}
+}
+
+func TestAPatternWithCountlessStatesStaysRightAndBounded(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	p, err := compile(`a[ab]{20}$`, true)
+	must(t, err)
+	d := newDFA(t.Context(), p.prog)
+	line := make([]byte, 1000)
+	for range 50 {
+		for i := range line {
+			line[i] = "ab"[r.IntN(2)]
+		}
+		if st, _ := d.run(lineStart, line, true); (st == matched) != (line[len(line)-21] == 'a') {
+			t.Fatalf("wrong for %s", line)
+		}
+		if size := 4 * len(d.ascii); size > maxCacheBytes+1024 {
+			t.Fatalf("the table has %d bytes", size)
+		}
+	}
+}
