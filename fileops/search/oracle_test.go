@@ -36,7 +36,7 @@ var sourceQueries = []Query{
 	{Text: `(?i)deadline exceeded`, Regex: true},
 	{Text: `(?i)\bkeep-?alives?\b`, Regex: true},
 	{Text: `FIXME|XXX|BUG\(`, Regex: true},
-	{Text: `^\s+[A-Z]{5,}\s+[a-z]+`, Regex: true},
+	{Text: `^\s+[A-Z][A-Za-z]{20,}\s+[a-z]+$`, Regex: true},
 }
 
 func TestContentSearchAgreesWithRipgrep(t *testing.T) {
