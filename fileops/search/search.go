@@ -79,7 +79,7 @@ func Run(ctx context.Context, q Query) (Result, error) {
 		}
 	}
 	res := s.collect(work)
-	if err := ctx.Err(); err != nil && !res.Capped {
+	if err := ctx.Err(); err != nil {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return Result{}, err
 		}
