@@ -1,0 +1,119 @@
+package termux
+
+import (
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"termux-mcp/internal/proc"
+)
+
+// phone makes a Termux-shaped prefix with the given scripts and files in it.
+func phone(t *testing.T, files map[string]string) Host {
+	t.Helper()
+	prefix := filepath.Join(t.TempDir(), "com.termux", "files", "usr")
+	for _, dir := range []string{"bin", "lib"} {
+		if err := os.MkdirAll(filepath.Join(prefix, dir), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink("/bin/sh", prefix+"/bin/sh"); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range files {
+		os.Remove(filepath.Join(prefix, name))
+		if err := os.WriteFile(filepath.Join(prefix, name), []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	h, _ := Detect([]string{"PREFIX=" + prefix, "SECRET=1"}, nil, "/x/termux-mcp")
+	return h
+}
+
+func TestPrefixAloneIsNotTermux(t *testing.T) {
+	if h, _ := Detect([]string{"PREFIX=/usr"}, nil, "/x"); h.Android || h.Shell() != "/bin/sh" || h.Tmp != "/tmp" {
+		t.Errorf("got %+v", h)
+	}
+}
+
+func TestCommandsGetWhatLoginWouldGive(t *testing.T) {
+	h := phone(t, map[string]string{"lib/libtermux-exec.so": ""})
+	env := h.Spawner("SECRET").Env
+	for name, want := range map[string]string{
+		"TMPDIR": h.Prefix + "/tmp", "HOME": filepath.Dir(h.Prefix) + "/home", "PATH": h.Prefix + "/bin",
+		"LD_PRELOAD": h.Prefix + "/lib/libtermux-exec.so", "SECRET": "",
+	} {
+		if got := proc.Getenv(env, name); got != want {
+			t.Errorf("%s=%q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestRejectedPreloadIsLeftOut(t *testing.T) {
+	fail, _ := filepath.EvalSymlinks("/bin/sh")
+	h := phone(t, map[string]string{"lib/libtermux-exec.so": "", "bin/sh": "#!/." + fail + "\nexit 1\n"})
+	if got := proc.Getenv(h.Spawner().Env, "LD_PRELOAD"); got != "" {
+		t.Errorf("LD_PRELOAD=%s", got)
+	}
+}
+
+func TestLinkersExtraArgumentIsDropped(t *testing.T) {
+	const self, linker = "/data/data/com.termux/files/usr/bin/termux-mcp", "/apex/com.android.runtime/bin/linker64"
+	for _, given := range [][]string{{self, "token"}, {"token"}} {
+		h, args := Detect([]string{"TERMUX_EXEC__PROC_SELF_EXE=" + self}, given, linker)
+		if !slices.Equal(args, []string{"token"}) || h.Self != self || h.Linker != "/system/bin/linker64" {
+			t.Errorf("%q: got %q, %+v", given, args, h)
+		}
+	}
+	if _, args := Detect(nil, []string{self}, self); len(args) != 1 {
+		t.Error("dropped an argument without the linker")
+	}
+}
+
+func TestZoneComesFromThePhone(t *testing.T) {
+	for _, files := range []map[string]string{
+		{"bin/getprop": "#!/bin/sh\necho Asia/Kolkata\n", "bin/date": "#!/bin/sh\necho +0530\n"},
+		{"bin/getprop": "#!/bin/sh\necho No/Data\n", "bin/date": "#!/bin/sh\necho +0530\n"},
+	} {
+		h := phone(t, files)
+		if _, offset := time.Now().In(h.Zone(h.Spawner())).Zone(); offset != 19800 {
+			t.Errorf("%q: offset %d", files, offset)
+		}
+	}
+}
+
+func TestHintsForTmpAndStorage(t *testing.T) {
+	h := phone(t, nil)
+	h.Tmp = standardPrefix + "/tmp"
+	hint := func(path string) string { return h.Hint(&fs.PathError{Path: path, Err: fs.ErrNotExist}) }
+	if !strings.Contains(hint("/tmp/a"), "$TMPDIR") || !strings.Contains(hint("/sdcard/a"), "termux-setup-storage") || hint("/tmpx") != "" {
+		t.Errorf("got %q, %q, %q", hint("/tmp/a"), hint("/sdcard/a"), hint("/tmpx"))
+	}
+	if err := os.MkdirAll(h.Home+"/storage/shared", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if got := hint("/sdcard/a"); got != "" {
+		t.Errorf("with storage set up: %q", got)
+	}
+}
+
+func TestLinksAgreeWithTheStandardLibrary(t *testing.T) {
+	known, err := net.InterfaceAddrs()
+	if err != nil {
+		t.Skip("denied here, as on Android")
+	}
+	found := links()
+	for _, l := range found {
+		if !slices.ContainsFunc(known, func(a net.Addr) bool { return strings.HasPrefix(a.String(), l.ip.String()+"/") }) {
+			t.Errorf("%v is not among %v", l, known)
+		}
+	}
+	if !slices.ContainsFunc(found, func(l link) bool { return l.ip.IsLoopback() }) {
+		t.Errorf("no loopback in %v", found)
+	}
+}
