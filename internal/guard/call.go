@@ -44,10 +44,13 @@ func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin stri
 	if j.multiplies(name, body) {
 		j.refuse(ForkBomb, "the function "+show(name)+" starts copies of itself without end")
 	}
-	outer := sh.params
-	sh.params, j.calling = argv[1:], append(j.calling, name)
+	params, shadowed := sh.params, sh.shadowed
+	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(j.calling, name)
 	out := j.stmt(sh, body, stdin)
-	sh.params, j.calling = outer, j.calling[:len(j.calling)-1]
+	for name, v := range sh.shadowed {
+		sh.put(name, v)
+	}
+	sh.params, sh.shadowed, j.calling = params, shadowed, j.calling[:len(j.calling)-1]
 	return out
 }
 

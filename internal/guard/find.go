@@ -10,6 +10,7 @@ type selection struct {
 	atEntry bool // narrowed before the parentheses
 	narrow  bool // narrowed in the current alternative
 	wideOr  bool // an earlier alternative was not narrowed
+	folders bool // the current alternative takes only folders, which -delete removes only when empty
 	negated bool // the parentheses follow a "!"
 }
 
@@ -56,9 +57,9 @@ func (j *judge) find(sh *shell, args []string) string {
 				now.narrow = narrow
 			}
 		case "-o", "-or", ",":
-			now.wideOr, now.narrow = now.wideOr || !now.narrow, now.atEntry
+			now.wideOr, now.narrow, now.folders = now.wideOr || !now.narrow, now.atEntry, false
 		case "-delete":
-			if acted = true; !now.narrow {
+			if acted = true; !now.narrow && !now.folders {
 				j.remove(sh, "find would delete", files, true)
 			}
 		case "-print", "-print0":
@@ -73,6 +74,7 @@ func (j *judge) find(sh *shell, args []string) string {
 			now.narrow = now.narrow || end > 0 && !oneOf(args[0], "echo printf ls")
 			args, acted = args[min(end+1, len(args)):], true
 		default:
+			now.folders = now.folders || word == "-type" && operand == "d" && !negated
 			now.narrow = now.narrow || narrows(word, operand, negated)
 		}
 		negated = false

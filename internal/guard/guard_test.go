@@ -172,6 +172,7 @@ func TestNoInputExhaustsTheStackOrRunsForEver(t *testing.T) {
 		strings.Repeat("for a in 1 2 3 4 5 6 7 8; do ", 30)+"rm -r x"+strings.Repeat("; done", 30),
 		"a=(x);"+strings.Repeat(`a=("${a[@]}" "${a[@]}");`, 100),
 		`s='eval "$s"; eval "$s"'; eval "$s"`,
+		strings.Repeat(" ", maxScript-len("rm -rf ~/"))+"rm -rf ~/build",
 		strings.Repeat("(", 16<<20))
 	for _, input := range inputs {
 		if err := g.Command(input, "", project); err != nil {

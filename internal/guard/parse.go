@@ -10,7 +10,10 @@ import (
 
 // script judges shell source and returns what it prints.
 func (j *judge) script(sh *shell, source, stdin string) string {
-	source = source[:min(len(source), maxScript)]
+	if len(source) > maxScript {
+		// Without the mark, the cut could turn ~/build into ~/.
+		source = strings.ToValidUTF8(source[:maxScript], "") + unknown
+	}
 	stmts, err := j.parse(source, syntax.LangBash)
 	if delimiter, ok := unclosedHeredoc(err); ok {
 		// Shells end such a document at the end of the text, and run it.

@@ -19,6 +19,8 @@ type shell struct {
 	funcs   map[string]*syntax.Stmt
 	params  []string
 	errexit bool
+	// shadowed holds what the running function's local variables hide; it is nil outside a function.
+	shadowed map[string]variable
 	// opaque means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
 	opaque bool
 }
@@ -103,6 +105,22 @@ func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	sh.put(a.Name.Value, v)
 }
 
+// declare follows export, local, declare and their kin.
+func (j *judge) declare(sh *shell, c *syntax.DeclClause) {
+	export := c.Variant.Value == "export"
+	local := sh.shadowed != nil && oneOf(c.Variant.Value, "local declare typeset")
+	for _, a := range c.Args {
+		if a.Name == nil && a.Value != nil {
+			export, local = export || a.Value.Lit() == "-x", local && a.Value.Lit() != "-g"
+		} else if a.Name != nil && local {
+			if _, seen := sh.shadowed[a.Name.Value]; !seen {
+				sh.shadowed[a.Name.Value] = j.lookup(sh, a.Name.Value)
+			}
+		}
+		j.assign(sh, a, export)
+	}
+}
+
 // fork returns the state of a subshell.
 func (j *judge) fork(sh *shell) *shell {
 	j.spend(costNode + 8*(len(sh.vars)+len(sh.funcs)))
@@ -115,7 +133,7 @@ func (j *judge) fork(sh *shell) *shell {
 func (j *judge) child(sh *shell) *shell {
 	sub := j.fork(sh)
 	maps.DeleteFunc(sub.vars, func(_ string, v variable) bool { return !v.exported })
-	sub.params, sub.errexit, sub.funcs = nil, false, nil
+	sub.params, sub.errexit, sub.funcs, sub.shadowed = nil, false, nil, nil
 	return sub
 }
 

@@ -96,11 +96,7 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 		}
 		return ""
 	case *syntax.DeclClause:
-		export := c.Variant.Value == "export"
-		for _, a := range c.Args {
-			export = export || a.Name == nil && a.Value != nil && a.Value.Lit() == "-x"
-			j.assign(sh, a, export)
-		}
+		j.declare(sh, c)
 		return ""
 	case *syntax.TestClause:
 		j.substitutions(sh, c)

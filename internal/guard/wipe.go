@@ -12,7 +12,7 @@ func (j *judge) wipe(sh *shell, name string, args []string) {
 	case "rm", "shred":
 		if a := parseArgs(args, ""); !a.onlyHelp() {
 			recursive := slices.ContainsFunc(a.options, func(o option) bool {
-				return oneOf(o.name, "-r -R") || len(o.name) > 2 && strings.HasPrefix("--recursive", o.name)
+				return oneOf(o.name, "-r -R") || strings.HasPrefix(o.name, "--r") // --recursive may be shortened
 			})
 			j.remove(sh, name+" would delete", a.operands, recursive)
 		}
