@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"runtime"
 	"strings"
 )
 
@@ -74,6 +75,9 @@ func Load(ctx context.Context, r io.ReadSeeker) (Image, error) {
 	}
 	if err := src.checkSize(); err != nil {
 		return Image{}, err
+	}
+	if src.bands == nil && src.memory > maxDecodeBytes/8 {
+		defer runtime.GC() // before the turn passes on, or the next image would come on top of this one
 	}
 	var img Image
 	if whole {
