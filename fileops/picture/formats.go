@@ -73,6 +73,7 @@ func (s *source) inspectWebP(f *file) error {
 		return err
 	}
 	s.decode = decodeWebP
+	s.recode = string(f.peek(12, 3)) != "VP8" // this decoder steps over a foreign first chunk; others do not
 	end := 8 + int64(binary.LittleEndian.Uint32(append(f.peek(4, 4), 0, 0, 0, 0)))
 	if end > f.size {
 		return io.ErrUnexpectedEOF
