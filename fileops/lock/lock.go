@@ -1,0 +1,165 @@
+// Package lock holds locks on paths, between goroutines and between processes. Each path is one byte of one lock file,
+// which lies in the state folder because Android's shared storage has no locks. The kernel frees those of a killed process.
+package lock
+
+import (
+	"context"
+	"errors"
+	"hash/fnv"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const maxWait = time.Minute
+
+var errBusy = errors.New("another change to it has been running for over a minute; try again when that is done")
+
+// Set hands out the locks of one lock file.
+type Set struct {
+	path string
+
+	mu    sync.Mutex
+	taken map[int64]chan struct{} // closed on release
+}
+
+// NewSet uses the lock file at path. Where that is empty or cannot be opened, locks hold within this Set only:
+// a broken state folder must not stop a write.
+func NewSet(path string) *Set {
+	return &Set{path: path, taken: map[int64]chan struct{}{}}
+}
+
+// Holder holds the locks of one operation.
+type Holder struct {
+	set   *Set
+	file  *os.File
+	slots []int64
+}
+
+// Holder returns one that holds nothing yet.
+func (s *Set) Holder() *Holder { return &Holder{set: s} }
+
+// Lock takes the keys, in an order that all holders share. Case is ignored, as shared storage ignores it.
+func (h *Holder) Lock(ctx context.Context, keys ...string) error {
+	var slots []int64
+	for _, key := range keys {
+		hash := fnv.New64a()
+		hash.Write([]byte(strings.ToLower(key)))
+		slots = append(slots, int64(hash.Sum64()>>2))
+	}
+	slices.Sort(slots)
+	if h.file == nil && h.set.path != "" {
+		h.file, _ = OpenFile(h.set.path, os.O_RDWR|os.O_CREATE)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errBusy)
+	defer cancel()
+	for _, slot := range slots {
+		if slices.Contains(h.slots, slot) {
+			continue
+		}
+		if err := h.set.take(ctx, slot); err != nil {
+			return err
+		}
+		h.slots = append(h.slots, slot)
+		if h.file != nil {
+			if err := retry(ctx, func() bool { return tryByte(h.file, slot) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Release frees all that h holds.
+func (h *Holder) Release() {
+	if h.file != nil {
+		// A child between fork and exec shares the descriptor, so closing alone may not unlock at once.
+		_ = unix.FcntlFlock(h.file.Fd(), setLock(), &unix.Flock_t{Type: unix.F_UNLCK})
+		Close(h.file)
+	}
+	h.set.mu.Lock()
+	defer h.set.mu.Unlock()
+	for _, slot := range h.slots {
+		close(h.set.taken[slot])
+		delete(h.set.taken, slot)
+	}
+	h.file, h.slots = nil, nil
+}
+
+func (s *Set) take(ctx context.Context, slot int64) error {
+	for {
+		s.mu.Lock()
+		released, busy := s.taken[slot]
+		if !busy {
+			s.taken[slot] = make(chan struct{})
+		}
+		s.mu.Unlock()
+		if !busy {
+			return nil
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// setLock is F_OFD_SETLK, whose locks belong to an open file and not to the whole process.
+func setLock() int {
+	if runtime.GOOS == "darwin" {
+		return 90
+	}
+	return 37
+}
+
+func tryByte(f *os.File, slot int64) bool {
+	err := unix.FcntlFlock(f.Fd(), setLock(), &unix.Flock_t{Type: unix.F_WRLCK, Start: slot, Len: 1})
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+		return false
+	}
+	// Phones with a kernel before 3.15 lack such locks; one lock for all paths is slower but as safe.
+	return err == nil || Try(f)
+}
+
+// retry stands in for a blocking lock call, which could be neither cancelled nor timed.
+func retry(ctx context.Context, try func() bool) error {
+	for pause := 100 * time.Microsecond; !try(); pause = min(2*pause, 10*time.Millisecond) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Try locks the whole of f and reports false if someone else has. Where there are no locks it reports true.
+func Try(f *os.File) bool {
+	err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	return !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, unix.EINTR)
+}
+
+// Close frees the lock of Try and closes f.
+func Close(f *os.File) {
+	_ = unix.Flock(int(f.Fd()), unix.LOCK_UN)
+	_ = f.Close()
+}
+
+// OpenFile opens a private file, and makes its private folder if that is missing.
+func OpenFile(path string, flag int) (*os.File, error) {
+	// With O_NONBLOCK, Go spends four system calls less on finding out that a file cannot be polled.
+	f, err := os.OpenFile(path, flag|unix.O_NONBLOCK, 0o600)
+	if errors.Is(err, os.ErrNotExist) && flag&os.O_CREATE != 0 {
+		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+			f, err = os.OpenFile(path, flag, 0o600)
+		}
+	}
+	return f, err
+}
