@@ -1,0 +1,184 @@
+package fileops
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/testenv"
+)
+
+// A bed is an engine with a folder to work in.
+type bed struct {
+	*Engine
+	t            testing.TB
+	dir, undoDir string
+}
+
+func newBed(t testing.TB) *bed { return bedIn(t, tempDir(t, ""), tempDir(t, "")+"/undo", 64<<20) }
+
+func bedIn(t testing.TB, dir, undoDir string, budget int64) *bed {
+	return &bed{New(Options{UndoDir: undoDir, UndoBytes: budget}), t, dir, undoDir}
+}
+
+// tempDir has no symlink in its path, and its cleanup copes with read-only folders.
+func tempDir(t testing.TB, parent string) string {
+	dir, err := os.MkdirTemp(parent, "fileops")
+	must(t, err)
+	t.Cleanup(func() { must(t, tree.Remove(dir)) })
+	dir, err = filepath.EvalSymlinks(dir)
+	must(t, err)
+	return dir
+}
+
+// otherDevice is a folder on another file system than tempDir's.
+func otherDevice(t testing.TB) string {
+	if _, err := os.Stat("/dev/shm"); err != nil || sameDevice("/dev/shm/a", os.TempDir()+"/a") {
+		testenv.Missing(t, "/dev/shm is not a second file system")
+	}
+	return tempDir(t, "/dev/shm")
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// refused checks that err is want, unless that is nil, and that it says all the words.
+func refused(t testing.TB, err, want error, words ...string) {
+	t.Helper()
+	if err == nil || want != nil && !errors.Is(err, want) {
+		t.Fatalf("got %v, want %v", err, want)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q is missing from: %v", word, err)
+		}
+	}
+	if strings.Contains(err.Error(), ".termux-mcp-") {
+		t.Errorf("the error names a temporary file: %v", err)
+	}
+}
+
+func (b *bed) at(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return b.dir + "/" + name
+}
+
+func (b *bed) put(name, content string) string {
+	b.t.Helper()
+	must(b.t, os.MkdirAll(filepath.Dir(b.at(name)), 0o755))
+	must(b.t, os.WriteFile(b.at(name), []byte(content), 0o644))
+	return b.at(name)
+}
+
+func (b *bed) link(name, target string) string {
+	b.t.Helper()
+	must(b.t, os.Symlink(target, b.at(name)))
+	return b.at(name)
+}
+
+func (b *bed) holds(name, want string) {
+	b.t.Helper()
+	if got, err := os.ReadFile(b.at(name)); err != nil || string(got) != want {
+		b.t.Fatalf("%s holds %.200q (%d bytes, %v), want %.200q (%d bytes)", name, got, len(got), err, want, len(want))
+	}
+}
+
+func (b *bed) lacks(name string) {
+	b.t.Helper()
+	if _, err := os.Lstat(b.at(name)); err == nil {
+		b.t.Fatalf("%s exists", name)
+	}
+}
+
+func (b *bed) stat(name string) fs.FileInfo {
+	b.t.Helper()
+	info, err := os.Lstat(b.at(name))
+	must(b.t, err)
+	return info
+}
+
+func (b *bed) write(name, content string) WriteResult {
+	b.t.Helper()
+	result, err := b.Write(b.t.Context(), b.at(name), content, WriteOptions{})
+	must(b.t, err)
+	return result
+}
+
+func (b *bed) edit(name string, edits ...Edit) (EditResult, error) {
+	return b.Edit(b.t.Context(), b.at(name), edits, EditOptions{})
+}
+
+func (b *bed) copy(from, to string, overwrite bool) (Result, error) {
+	return b.Copy(b.t.Context(), b.at(from), b.at(to), TransferOptions{overwrite})
+}
+
+func (b *bed) move(from, to string, overwrite bool) (Result, error) {
+	return b.Move(b.t.Context(), b.at(from), b.at(to), TransferOptions{overwrite})
+}
+
+func (b *bed) delete(name string) (Result, error) {
+	return b.Delete(b.t.Context(), b.at(name), DeleteOptions{Recursive: true})
+}
+
+func (b *bed) undo(id string, force bool) (UndoResult, error) {
+	return b.Undo(b.t.Context(), UndoOptions{ChangeID: id, Force: force})
+}
+
+// id takes the outcome of a change that must have been made and recorded.
+func (b *bed) id(result Result, err error) string {
+	b.t.Helper()
+	if err != nil || result.ChangeID == "" {
+		b.t.Fatalf("%+v, %v", result, err)
+	}
+	return result.ChangeID
+}
+
+func (b *bed) takeBack(id string) {
+	b.t.Helper()
+	_, err := b.undo(id, false)
+	must(b.t, err)
+}
+
+// snapshot describes all below the roots: names, modes, bytes and link targets.
+func snapshot(t testing.TB, roots ...string) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for _, root := range roots {
+		must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+			if err != nil {
+				return err
+			}
+			content, _ := os.Readlink(path)
+			if info.Mode().IsRegular() {
+				data, _ := os.ReadFile(path)
+				content = string(data)
+			}
+			all[path] = fmt.Sprint(info.Mode(), " ", content)
+			return nil
+		}))
+	}
+	return all
+}
+
+func sameTree(t testing.TB, want map[string]string, roots ...string) {
+	t.Helper()
+	got := snapshot(t, roots...)
+	for _, path := range slices.Concat(slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got))) {
+		if got[path] != want[path] {
+			t.Fatalf("%s is %.100q, want %.100q", path, got[path], want[path])
+		}
+	}
+}

@@ -1,0 +1,155 @@
+package fileops
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"termux-mcp/fileops/charset"
+	"termux-mcp/fileops/tree"
+	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/atomicfile"
+)
+
+// WriteOptions adjust Write.
+type WriteOptions struct {
+	// Append adds to the file's end, in place. Text added to a UTF-16 file is encoded to match.
+	Append bool
+}
+
+// WriteResult reports a write.
+type WriteResult struct {
+	Result
+	Bytes   int64
+	Created bool
+}
+
+// Write gives the file at path, or the one that path links to, this content. It makes missing parents.
+func (e *Engine) Write(ctx context.Context, path, content string, options WriteOptions) (WriteResult, error) {
+	o := e.start(ctx, opWrite)
+	defer o.release()
+	result, err := o.write(path, content, options.Append)
+	result.Result, err = o.end(path, err)
+	return result, fail("write", path, err)
+}
+
+func (o *operation) write(path, content string, appending bool) (WriteResult, error) {
+	path, err := resolveFile(path)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	old, err := o.lockFile(path)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	if appending && old != nil {
+		content = encodingOf(path).Encode(content)
+		return WriteResult{Bytes: int64(len(content))}, o.append(path, old, content)
+	}
+	return WriteResult{Bytes: int64(len(content)), Created: old == nil}, o.put(path, old, section(content))
+}
+
+func section(content string) *io.SectionReader {
+	return io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))
+}
+
+// encodingOf tells UTF-16 from all else.
+func encodingOf(path string) charset.Encoding {
+	if f, err := os.Open(path); err == nil {
+		defer f.Close()
+		head, _ := io.ReadAll(io.LimitReader(f, charset.HeadSize))
+		if enc, _, ok := charset.Sniff(head); ok {
+			return enc
+		}
+	}
+	return charset.UTF8
+}
+
+// append keeps nothing: cutting the file to its old size takes it back.
+func (o *operation) append(path string, old fs.FileInfo, content string) error {
+	if o.kind != "" {
+		o.kind = opAppend
+		c := undo.Change{Path: undo.Path(path), Before: tree.Sum(path), Size: old.Size(), Modified: old.ModTime()}
+		if err := o.goOnWithout(o.begin(c)); err != nil {
+			return err
+		}
+	}
+	err := atomicfile.Append(path, []byte(content))
+	o.recordOutcome()
+	return err
+}
+
+// WriteFrom is Write for a stream of any size. The file is locked and changed only once r has ended well.
+func (e *Engine) WriteFrom(ctx context.Context, path string, r io.Reader) (WriteResult, error) {
+	o := e.start(ctx, opWrite)
+	defer o.release()
+	result, err := o.writeFrom(path, &upload{ctx, r})
+	result.Result, err = o.end(path, err)
+	return result, fail("write", path, err)
+}
+
+func (o *operation) writeFrom(path string, r io.Reader) (WriteResult, error) {
+	path, err := resolveFile(path)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	old, err := writable(path) // Refuse before the stream is read, not after.
+	if err != nil {
+		return WriteResult{}, err
+	}
+	staged, err := o.createBeside(path, old)
+	if old != nil && folderRefuses(err) {
+		if scratch := o.work.Scratch(); scratch != "" {
+			staged, err = os.OpenFile(scratch, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		}
+	}
+	if err != nil {
+		return WriteResult{}, err
+	}
+	defer staged.Close()
+	size, err := io.CopyBuffer(struct{ io.Writer }{staged}, r, make([]byte, 256<<10))
+	if err == nil {
+		err = atomicfile.Sync(staged) // The long flush comes before the lock.
+	}
+	if err == nil {
+		old, err = o.lockFile(path)
+	}
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return WriteResult{Bytes: size, Created: old == nil}, o.commit(path, old, staged, size)
+}
+
+// upload tells the sender's failures from the disk's.
+type upload struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.r.Read(p)
+	if err == nil {
+		err = u.ctx.Err()
+	}
+	if err == nil || errors.Is(err, io.EOF) {
+		return n, err
+	}
+	return n, &plainError{"the new content was cut short (" + cause(err) + "), so nothing was changed", []error{ErrUpload, err}}
+}
+
+// MakeDir makes the folder and its parents. One that exists is no error.
+func (e *Engine) MakeDir(path string) error {
+	dir, err := resolve(path)
+	if err != nil {
+		return fail("make the folder", path, err)
+	}
+	made, err := makeDirs(dir)
+	if err != nil {
+		prune(filepath.Dir(dir), made)
+	}
+	return fail("make the folder", path, err)
+}
