@@ -1,0 +1,270 @@
+package fileops
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"termux-mcp/fileops/tree"
+)
+
+func (b *bed) kept(id string) string {
+	number, _, _ := strings.Cut(id, "-")
+	return b.undoDir + "/changes/" + number + ".kept"
+}
+
+func TestRandomChangesAllUndoneGiveTheOriginalTree(t *testing.T) {
+	other := otherDevice(t)
+	made := map[string]int{}
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 5))
+		b := newBed(t)
+		far := tempDir(t, other)
+		must(t, os.Chmod(b.put("a/a", "one\n"), 0o755))
+		must(t, os.Chmod(b.put("a/b/c", "one two\r\n"), 0o600))
+		must(t, os.Chmod(b.at("a/b"), 0o750))
+		b.put("b", "one")
+		b.put(far+"/a", "far one")
+		b.link("c", "a/a")
+		b.link("a/c", "b")
+		if seed%4 == 0 {
+			b.put("b", "one"+strings.Repeat("large\n", tree.Small/5))
+		}
+		before := snapshot(t, b.dir, far)
+		pick := func() string {
+			path := []string{b.dir, b.dir, far}[rng.IntN(3)]
+			for range 1 + rng.IntN(2) {
+				path += "/" + string(rune('a'+rng.IntN(3)))
+			}
+			return path
+		}
+		var ids []string
+		for i := range 100 {
+			var result Result
+			var err error
+			switch kind := rng.IntN(7); kind {
+			case 0, 1:
+				written, writeErr := b.Write(t.Context(), pick(), fmt.Sprint("one ", i), WriteOptions{Append: kind == 1})
+				result, err = written.Result, writeErr
+			case 2, 3:
+				edited, editErr := b.edit(pick(), Edit{"one", fmt.Sprint("one\n", i), true})
+				result, err = edited.Result, editErr
+			case 4:
+				result, err = b.copy(pick(), pick(), true)
+			case 5:
+				result, err = b.move(pick(), pick(), true)
+			case 6:
+				result, err = b.delete(pick())
+			}
+			if err == nil {
+				ids = append(ids, b.id(result, nil))
+			}
+		}
+		restarted := bedIn(t, b.dir, b.undoDir, 64<<20)
+		for _, id := range slices.Backward(ids) {
+			result, err := restarted.undo(id, false)
+			if err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			made[result.Undone.Op]++
+		}
+		sameTree(t, before, b.dir, far)
+	}
+	for _, op := range []string{opWrite, opAppend, opEdit, opCopy, opMove, opDelete} {
+		if made[op] < 10 {
+			t.Errorf("too few of %s: %v", op, made)
+		}
+	}
+}
+
+func TestUndoByPathWalksBackAndAnIDWorksOnce(t *testing.T) {
+	b := newBed(t)
+	b.link("link", b.put("f", "0"))
+	first := b.write("f", "1")
+	b.write("link", "2")
+	b.write("other", "x")
+	for _, step := range [][2]string{{"f", "1"}, {"link", "0"}} {
+		_, err := b.Undo(t.Context(), UndoOptions{Path: b.at(step[0])})
+		must(t, err)
+		b.holds("f", step[1])
+	}
+	_, err := b.Undo(t.Context(), UndoOptions{Path: b.at("f")})
+	refused(t, err, ErrNoChange, b.at("f"))
+	b.put("f", "1")
+	if result, err := b.undo(first.ChangeID, true); err != nil || !result.Already {
+		t.Fatal(result, err)
+	}
+	b.holds("f", "1")
+	for _, id := range []string{"", "nonsense", "../../x", "3-zzzz9", "99-abcd"} {
+		_, err = b.undo(id, false)
+		refused(t, err, ErrNoChange)
+	}
+	if changes, more, _ := b.Changes(5); len(changes) != 1 || more || changes[0].Path != b.at("other") {
+		t.Fatal(changes)
+	}
+}
+
+func TestUndoRefusesWhatHasChangedAndForceKeepsIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(b *bed) string
+		touch  string
+	}{
+		"write":         {func(b *bed) string { return b.write("f", "other").ChangeID }, "f"},
+		"create":        {func(b *bed) string { return b.write("new", "other").ChangeID }, "new"},
+		"delete":        {func(b *bed) string { return b.id(b.delete("f")) }, "f"},
+		"delete folder": {func(b *bed) string { return b.id(b.delete("d")) }, "d/new"},
+		"copy folder":   {func(b *bed) string { return b.id(b.copy("d", "e", false)) }, "e/f"},
+		"copy over":     {func(b *bed) string { return b.id(b.copy("f", "d", true)) }, "d/f"},
+		"move":          {func(b *bed) string { return b.id(b.move("f", "d", true)) }, "f"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t)
+			b.put("f", "first")
+			b.put("d/f", "inner")
+			original := snapshot(t, b.dir)
+			id := c.change(b)
+			b.put(c.touch, "later")
+			touched := snapshot(t, b.dir)
+			_, err := b.undo(id, false)
+			refused(t, err, ErrChanged, "changed since")
+			sameTree(t, touched, b.dir)
+			forced, err := b.undo(id, true)
+			must(t, err)
+			sameTree(t, original, b.dir)
+			b.takeBack(forced.ChangeID)
+			b.holds(c.touch, "later")
+		})
+	}
+}
+
+func TestAForcedUndoOfAnAppendCutsOnlyTheSameText(t *testing.T) {
+	b := newBed(t)
+	result, err := b.Write(t.Context(), b.put("f", "start "), "added", WriteOptions{Append: true})
+	must(t, err)
+	b.put("f", "something else")
+	_, err = b.undo(result.ChangeID, true)
+	refused(t, err, nil, "has changed")
+	b.put("f", "start added more")
+	forced, err := b.undo(result.ChangeID, true)
+	must(t, err)
+	b.holds("f", "start ")
+	b.takeBack(forced.ChangeID)
+	b.holds("f", "start added more")
+}
+
+func TestTheHistoryStaysWithinItsBudget(t *testing.T) {
+	const budget = 100 << 10
+	b := bedIn(t, tempDir(t, ""), tempDir(t, ""), budget)
+	var ids []string
+	for i := range 40 {
+		ids = append(ids, b.write("f", strings.Repeat(fmt.Sprint(i%10), 10<<10)).ChangeID)
+		if i == 20 {
+			must(t, os.WriteFile(b.undoDir+"/ledger", []byte("damaged"), 0o600))
+		}
+		if size, _ := tree.Size(t.Context(), b.undoDir+"/changes", 1<<30); size > budget+tree.Block {
+			t.Fatalf("the history takes %d bytes", size)
+		}
+	}
+	_, err := b.undo(ids[0], true)
+	refused(t, err, ErrNoChange, "dropped")
+	b.put("big", strings.Repeat("x", 2*budget))
+	if result := b.write("big", "small"); result.ChangeID != "" || !strings.Contains(result.Note, "too large") {
+		t.Fatalf("%+v", result)
+	}
+	b.holds("big", "small")
+	for _, id := range slices.Backward(ids[34:]) {
+		b.takeBack(id)
+	}
+}
+
+func TestLargeFilesAreKeptByRenaming(t *testing.T) {
+	b := newBed(t)
+	large := strings.Repeat("x", tree.Small+1)
+	old := b.stat(b.put("f", large))
+	id := b.id(b.delete("f"))
+	if !os.SameFile(old, b.stat(b.kept(id))) {
+		t.Error("the delete copied the file")
+	}
+	b.takeBack(id)
+	id = b.write("f", "new").ChangeID
+	if !os.SameFile(old, b.stat(b.kept(id))) {
+		t.Error("the write copied the file")
+	}
+	b.takeBack(id)
+	b.holds("f", large)
+}
+
+func TestDamageToTheHistoryCostsOnlyTheDamagedChanges(t *testing.T) {
+	b := newBed(t)
+	var ids []string
+	for _, name := range []string{"0", "1", "2", "3"} {
+		ids = append(ids, b.write(b.put(name, "old"), "new").ChangeID)
+	}
+	b.put(b.undoDir+"/changes/2.json", `{"id":`)
+	b.put(b.kept(ids[2]), "")
+	must(t, os.Remove(b.kept(ids[3])))
+	b.put(b.undoDir+"/ledger", "1 2 0\n")
+	b.takeBack(b.write("4", "new").ChangeID)
+	for i, id := range ids[1:] {
+		_, err := b.undo(id, true)
+		refused(t, err, ErrNoChange, "damaged")
+		b.holds(fmt.Sprint(i+1), "new")
+	}
+	b.takeBack(ids[0])
+	b.holds("0", "old")
+}
+
+func TestAnUnusableUndoFolderBlocksNoWriteAndLosesNothing(t *testing.T) {
+	dir := tempDir(t, "")
+	b := bedIn(t, dir, dir+"/file/undo", 1<<20)
+	b.put("file", "old")
+	if result := b.write("file", "new"); result.ChangeID != "" || !strings.Contains(result.Note, "cannot be undone") {
+		t.Fatalf("%+v", result)
+	}
+	_, err := b.delete("file")
+	refused(t, err, ErrCannotKeep)
+	b.holds("file", "new")
+}
+
+func TestWithUndoOffNothingIsKept(t *testing.T) {
+	b := bedIn(t, tempDir(t, ""), tempDir(t, ""), 0)
+	written := b.write(b.put("f", "old"), "new")
+	deleted, err := b.delete("f")
+	if err != nil || written.Result != deleted || deleted != (Result{Path: b.at("f")}) {
+		t.Fatal(written, deleted, err)
+	}
+	b.lacks(b.undoDir + "/changes")
+	if _, err := b.undo("1-abcd", false); !errors.Is(err, ErrUndoOff) {
+		t.Fatal(err)
+	}
+}
+
+func TestWhatIsKeptOfAPrivateFileStaysPrivate(t *testing.T) {
+	b := newBed(t)
+	must(t, os.Chmod(b.put("key", "secret"), 0o600))
+	b.write("key", "other")
+	b.id(b.delete("key"))
+	must(t, filepath.Walk(b.undoDir, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode()&0o077 != 0 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+		return err
+	}))
+}
+
+// The record is spelled out, so that a change to the format or to fingerprints cannot go unnoticed.
+func TestAHistoryInTheFirstFormatOpens(t *testing.T) {
+	b := newBed(t)
+	b.put("a b", "new")
+	b.put(b.undoDir+"/changes/7.kept", "old")
+	b.put(b.undoDir+"/changes/7.json", `{"id":"7-abcd","op":"edit","time":"2026-01-02T03:04:05Z","path":"`+b.dir+
+		`/a%20b","before":"file:3:3f5dd4e5","after":"file:3:6be34445","kept":true,"content":true,"unsynced":true,"bytes":4096}`+"\n")
+	b.takeBack("7-abcd")
+	b.holds("a b", "old")
+}
