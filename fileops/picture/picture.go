@@ -209,6 +209,8 @@ func (f *file) explain(format string, err error) error {
 	// The decoders have many words for it, and few of them wrap an error.
 	case strings.Contains(cause, "EOF"), strings.Contains(cause, "not enough"), strings.Contains(cause, "short "):
 		return fmt.Errorf("the %s image is cut short (%w); let it finish saving, or fetch it again", format, err)
+	case strings.Contains(cause, "dimension overflow"): // on 32 bits, DecodeConfig gives up before checkSize can
+		return fmt.Errorf("the %s image is too large: the limit is %d megapixels; make a smaller copy and read that", format, maxSourcePixels/1_000_000)
 	case strings.Contains(cause, "unsupported"):
 		return fmt.Errorf("the %s image is of a kind that cannot be decoded (%w); convert it to PNG and read that", format, err)
 	}

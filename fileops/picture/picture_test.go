@@ -246,7 +246,7 @@ func TestBadImagesGetAClearError(t *testing.T) {
 		{"PNG image is cut short", shot[:len(shot)-20]},
 		{"GIF image is cut short", animatedGIF(t)[:50]},
 		{"WebP image is cut short", fixture(t, "lossy.webp")[:60]},
-		{"PNG image is broken", slices.Concat(shot[:20], []byte{1}, shot[21:])},
+		{"PNG image is broken", slices.Concat(shot[:23], []byte{1}, shot[24:])},
 		{"cannot be decoded", fixture(t, "arithmetic.jpg")},
 		{"no pixels", claimJPEG(fixture(t, "444.jpg"), sof0, 0, 0)},
 		{"250 megapixels", claimPNG(t, 20000, 20000)},
