@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/git-pkgs/gitignore"
+
+	"termux-mcp/fileops/charset"
 )
 
 const maxIgnoreBytes = 256 << 10
@@ -119,7 +121,7 @@ func readSmall(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	text, _, err := decode(f, make([]byte, sniffBytes))
+	text, _, err := decode(f, make([]byte, charset.HeadSize))
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"syscall"
+
+	"termux-mcp/fileops/charset"
 )
 
 const (
@@ -42,7 +44,7 @@ func newScanner(ctx context.Context, p *plan, named bool) *scanner {
 	s := &scanner{
 		ctx: ctx, context: p.Context, binary: p.All || named, flags: openFlags,
 		dfa: newDFA(ctx, p.pattern.prog), filter: prefilter{probes: p.pattern.probes},
-		sniff: make([]byte, sniffBytes), buf: make([]byte, blockBytes),
+		sniff: make([]byte, charset.HeadSize), buf: make([]byte, blockBytes),
 	}
 	if !named {
 		s.flags |= syscall.O_NOFOLLOW

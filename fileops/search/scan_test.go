@@ -24,9 +24,10 @@ func TestFilesAsPeopleSaveThemMatchLikeCleanOnes(t *testing.T) {
 	}
 	for name, content := range map[string]string{
 		"clean": clean, "crlf": crlf, "bom": "\ufeff" + clean, "unended": strings.TrimSpace(clean),
-		"utf16le": as(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"utf16be": as(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"latin1":  as(charmap.Windows1252),
+		"utf16le":  as(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"utf16be":  as(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"utf16raw": as(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		"latin1":   as(charmap.Windows1252),
 	} {
 		root := write(t, t.TempDir(), map[string]string{name: content})
 		expect(t, Query{Root: root, Text: "^(first|last)$", Regex: true}, name+":1:first", name+":3:last")

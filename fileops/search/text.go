@@ -8,45 +8,51 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"termux-mcp/fileops/charset"
 )
 
-const (
-	sniffBytes  = 8 << 10 // a NUL within this much makes a file binary
-	windowBytes = 300     // the most that is shown of a line
-)
+// windowBytes is the most that is shown of a line.
+const windowBytes = 300
 
 // decode returns a file's text without its BOM, UTF-16 turned into UTF-8. It reads ahead into sniff.
 func decode(r io.Reader, sniff []byte) (text io.Reader, binary bool, err error) {
 	n, err := io.ReadFull(r, sniff)
-	head := sniff[:n]
-	text = bytes.NewReader(bytes.TrimPrefix(head, []byte("\xef\xbb\xbf")))
+	enc, bom, isText := charset.Sniff(sniff[:n])
+	text = bytes.NewReader(sniff[bom:n])
 	switch {
 	case err == nil:
 		text = io.MultiReader(text, r)
 	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, false, err
 	}
-	if bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Reader(text), false, nil
+	if isText && enc.Width() == 2 {
+		order := unicode.LittleEndian
+		if enc == charset.UTF16BE {
+			order = unicode.BigEndian
+		}
+		text = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Reader(text)
 	}
-	return text, bytes.IndexByte(head, 0) >= 0, nil
+	return text, !isText, nil
 }
 
 // decodeRune reads a byte that is not UTF-8 as Windows-1252, the Latin-1 of real files.
 func decodeRune(b []byte) (rune, int) {
-	r, size := utf8.DecodeRune(b)
-	if r == utf8.RuneError && size == 1 {
-		r = charmap.Windows1252.DecodeByte(b[0])
+	if r, size := utf8.DecodeRune(b); r != utf8.RuneError || size > 1 {
+		return r, size
 	}
-	return r, size
+	return charset.Legacy.Next(b)
 }
 
-// hasLegacyByte reports whether decodeRune may give r for a single byte.
+// hasLegacyByte reports whether decodeRune may give r for a byte beyond ASCII.
 func hasLegacyByte(r rune) bool {
-	_, ok := charmap.Windows1252.EncodeRune(r)
-	return ok || r == utf8.RuneError
+	for b := range byte(0x80) {
+		if legacy, _ := charset.Legacy.Next([]byte{0x80 + b}); legacy == r {
+			return true
+		}
+	}
+	return false
 }
 
 // charStart moves i back to the start of its character.
