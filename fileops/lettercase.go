@@ -23,6 +23,18 @@ func caseOnly(a, b string) bool {
 	return errA == nil && errB == nil && (!listed(a) || !listed(b))
 }
 
+// spellLike gives path the spelling of model for as long as the two name the same entries.
+func spellLike(path, model string) string {
+	parts, modelParts := strings.Split(path, "/"), strings.Split(model, "/")
+	for i := 1; i < min(len(parts), len(modelParts)); i++ {
+		if parts[i] != modelParts[i] && !caseOnly(strings.Join(parts[:i+1], "/"), strings.Join(modelParts[:i+1], "/")) {
+			break
+		}
+		parts[i] = modelParts[i]
+	}
+	return strings.Join(parts, "/")
+}
+
 // listed reports whether path's folder has an entry of exactly that spelling, or cannot tell.
 func listed(path string) bool {
 	dir, err := os.Open(filepath.Dir(path))

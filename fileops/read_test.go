@@ -70,7 +70,7 @@ func TestTextAndBinaryAreToldApartByContent(t *testing.T) {
 	}
 	for data, mime := range map[string]string{
 		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR": "image/png", "\xff\xd8\xff\xe0\x00\x10JFIF": "image/jpeg",
-		"GIF89a\x01\x00\x01\x00": "image/gif", "RIFF\x10\x00\x00\x00WEBPVP8 ": "image/webp",
+		"GIF89a\x01\x00\x01\x00": "image/gif", "RIFF\x10\x00\x00\x00WEBPVP8L": "image/webp",
 		"%PDF-1.4\n": "application/pdf", strings.Repeat("\x00", 100): "application/octet-stream",
 	} {
 		b.put("a.txt", data)

@@ -61,7 +61,7 @@ func (o *operation) commit(path string, old fs.FileInfo, staged *os.File, size i
 	}
 	if o.editing {
 		// Other programs do not take our lock, and an edit of the text as it was would wipe out what they wrote.
-		if now, err := os.Lstat(path); err != nil || !os.SameFile(now, old) || now.Size() != old.Size() || !now.ModTime().Equal(old.ModTime()) {
+		if now, err := os.Lstat(path); err != nil || now.Size() != old.Size() || !now.ModTime().Equal(old.ModTime()) {
 			return errors.New("another program changed it meanwhile; read it and try again")
 		}
 	}

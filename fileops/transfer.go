@@ -57,10 +57,11 @@ func (e *Engine) transfer(ctx context.Context, kind, source, destination string,
 	}
 	info, err := os.Stat(destination)
 	isFolder := err == nil && info.IsDir()
-	if r.to, err = resolveEntry(destination); err == nil && !(kind == opMove && caseOnly(r.from, r.to)) &&
-		(isFolder || strings.HasSuffix(destination, "/") && !r.source.IsDir()) {
+	err = r.aim(destination)
+	respelling := kind == opMove && caseOnly(r.from, r.to)
+	if err == nil && !respelling && (isFolder || strings.HasSuffix(destination, "/") && !r.source.IsDir()) {
 		destination = strings.TrimRight(destination, "/") + "/" + filepath.Base(source)
-		r.to, err = resolveEntry(destination)
+		err = r.aim(destination)
 	}
 	o := e.start(ctx, kind)
 	defer o.release()
@@ -71,16 +72,22 @@ func (e *Engine) transfer(ctx context.Context, kind, source, destination string,
 	return result, failAs(fmt.Sprintf("%s %s to %s", kind, source, destination), destination, err)
 }
 
+func (r *route) aim(destination string) error {
+	to, err := resolveEntry(destination)
+	r.to = filepath.Join(spellLike(filepath.Dir(to), r.from), filepath.Base(to))
+	return err
+}
+
 // check refuses a route that would lose something, and returns what is at its end now.
 func (r route) check() (fs.FileInfo, error) {
 	old, err := lookAt(r.to)
 	if err != nil {
 		return nil, err
 	}
-	if old != nil && (os.SameFile(r.source, old) || linksTo(r.from, old) || linksTo(r.to, r.source)) {
+	if old != nil && (os.SameFile(r.source, old) || caseOnly(r.from, r.to) || linksTo(r.from, old) || linksTo(r.to, r.source)) {
 		return nil, because(fs.ErrInvalid, "they are the same file")
 	}
-	// Folders are compared, not their names, which shared storage takes in any case.
+	// Folders are compared, not their names, since a mount can give one folder two.
 	for dir := filepath.Dir(r.to); r.source.IsDir(); dir = filepath.Dir(dir) {
 		if info, err := os.Lstat(dir); err == nil && os.SameFile(info, r.source) {
 			return nil, because(fs.ErrInvalid, "a folder cannot go into itself")

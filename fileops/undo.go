@@ -91,8 +91,11 @@ func (e *Engine) find(ctx context.Context, options UndoOptions) (undo.Change, er
 		}
 		target, _ = resolve(options.Path)
 	}
+	is := func(recorded undo.Path, path string) bool {
+		return strings.EqualFold(string(recorded), path) && spellLike(path, string(recorded)) == string(recorded)
+	}
 	on := func(c undo.Change) bool {
-		return string(c.Path) == entry || string(c.From) == entry || string(c.Path) == target && c.Op != opDelete && c.Op != opMove
+		return is(c.Path, entry) || is(c.From, entry) || is(c.Path, target) && c.Op != opDelete && c.Op != opMove
 	}
 	if options.ChangeID != "" {
 		c, err := e.store.Get(strings.TrimSpace(options.ChangeID))

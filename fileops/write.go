@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"termux-mcp/fileops/charset"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
@@ -111,6 +113,13 @@ func (o *operation) writeFrom(path string, r io.Reader) (WriteResult, error) {
 		return WriteResult{}, err
 	}
 	defer staged.Close()
+	// The folder may be moved while the stream lasts, and the temporary file with it.
+	if dir, err := os.Open(filepath.Dir(staged.Name())); err == nil {
+		defer func() {
+			_ = unix.Unlinkat(int(dir.Fd()), filepath.Base(staged.Name()), 0)
+			_ = dir.Close()
+		}()
+	}
 	size, err := io.CopyBuffer(struct{ io.Writer }{staged}, r, make([]byte, 256<<10))
 	if err == nil {
 		err = atomicfile.Sync(staged) // The long flush comes before the lock.

@@ -28,7 +28,10 @@ func TestWriteMakesParentsAndUndoTakesThemAway(t *testing.T) {
 
 func TestLinksModesAndOwnersSurviveEveryWrite(t *testing.T) {
 	for name, change := range map[string]func(b *bed, path string) (Result, error){
-		"write": func(b *bed, path string) (Result, error) { return b.write(path, "new").Result, nil },
+		"write": func(b *bed, path string) (Result, error) {
+			result, err := b.Write(b.t.Context(), b.at(path), "new", WriteOptions{})
+			return result.Result, err
+		},
 		"edit": func(b *bed, path string) (Result, error) {
 			result, err := b.edit(path, Edit{Old: "old", New: "new"})
 			return result.Result, err
@@ -170,6 +173,20 @@ func TestASlowUploadBlocksNoEditAndSurvivesASweep(t *testing.T) {
 	b.holds("f", "upload")
 	b.takeBack(result.ChangeID)
 	b.holds("f", "edited")
+}
+
+func TestAnUploadIntoAFolderThatIsMovedLeavesNothing(t *testing.T) {
+	b := newBed(t)
+	r, w := io.Pipe()
+	go func() {
+		_, _ = io.WriteString(w, "half")
+		w.CloseWithError(os.Rename(b.at("d"), b.at("e")))
+	}()
+	_, err := b.WriteFrom(t.Context(), b.at("d/f"), r)
+	refused(t, err, fs.ErrNotExist)
+	if left := snapshot(t, b.at("e")); len(left) != 1 {
+		t.Fatal(left)
+	}
 }
 
 func TestAForbiddenCharacterIsNamed(t *testing.T) {

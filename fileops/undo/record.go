@@ -8,10 +8,10 @@
 //	changes/N.json    change number N: one Change a line, of which the last sound one holds
 //	changes/N.undone  the same, renamed once the change was taken back
 //	changes/N.kept    the file, symlink or folder that the change replaced or deleted, as it was
-//	ledger            "OLDEST NEXT BYTES": the numbers in use and their cost; rebuilt from changes/ when missing or wrong
+//	ledger            "OLDEST NEXT BYTES": the numbers in use and their cost; rebuilt when missing or wrong; locked like locks
 //	work/NAME         an operation in progress: a line `temp "PATH"` or `change "ID"` (quoted as in Go) for each
 //	                  temporary path and change that it has begun
-//	work/.termux-mcp-*.tmp  data on its way
+//	*/.termux-mcp-*.tmp  data on its way
 //	locks             empty; package lock locks its bytes
 //
 // A change's id is N, a dash and four random characters, so that an id from a wiped folder finds nothing. Paths in a

@@ -98,7 +98,7 @@ func (s *Store) rebuild(next int64) ledger {
 		if err != nil || number < 1 {
 			continue
 		}
-		if "."+suffix == undone {
+		if "."+suffix == undone && tree.Sum(s.file(number, live)) == "" {
 			_ = tree.Remove(s.file(number, kept))
 		}
 		if !seen[number] {
