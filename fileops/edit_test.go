@@ -74,6 +74,7 @@ func TestABadEditSaysWhyAndChangesNothing(t *testing.T) {
 		{"an invented middle", "x\nfunc a() {\n\treal()\n}\n", one("func a() {\n\tmadeUp()\n}", ""), []string{"not found", "3: →real()", "→madeUp()"}},
 		{"spaces for tabs", "if a {\n\treturn 1\n}\n", one("    return 1", "    return 2"), []string{"2: →return 1", "····return 1", "Tabs and spaces"}},
 		{"a typo", "alpha\nconst limit = 100\n", one("const limit = 200", ""), []string{"2: const limit = 100"}},
+		{"lines that are alike", source(8000), one("value7000 := nope(input", ""), []string{"not found. The closest", "7001: →value7000"}},
 		{"a long line", strings.Repeat("x", 1<<20) + "needle=1", one("needle=2", ""), []string{"xneedle=1"}},
 		{"line numbers", "one\ntwo\n", one("     1\tone\n     2\ttwo", ""), []string{"line numbers"}},
 		{"made already", "the new line\n", one("what was there", "the new line"), []string{"made already"}},

@@ -61,7 +61,8 @@ func explainMiss(text string, edit Edit) error {
 	for differs < len(near)-1 && strings.TrimRightFunc(near[differs], isBlank) == strings.TrimRightFunc(old[differs], isBlank) {
 		differs++
 	}
-	if strings.Contains(near[differs], "\t") != strings.Contains(old[differs], "\t") {
+	if have, want := near[differs], old[differs]; strings.Contains(have+want, "\t") && !strings.Contains(have, want) &&
+		strings.Contains(withoutBlanks(have), withoutBlanks(want)) {
 		msg.WriteString(". Tabs and spaces differ, and must match")
 	}
 	msg.WriteString(". The closest lines (→ is a tab, · a space):")
@@ -71,6 +72,10 @@ func explainMiss(text string, edit Edit) error {
 	}
 	fmt.Fprintf(&msg, "\nFor line %d the old text has:\n%s", first+differs+1, visible(old[differs], ""))
 	return errors.New(msg.String())
+}
+
+func withoutBlanks(line string) string {
+	return strings.NewReplacer(" ", "", "\t", "").Replace(line)
 }
 
 // withoutNumbers strips a number and its separator from each line, if every line has them.
@@ -141,6 +146,10 @@ func mostAlike(text, want string) (index int, ok bool) {
 				seenIn[pair] = number + 1
 				shared++
 			}
+		}
+		// Among lines that are much alike, the one that starts the same is the one that was meant.
+		for i, bare := 0, strings.TrimSpace(line); i < min(len(bare), len(want)) && bare[i] == want[i]; i++ {
+			shared++
 		}
 		if shared > best || shared == best && len(line) < bestSize {
 			index, best, bestSize = int(number-1), shared, len(line)
