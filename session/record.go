@@ -50,6 +50,9 @@ const (
 	Lost      Cause = "crash" // the daemon died first
 )
 
+// CutOff reports whether the daemon ended before the command did.
+func (r Record) CutOff() bool { return r.EndedBy == Stopped || r.EndedBy == Lost }
+
 // Stream is one of a command's two outputs.
 type Stream int
 

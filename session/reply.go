@@ -28,22 +28,28 @@ type Caller struct {
 	Delivered func() bool
 }
 
+// Patience is how long Run waits.
+type Patience struct {
+	ForPlace time.Duration // among the running commands
+	InAll    time.Duration // 0 starts a background job
+}
+
 // Run starts a command and waits for it. It gives the session a place in the ring unless
 // the reply holds all there is to know. Ending ctx kills the command, unless the caller dropped.
-func (m *Manager) Run(ctx context.Context, cmd Command, wait time.Duration, cut spool.Cut, caller Caller) (Reply, error) {
-	deadline := time.Now().Add(wait)
-	s, err := m.start(ctx, cmd, deadline)
+func (m *Manager) Run(ctx context.Context, cmd Command, wait Patience, cut spool.Cut, caller Caller) (Reply, error) {
+	deadline := time.Now().Add(wait.InAll)
+	s, err := m.start(ctx, cmd, wait.ForPlace)
 	if err != nil {
 		return Reply{}, err
 	}
 	defer m.settling.Done()
 	if cmd.Terminal && cmd.Stdin != "" {
-		if err := s.typeWithin(ctx, wait, cmd.Stdin, nil); err != nil && !s.isEnding() {
+		if err := s.typeWithin(ctx, time.Until(deadline), cmd.Stdin, nil); err != nil && !s.isEnding() {
 			s.keep()
 			return Reply{}, fmt.Errorf("session %s started, but %w", s.id, err)
 		}
 	}
-	if wait == 0 {
+	if wait.InAll == 0 {
 		// A background job's first output belongs to the next reply, where `until` can see it.
 		reply := Reply{Record: s.Record(), Kept: s.keep()}
 		reply.Running, reply.ExitCode, reply.Signal = true, nil, ""

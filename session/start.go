@@ -27,13 +27,16 @@ type Command struct {
 	Timeout  time.Duration // 0 is none
 }
 
-// start runs a command once it has a place, for which it waits until the deadline.
+// start runs a command once it has a place.
 // On success the caller owes settling a Done, as the session does.
-func (m *Manager) start(ctx context.Context, cmd Command, deadline time.Time) (*Session, error) {
-	if err := check(cmd); err != nil {
+func (m *Manager) start(ctx context.Context, cmd Command, patience time.Duration) (*Session, error) {
+	if strings.ContainsRune(cmd.Line, 0) {
+		return nil, errors.New("the command holds a NUL byte, which no shell can take")
+	}
+	if err := CheckDir(cmd.Dir); err != nil {
 		return nil, err
 	}
-	if err := m.takePlace(ctx, deadline); err != nil {
+	if err := m.takePlace(ctx, patience); err != nil {
 		return nil, err
 	}
 	s := &Session{m: m, id: m.freshID(), done: make(chan struct{}), reaped: make(chan struct{}), detached: make(chan struct{})}
@@ -70,22 +73,16 @@ func (m *Manager) start(ctx context.Context, cmd Command, deadline time.Time) (*
 	return s, nil
 }
 
-func check(cmd Command) error {
-	if strings.ContainsRune(cmd.Line, 0) {
-		return errors.New("the command holds a NUL byte, which no shell can take")
+// CheckDir reports why commands cannot start in dir.
+func CheckDir(dir string) error {
+	// The dot makes a file or a folder that cannot be entered fail too.
+	if _, err := os.Stat(dir + "/."); err != nil {
+		return &fs.PathError{Op: "cannot enter", Path: dir, Err: errors.Unwrap(err)}
 	}
-	info, err := os.Stat(cmd.Dir)
-	if err == nil && info.IsDir() {
-		return nil
-	}
-	var cause error = syscall.ENOTDIR
-	if err != nil {
-		cause = errors.Unwrap(err)
-	}
-	return &fs.PathError{Op: "cannot run in", Path: cmd.Dir, Err: cause}
+	return nil
 }
 
-func (m *Manager) takePlace(ctx context.Context, deadline time.Time) error {
+func (m *Manager) takePlace(ctx context.Context, patience time.Duration) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func (m *Manager) takePlace(ctx context.Context, deadline time.Time) error {
 	default:
 		select {
 		case m.places <- struct{}{}:
-		case <-time.After(time.Until(deadline)):
+		case <-time.After(patience):
 			return fmt.Errorf("%d commands are already running, so %w", cap(m.places), ErrBusy)
 		case <-m.closing:
 			return errClosed
@@ -155,11 +152,8 @@ func (s *Session) spawn(cmd Command) (err error) {
 		return err
 	}
 	s.process, err = s.m.opts.Spawner.Start(spec)
-	switch {
-	case errors.Is(err, syscall.E2BIG):
+	if errors.Is(err, syscall.E2BIG) {
 		return fmt.Errorf("the command is %d bytes, more than the system takes; write it to a file and run that", len(cmd.Line))
-	case errors.Is(err, syscall.EACCES):
-		return fmt.Errorf("%w (or cannot enter %s)", err, cmd.Dir)
 	}
 	return err
 }

@@ -1,0 +1,206 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"termux-mcp/internal/config"
+)
+
+// path is an argument that reaches its handler absolute and expanded.
+type path string
+
+// decoder reads arguments as models really send them. What is unclear is an error, never a guess.
+type decoder struct {
+	resolve func(string) (string, error)
+}
+
+func (d decoder) decode(raw json.RawMessage, t reflect.Type) (reflect.Value, error) {
+	v := reflect.New(t).Elem()
+	if !utf8.Valid(raw) {
+		return v, errors.New("the arguments are not valid UTF-8") // decoding would change those bytes
+	}
+	if isNull(raw) {
+		raw = []byte("{}")
+	}
+	return v, d.value(raw, v, "")
+}
+
+func isNull(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+
+// value decodes raw into v. at names v in errors.
+func (d decoder) value(raw json.RawMessage, v reflect.Value, at string) error {
+	wrong := func(want string) error {
+		if at == "" {
+			at = "the arguments"
+		}
+		return fmt.Errorf("%s must be %s, not %.60s", at, want, raw)
+	}
+	text, scalar := string(raw), raw[0] != '{' && raw[0] != '[' && !isNull(raw)
+	if raw[0] == '"' {
+		if err := json.Unmarshal(raw, &text); err != nil {
+			return wrong("valid JSON")
+		}
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return d.value(raw, v.Elem(), at)
+	case reflect.Bool:
+		var on config.Switch
+		if on.UnmarshalText([]byte(strings.TrimSpace(text))) != nil {
+			return wrong("true or false")
+		}
+		v.SetBool(bool(on))
+	case reflect.Int, reflect.Int64, reflect.Float64:
+		n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		switch {
+		case err != nil || math.IsNaN(n) || math.IsInf(n, 0):
+			return wrong("a number")
+		case v.CanFloat():
+			v.SetFloat(n)
+		case n != math.Trunc(n) || math.Abs(n) > 1<<53 || v.OverflowInt(int64(n)):
+			return wrong("a whole number of a sensible size")
+		default:
+			v.SetInt(int64(n))
+		}
+	case reflect.Slice:
+		return d.slice(raw, text, v, at)
+	case reflect.Struct:
+		var members map[string]json.RawMessage
+		if json.Unmarshal([]byte(text), &members) != nil {
+			return wrong("an object")
+		}
+		return d.object(members, v, at)
+	default:
+		if !scalar {
+			return wrong("a string")
+		}
+		if v.Type() == reflect.TypeFor[path]() {
+			var err error
+			if text, err = d.resolve(text); err != nil {
+				return fmt.Errorf("%s %w", at, err)
+			}
+		}
+		v.SetString(text)
+	}
+	return nil
+}
+
+// slice takes an array, an array inside a string, or a lone item.
+func (d decoder) slice(raw json.RawMessage, text string, v reflect.Value, at string) error {
+	var items []json.RawMessage
+	if !strings.HasPrefix(strings.TrimSpace(text), "[") || json.Unmarshal([]byte(text), &items) != nil {
+		items = []json.RawMessage{raw}
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := d.value(item, v.Index(i), fmt.Sprintf("%s[%d]", at, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d decoder) object(members map[string]json.RawMessage, v reflect.Value, at string) error {
+	if at != "" {
+		at += "."
+	}
+	params := paramsOf(v.Type())
+	given := make([]json.RawMessage, len(params))
+	unknown := map[string]json.RawMessage{}
+	for name, raw := range members {
+		switch i := findParam(params, name); {
+		case i < 0 && name != "description":
+			unknown[name] = raw
+		case i < 0 || isNull(raw):
+		case given[i] != nil && !bytes.Equal(given[i], raw):
+			return fmt.Errorf("%s%s is given twice, under two spellings", at, params[i].name)
+		default:
+			given[i] = raw
+		}
+	}
+	for i, p := range params {
+		// Other agents' edit tools take one edit's fields at the top level.
+		if t := p.field.Type; given[i] == nil && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && fitsAny(paramsOf(t.Elem()), unknown) {
+			given[i], _ = json.Marshal(unknown) // parsed a moment ago
+			unknown = nil
+		}
+	}
+	if len(unknown) > 0 {
+		return fmt.Errorf("unknown argument %s%.40s; %s", at, slices.Min(slices.Collect(maps.Keys(unknown))), signature(params))
+	}
+	for i, p := range params {
+		switch {
+		case given[i] == nil && !p.optional:
+			return fmt.Errorf("%s%s is missing; %s", at, p.name, signature(params))
+		// Models that fill in every argument send "" for those they do not need. An empty
+		// path stays an error, since the default could be the wrong thing to act on.
+		case given[i] == nil, p.optional && string(given[i]) == `""` && p.name != "path":
+		default:
+			if err := d.value(given[i], v.FieldByIndex(p.field.Index), at+p.name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func fitsAny(params []param, members map[string]json.RawMessage) bool {
+	for name := range members {
+		if findParam(params, name) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func signature(params []param) string {
+	if len(params) == 0 {
+		return "this tool takes none"
+	}
+	names := make([]string, len(params))
+	for i, p := range params {
+		names[i] = p.field.Tag.Get("arg")
+	}
+	return "the arguments are " + strings.Join(names, ", ")
+}
+
+func findParam(params []param, name string) int {
+	if i := slices.IndexFunc(params, func(p param) bool { return p.name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(params, func(p param) bool { return canonical(p.name) == canonical(name) })
+}
+
+// canonical folds case, separators and the names that other agents' tools use.
+func canonical(name string) string {
+	switch name = strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")); name {
+	case "filepath", "file", "filename", "dirpath", "directory":
+		return "path"
+	case "oldstring", "oldstr":
+		return "oldtext"
+	case "newstring", "newstr":
+		return "newtext"
+	case "contents", "filetext":
+		return "content"
+	case "cmd":
+		return "command"
+	case "workdir", "workingdirectory":
+		return "cwd"
+	case "src":
+		return "source"
+	case "dest", "dst":
+		return "destination"
+	}
+	return name
+}

@@ -1,0 +1,100 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"termux-mcp/internal/termux/api"
+	"termux-mcp/internal/termux/info"
+)
+
+func deviceTools() []tool {
+	return []tool{
+		define("device_info", reads, "Describe this device. Sections: "+strings.Join(info.Sections(), ", ")+".", (*Box).deviceInfo),
+		define("device_get", senses, "Read from the phone through Termux:API: "+strings.Join(api.GetNames(), ", ")+".", (*Box).deviceGet),
+		define("device_do", acts, "Act on the phone through Termux:API: "+strings.Join(api.DoNames(), ", ")+".", (*Box).deviceDo),
+	}
+}
+
+type infoArgs struct {
+	Section string `arg:"section?" doc:"Default all"`
+}
+
+type infoResult struct {
+	info.Report
+	extras
+}
+
+func (r *infoResult) payload() string {
+	lines := []string{}
+	for _, disk := range r.Storage {
+		lines = append(lines, "storage "+rows([]info.Disk{disk}))
+	}
+	for _, address := range r.Addresses {
+		lines = append(lines, "address "+address.Host+" "+address.Kind)
+	}
+	if r.Battery != nil {
+		lines = append(lines, "battery "+string(r.Battery))
+	}
+	return joinLines(lines...)
+}
+
+func (b *Box) deviceInfo(ctx context.Context, a infoArgs) (infoResult, error) {
+	ctx, cancel := b.withinWait(ctx)
+	defer cancel()
+	report, note, err := info.Source{Host: b.Host, Spawner: b.Spawner, API: b.Device}.Collect(ctx, a.Section)
+	return infoResult{report, extras{Note: note}}, err
+}
+
+type getArgs struct {
+	What string `arg:"what"`
+	Name string `arg:"name?" doc:"The sensor (none lists them), or the camera: back or front"`
+}
+
+type getResult struct {
+	What string          `json:"what"`
+	Path string          `json:"path,omitempty"`
+	Data json.RawMessage `json:"data,omitempty" text:"-"`
+	Text *string         `json:"text,omitempty" text:"-"`
+	binaryFields
+	extras
+}
+
+func (r *getResult) payload() string {
+	if r.Text != nil {
+		return *r.Text
+	}
+	return string(r.Data)
+}
+
+func (b *Box) deviceGet(ctx context.Context, a getArgs) (getResult, error) {
+	r, err := b.Device.Get(ctx, a.What, a.Name)
+	result := getResult{What: a.What, Path: r.Path, Data: r.JSON, extras: extras{Note: r.Note}}
+	switch {
+	case err != nil:
+	case r.Path != "":
+		result.binaryFields, err = b.attachPicture(ctx, r.Path, &result.extras)
+	case r.JSON == nil:
+		result.Text = &r.Text
+	}
+	return result, err
+}
+
+type doArgs struct {
+	Action string `arg:"action"`
+	Text   string `arg:"text?" doc:"The message, clipboard text or URL"`
+	Title  string `arg:"title?"`
+	Path   path   `arg:"path?" doc:"A file to share"`
+}
+
+type doResult struct {
+	Action string `json:"action"`
+	Done   bool   `json:"done"`
+	extras
+}
+
+func (b *Box) deviceDo(ctx context.Context, a doArgs) (doResult, error) {
+	note, err := b.Device.Do(ctx, a.Action, api.Args{Text: a.Text, Title: a.Title, Path: string(a.Path)})
+	return doResult{a.Action, true, extras{Note: note}}, err
+}

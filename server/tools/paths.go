@@ -1,0 +1,56 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"termux-mcp/internal/proc"
+)
+
+// resolve makes a path absolute. It keeps a trailing slash, which says "a folder".
+func (b *Box) resolve(base, given string) (string, error) {
+	switch {
+	case strings.TrimSpace(given) == "":
+		return "", errors.New("is empty")
+	case strings.ContainsRune(given, 0):
+		return "", errors.New("holds a NUL byte")
+	}
+	first, _, _ := strings.Cut(given, "/")
+	var root string
+	switch first {
+	case "~", "$HOME", "${HOME}":
+		root = b.Host.Home
+	case "$TMPDIR", "${TMPDIR}":
+		root = b.Host.Tmp
+	case "$PREFIX", "${PREFIX}":
+		root = proc.Getenv(b.Spawner.Env, "PREFIX")
+	case "":
+		root = "/"
+	default:
+		root, first = base+"/", ""
+	}
+	if !filepath.IsAbs(root) {
+		return "", fmt.Errorf("starts with %s, which is not set here", first)
+	}
+	full := root + given[len(first):]
+	// After a symlink, .. is the parent of its target, which cleaning the text would get wrong.
+	if i := strings.LastIndex(full+"/", "/../"); i >= 0 {
+		if parent, err := filepath.EvalSymlinks(full[:i+3]); err == nil {
+			full = parent + "/" + full[i+3:]
+		}
+	}
+	if full = filepath.Clean(full); strings.HasSuffix(given, "/") && full != "/" {
+		full += "/"
+	}
+	return full, nil
+}
+
+// or returns the path, or fallback if none was given.
+func (p path) or(fallback string) string {
+	if p == "" {
+		return fallback
+	}
+	return string(p)
+}

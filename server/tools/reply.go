@@ -1,0 +1,136 @@
+package tools
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"termux-mcp/fileops/picture"
+)
+
+// A result struct gives both reply forms. Its `json` tags name the fields. In text, the first
+// line has each field that is not zero; the tag `text:"always"` keeps a zero, and `text:"-"`
+// leaves the field to the payload.
+
+// texter is a result with a payload. Its method may first zero the fields that say nothing new.
+type texter interface{ payload() string }
+
+// extras is embedded in a result that may come with a remark or a picture.
+type extras struct {
+	Note  string `json:"note,omitempty" text:"-"`
+	image *picture.Image
+}
+
+func (e *extras) extra() *extras { return e }
+
+func (e *extras) note(format string, args ...any) {
+	e.Note = strings.TrimSpace(e.Note + " " + fmt.Sprintf(format, args...))
+}
+
+// form is how a result is written.
+type form struct{ json, structured bool }
+
+func render(value reflect.Value, f form) *mcp.CallToolResult {
+	pointer := reflect.New(value.Type())
+	pointer.Elem().Set(value)
+	var extra extras
+	if e, ok := pointer.Interface().(interface{ extra() *extras }); ok {
+		extra = *e.extra()
+	}
+	reply := &mcp.CallToolResult{}
+	var text string
+	if f.json {
+		if text = toJSON(pointer.Interface()); f.structured {
+			reply.RawStructuredContent = json.RawMessage(text)
+		}
+	} else {
+		var payload string
+		if t, ok := pointer.Interface().(texter); ok {
+			payload = t.payload()
+		}
+		text = joinLines(firstLine(pointer.Elem()), payload, bracket(extra.Note))
+	}
+	reply.Content = []mcp.Content{mcp.NewTextContent(text)}
+	if extra.image != nil {
+		reply.Content = append(reply.Content, mcp.NewImageContent(base64.StdEncoding.EncodeToString(extra.image.Data), extra.image.MIME))
+	}
+	return reply
+}
+
+// toJSON leaves & < > alone, where the library would show a model \u0026.
+func toJSON(value any) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err) // only a result type can be at fault; the caller recovers
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+// fieldsOf lists a result's fields with their names.
+func fieldsOf(t reflect.Type) (names []string, fields []reflect.StructField) {
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names, fields = append(names, name), append(fields, field)
+		}
+	}
+	return names, fields
+}
+
+func firstLine(result reflect.Value) string {
+	var pairs []string
+	names, fields := fieldsOf(result.Type())
+	for i, field := range fields {
+		value, mode := result.FieldByIndex(field.Index), field.Tag.Get("text")
+		if mode == "always" || mode == "" && !value.IsZero() {
+			pairs = append(pairs, names[i]+"="+word(fmt.Sprint(reflect.Indirect(value))))
+		}
+	}
+	if len(pairs) == 0 {
+		return "ok=true"
+	}
+	return strings.Join(pairs, " ")
+}
+
+// word is text as it is, or as a JSON string where it would not read as one value.
+func word(text string) string {
+	if text == "" || strings.ContainsAny(text, ` "'`) {
+		return toJSON(text)
+	}
+	return oneLine(text)
+}
+
+// oneLine is text as it is, or as a JSON string where it could pass for more than one line.
+func oneLine(text string) string {
+	if strings.HasPrefix(text, `"`) || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return toJSON(text)
+	}
+	return text
+}
+
+func bracket(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "[" + text + "]"
+}
+
+// joinLines puts each part that is not empty on a line of its own.
+func joinLines(parts ...string) string {
+	var out strings.Builder
+	for _, part := range parts {
+		if part != "" && out.Len() > 0 && !strings.HasSuffix(out.String(), "\n") {
+			out.WriteByte('\n')
+		}
+		out.WriteString(part)
+	}
+	return out.String()
+}

@@ -1,0 +1,62 @@
+package tools
+
+import (
+	"reflect"
+	"strings"
+)
+
+// param is one field of an argument struct. Its `arg` tag is the name, with "?" if optional,
+// and its `doc` tag is for the model.
+type param struct {
+	name, doc string
+	optional  bool
+	field     reflect.StructField
+}
+
+func paramsOf(t reflect.Type) []param {
+	var params []param
+	for _, field := range reflect.VisibleFields(t) {
+		if tag := field.Tag.Get("arg"); tag != "" {
+			name, optional := strings.CutSuffix(tag, "?")
+			params = append(params, param{name, field.Tag.Get("doc"), optional, field})
+		}
+	}
+	return params
+}
+
+// schema is the part of JSON Schema that every model provider accepts.
+type schema struct {
+	Type        string            `json:"type"`
+	Description string            `json:"description,omitempty"`
+	Properties  map[string]schema `json:"properties,omitzero"`
+	Required    []string          `json:"required,omitempty"`
+	Items       *schema           `json:"items,omitempty"`
+}
+
+func schemaOf(t reflect.Type, doc string) schema {
+	s := schema{Description: doc}
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch t.Kind() {
+	case reflect.Bool:
+		s.Type = "boolean"
+	case reflect.Int, reflect.Int64:
+		s.Type = "integer"
+	case reflect.Float64:
+		s.Type = "number"
+	case reflect.Slice:
+		s.Type, s.Items = "array", new(schemaOf(t.Elem(), ""))
+	case reflect.Struct:
+		s.Type, s.Properties = "object", map[string]schema{}
+		for _, p := range paramsOf(t) {
+			s.Properties[p.name] = schemaOf(p.field.Type, p.doc)
+			if !p.optional {
+				s.Required = append(s.Required, p.name)
+			}
+		}
+	default:
+		s.Type = "string"
+	}
+	return s
+}
