@@ -1,0 +1,124 @@
+package server
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"termux-mcp/internal/audit"
+	"termux-mcp/internal/config"
+)
+
+// admit makes every check that stands between a request and the phone, before the body is
+// read. If it returns false it has answered. inPath is the token from the URL, if any.
+func (h *HTTP) admit(w http.ResponseWriter, r *http.Request, inPath string) bool {
+	if !h.checkOrigin(w, r) {
+		return false
+	}
+	if h.Token == nil {
+		// Without a token, only the Host tells a browser that was tricked by DNS from a client.
+		name := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+		if _, err := netip.ParseAddr(name); err != nil && name != "localhost" && !slices.Contains(h.settings.AllowedHosts, name) {
+			h.refuse(w, r, http.StatusForbidden, fmt.Sprintf("without a token the Host must be an IP address or localhost; add %.100q to MCP_ALLOWED_HOSTS", name))
+			return false
+		}
+	} else if !h.checkToken(w, r, inPath) {
+		return false
+	}
+	connOf(r).trust()
+	return true
+}
+
+func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
+	given := r.Header.Get("Origin")
+	if given == "" {
+		return true
+	}
+	origin, host := config.ParseOrigin(given)
+	if !slices.Contains(h.settings.AllowedOrigins, origin) {
+		scheme, _, _ := strings.Cut(origin, "://")
+		if _, own := config.ParseOrigin(scheme + "://" + r.Host); host != "" && host == own {
+			return true
+		}
+		h.refuse(w, r, http.StatusForbidden, fmt.Sprintf("the Origin %.100q is not allowed; add it to MCP_ALLOWED_ORIGINS", given))
+		return false
+	}
+	header := w.Header()
+	header.Set("Vary", "Origin")
+	header.Set("Access-Control-Allow-Origin", given)
+	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate, Content-Range")
+	if r.Method != http.MethodOptions {
+		return true
+	}
+	// A browser's preflight never carries the token.
+	header.Set("Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, DELETE")
+	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	header.Set("Access-Control-Allow-Private-Network", "true")
+	header.Set("Access-Control-Max-Age", "600")
+	ignoreBody(w, r)
+	w.WriteHeader(http.StatusNoContent)
+	return false
+}
+
+func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) bool {
+	token, err := h.Token()
+	if err != nil {
+		h.refuse(w, r, http.StatusServiceUnavailable, "the daemon cannot read its token; run `termux-mcp token` on the device to see why")
+		return false
+	}
+	var bearer string
+	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		bearer = strings.TrimSpace(value)
+	}
+	key := r.Header.Get("X-API-Key")
+	if same(bearer, token) || same(key, token) || inURL(inPath, token) {
+		return true
+	}
+	problem := "the token is wrong"
+	if bearer+key+inPath == "" {
+		problem = "a token is needed"
+	}
+	// A challenge with parameters would send clients off to look for OAuth.
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	h.refuse(w, r, http.StatusUnauthorized, problem+". Run `termux-mcp token` on the device to get it (or see MCP_AUTH_TOKEN), "+
+		"and send it as `Authorization: Bearer TOKEN` or `X-API-Key: TOKEN`, or use the URL /mcp/TOKEN")
+	return false
+}
+
+// same compares hashes, so that the time taken tells nothing, not even the length.
+func same(given, token string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+func inURL(rest, token string) bool { return same(rest, token) || same(rest, token+"/") }
+
+// mayBeToken tells /mcp/TOKEN from deeper paths, such as a client's probes for OAuth.
+// A token of the user's own may hold a slash.
+func (h *HTTP) mayBeToken(rest string) bool {
+	return !strings.Contains(strings.TrimSuffix(rest, "/"), "/") || h.settings.AuthToken != "" && inURL(rest, string(h.settings.AuthToken))
+}
+
+// refuse answers and logs. The log gets no URL, since one may hold a token or a near miss.
+func (h *HTTP) refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	why, _, _ := strings.Cut(message, ". ")
+	why, _, _ = strings.Cut(why, "; ")
+	h.Tools.Audit.Refused(audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "request", Detail: why, Outcome: fmt.Sprint("refused ", status)})
+	ignoreBody(w, r)
+	writeError(w, status, message)
+}
+
+func peerAddr(r *http.Request) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return peer.Addr().Unmap()
+}
+
+func peerOf(r *http.Request) string { return peerAddr(r).String() }
+
+func fromLoopback(r *http.Request) bool { return peerAddr(r).IsLoopback() }
