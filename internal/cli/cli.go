@@ -1,0 +1,130 @@
+// Package cli is the command line, one file a subcommand. It alone reads the environment
+// and wires the other packages together.
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/quote"
+)
+
+// command is one subcommand.
+type command struct {
+	name    string
+	usage   string // what follows the name
+	summary string
+	details string
+	run     func(*app, []string) error
+}
+
+// app is the process's surroundings.
+type app struct {
+	env            []string
+	host           host
+	stdin          io.Reader
+	stdout, stderr io.Writer
+}
+
+// usageError is wrong usage, which exits with 2.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+// errReported is a failure that the command has already described.
+var errReported = errors.New("failed")
+
+// Main runs the program and returns its exit code: 0, 1 for a failure, 2 for wrong usage or a bad setting.
+func Main(args []string) int {
+	a := &app{env: os.Environ(), stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a.host, args = detect(a.env, args)
+	c, args, err := pick(args)
+	if err == nil {
+		err = c.run(a, args)
+	}
+	_, wrongUsage := errors.AsType[usageError](err)
+	_, badSetting := errors.AsType[config.Error](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, flag.ErrHelp):
+		a.describe(c)
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	}
+	a.report("termux-mcp: ", err)
+	if wrongUsage {
+		fmt.Fprintf(a.stderr, "See `%s`.\n", strings.TrimSpace("termux-mcp help "+c.name))
+	}
+	if wrongUsage || badSetting {
+		return 2
+	}
+	return 1
+}
+
+func commands() []command {
+	return append(deviceCommands(), bridgeCommand(), versionCommand(), helpCommand())
+}
+
+// pick finds the subcommand. With none, or only flags, it is serve.
+func pick(args []string) (command, []string, error) {
+	name := "serve"
+	if len(args) > 0 {
+		switch first := args[0]; {
+		case first == "-h" || first == "-help" || first == "--help":
+			name, args = "help", args[1:]
+		case first == "-v" || first == "-version" || first == "--version":
+			name, args = "version", args[1:]
+		case !strings.HasPrefix(first, "-"):
+			name, args = first, args[1:]
+		}
+	}
+	for _, c := range commands() {
+		if c.name == name {
+			return c, args, nil
+		}
+	}
+	return command{}, nil, usageError(fmt.Sprintf("there is no command %q here", name))
+}
+
+// parse reads flags before, between and after the other arguments, of which it takes at most `most`.
+// define may be nil.
+func parse(args []string, most int, define func(*flag.FlagSet)) ([]string, error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	if define != nil {
+		define(flags)
+	}
+	var rest []string
+	for len(args) > 0 {
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, usageError(err.Error())
+		}
+		if args = flags.Args(); len(args) > 0 {
+			rest, args = append(rest, args[0]), args[1:]
+		}
+	}
+	if len(rest) > most {
+		return nil, usageError(fmt.Sprintf("unexpected argument %q", rest[most]))
+	}
+	return rest, nil
+}
+
+func (a *app) warn(err error) { a.report("termux-mcp: warning: ", err) }
+
+// report escapes control characters, as an error may quote a file's name or a peer's words.
+func (a *app) report(prefix string, err error) {
+	lines := strings.Split(strings.ReplaceAll(err.Error(), "\t", "  "), "\n")
+	for i, line := range lines {
+		lines[i] = quote.Terminal(line)
+	}
+	fmt.Fprintln(a.stderr, prefix+strings.Join(lines, "\n"))
+}

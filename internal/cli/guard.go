@@ -1,0 +1,45 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"termux-mcp/internal/guard"
+	"termux-mcp/internal/quote"
+	"termux-mcp/server/tools"
+)
+
+func guardCommand() command {
+	return command{
+		name: "guard", usage: "'COMMAND'", summary: "say whether the guard would refuse a command",
+		details: "It runs nothing. Exit 0 means allowed and 1 refused.\n\nExample: termux-mcp guard 'rm -rf build'",
+		run:     (*app).guard,
+	}
+}
+
+func (a *app) guard(args []string) error {
+	lines, err := parse(args, 1, nil)
+	if err != nil {
+		return err
+	}
+	if len(lines) == 0 {
+		return usageError("guard needs a command, in quotes")
+	}
+	cfg, err := a.settings(nil)
+	if err != nil {
+		return err
+	}
+	refusal, refused := errors.AsType[*guard.Refusal](a.newGuard(a.spawner()).Command(lines[0], "", cfg.Cwd))
+	switch {
+	case !refused:
+		fmt.Fprintln(a.stdout, "allowed")
+	case bool(cfg.AllowDangerous):
+		fmt.Fprintf(a.stdout, "allowed, but only because ALLOW_DANGEROUS turns off rule %s\n", refusal.Rule)
+	default:
+		fmt.Fprintln(a.stdout, quote.Terminal(tools.Refused(refusal)))
+		return errReported
+	}
+	return nil
+}

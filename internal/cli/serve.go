@@ -1,0 +1,176 @@
+//go:build unix
+
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/proc"
+	"termux-mcp/internal/quote"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux"
+	"termux-mcp/server"
+)
+
+// replyGrace is how long the last replies get at shutdown. With the time that ending the
+// commands takes, it stays within the 7 s that runit's sv waits.
+const replyGrace = 2 * time.Second
+
+func serveCommand() command {
+	return command{
+		name: "serve", usage: "[FLAGS]", summary: "run the HTTP daemon (the default)",
+		details: `  --host ADDRESS   where to listen (0.0.0.0)
+  --port NUMBER    the port (8088)
+  --toolsets LIST  shell, files, device, terminal or all
+  --no-auth        let in anyone who reaches the port
+
+Example: termux-mcp serve --port 9000`,
+		run: (*app).serve,
+	}
+}
+
+// untilStopped ends when the process is asked to stop, and prepares the signals of children.
+func untilStopped() (context.Context, context.CancelFunc) {
+	stops := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stops = append(stops, syscall.SIGHUP)
+	}
+	proc.ResetChildSignals()
+	// Otherwise a closed stdout or log pipe would kill us and leave the commands running.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(context.Background(), stops...)
+}
+
+func (a *app) serve(args []string) error {
+	d, err := a.open(args, "host", "port", "no-auth", "toolsets")
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilStopped()
+	defer stop()
+	opts := server.Options{Version: version, Certificate: d.certificate}
+	var token string
+	if !d.NoAuth {
+		opts.Token = d.token
+		token, err = d.token()
+	}
+	if d.TLSCert != "" && err == nil {
+		_, err = d.certificate()
+	}
+	if err != nil {
+		return err
+	}
+	// The port comes before the ring, so that a second start by mistake touches nothing.
+	listener, err := server.Listen(string(d.Host), int(d.Port))
+	if err != nil {
+		return explainListen(d, err)
+	}
+	defer listener.Close()
+	box, ring, err := a.toolbox(d, "daemon")
+	if err != nil {
+		return err
+	}
+	daemon := state.Daemon{
+		Pid: os.Getpid(), Version: version, Started: time.Now(), Host: string(d.Host),
+		Port: listener.Addr().(*net.TCPAddr).Port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
+	}
+	if err := ring.Announce(daemon); err != nil {
+		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
+	}
+	opts.Tools = box
+	h := server.NewHTTP(opts)
+	failed := make(chan error, 1)
+	go func() { failed <- h.Serve(listener) }()
+	a.greet(daemon, token)
+
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	// Ending the commands answers the calls that wait. The ring is free before the port is,
+	// so that the next daemon gets the same one.
+	box.Sessions.Close()
+	ring.Release()
+	grace, cancel := context.WithTimeout(context.Background(), replyGrace)
+	defer cancel()
+	h.Shutdown(grace)
+	return err
+}
+
+func explainListen(d device, err error) error {
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		for _, daemon := range d.state.Daemons() {
+			if daemon.Port == int(d.Port) {
+				return fmt.Errorf("port %d is in use by termux-mcp, process %d\nUse that daemon (see `termux-mcp status`), stop it, or pick another port with --port or MCP_PORT", d.Port, daemon.Pid)
+			}
+		}
+		return fmt.Errorf("port %d is in use\nStop the program that has it, or pick another port with --port or MCP_PORT", d.Port)
+	case errors.Is(err, syscall.EACCES) && d.Port < 1024:
+		return d.Bad("MCP_PORT", "only root may use a port below 1024")
+	}
+	if _, unknown := errors.AsType[*net.DNSError](err); unknown || errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return d.Bad("MCP_HOST", "this device has no such address; use 0.0.0.0 for all of them")
+	}
+	return err
+}
+
+// schemeAt is the simplest scheme that a daemon accepts at an address.
+func schemeAt(daemon state.Daemon, address termux.Address) string {
+	if daemon.TLSOnly && address.Kind != termux.Local {
+		return "https"
+	}
+	return "http"
+}
+
+func (a *app) printAddresses(daemon state.Daemon) {
+	for _, address := range termux.Reachable(daemon.Host) {
+		fmt.Fprintf(a.stdout, "  %-8s %s\n", address.Kind, address.URL(schemeAt(daemon, address), daemon.Port))
+	}
+}
+
+// greet shows the token only on a terminal, since anything else is probably a log.
+func (a *app) greet(daemon state.Daemon, token string) {
+	if daemon.NoAuth {
+		fmt.Fprint(a.stderr, "WARNING: authentication is off (MCP_NO_AUTH). Anyone who can reach this port,\n"+
+			"WARNING: any app on this device included, can run commands and read your files.\n")
+	}
+	fmt.Fprintf(a.stdout, "termux-mcp %s is listening on\n", version)
+	a.printAddresses(daemon)
+	var header string
+	switch {
+	case !a.onTerminal() && !daemon.NoAuth:
+		fmt.Fprintln(a.stdout, "`termux-mcp token` prints the token.")
+		return
+	case !a.onTerminal():
+		return
+	case !daemon.NoAuth:
+		fmt.Fprintf(a.stdout, "  %-8s %s\n", "token", token)
+		header = " -H " + quote.Shell("Authorization: Bearer "+token)
+	}
+	here := termux.Reachable(daemon.Host)[0]
+	if schemeAt(daemon, here) == "https" {
+		header += " -k"
+	}
+	fmt.Fprintf(a.stdout, "\nTry it:\ncurl -s %s%s -d '%s'\n\n`termux-mcp connect` sets up a client.\n",
+		quote.Shell(here.URL(schemeAt(daemon, here), daemon.Port)), header,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"echo hello"}}}`)
+}
+
+func (a *app) onTerminal() bool {
+	f, ok := a.stdout.(*os.File)
+	if !ok {
+		return false
+	}
+	_, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
+	return err == nil
+}

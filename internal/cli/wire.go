@@ -1,0 +1,146 @@
+//go:build unix
+
+package cli
+
+import (
+	"crypto/tls"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"termux-mcp/fileops"
+	"termux-mcp/internal/audit"
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/guard"
+	"termux-mcp/internal/proc"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux/api"
+	"termux-mcp/server/tools"
+	"termux-mcp/session"
+)
+
+// settings loads the settings. Each name in flags, such as "port", is taken from args
+// and stands for its MCP_ variable.
+func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
+	given := map[string]string{}
+	_, err := parse(args, 0, func(set *flag.FlagSet) {
+		for _, name := range flags {
+			note := func(value string) error {
+				given["MCP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = value
+				return nil
+			}
+			if name == "no-auth" {
+				set.BoolFunc(name, "", note)
+			} else {
+				set.Func(name, "", note)
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	cwd, err := os.Getwd()
+	if err != nil {
+		cwd = a.host.Home
+	}
+	cfg, err := config.Load(config.Sources{
+		Flags: given, Getenv: func(name string) string { return proc.Getenv(a.env, name) },
+		Home: a.host.Home, Cwd: cwd, Shell: a.host.Shell(), Android: a.host.Android,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !filepath.IsAbs(a.host.Home) && !filepath.IsAbs(cfg.File) && cfg.Entry("MCP_STATE_DIR").Source == config.FromDefault {
+		return nil, config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
+	}
+	for _, warning := range cfg.Warnings {
+		a.warn(config.Error(warning))
+	}
+	return cfg, nil
+}
+
+// device is the settings and the opened state folder.
+type device struct {
+	*config.Config
+	state state.Dir
+}
+
+// open is settings, followed by opening the state folder.
+func (a *app) open(args []string, flags ...string) (device, error) {
+	cfg, err := a.settings(args, flags...)
+	if err != nil {
+		return device{}, err
+	}
+	dir, err := state.Open(cfg.StateDir)
+	return device{cfg, dir}, err
+}
+
+func (d device) token() (string, error) {
+	if d.AuthToken != "" {
+		return string(d.AuthToken), nil
+	}
+	return d.state.Token()
+}
+
+func (d device) certificate() (tls.Certificate, error) {
+	if d.TLSCert == "" {
+		return d.state.Certificate()
+	}
+	cert, err := tls.LoadX509KeyPair(d.TLSCert, d.TLSKey)
+	if err != nil {
+		err = d.Bad("MCP_TLS_CERT", fmt.Sprintf("cannot load it with MCP_TLS_KEY=%s: %v", d.TLSKey, err))
+	}
+	return cert, err
+}
+
+// spawner starts commands, which do not get the token.
+func (a *app) spawner() proc.Spawner { return a.host.Spawner(config.TokenVar) }
+
+func (a *app) newGuard(s proc.Spawner) *guard.Guard {
+	return guard.New(guard.Options{Home: a.host.Home, Prefix: a.host.Prefix, Env: s.Env})
+}
+
+func (a *app) newAPI(d device, s proc.Spawner) *api.Client {
+	return api.New(api.Options{Spawner: s, Wait: time.Duration(d.Wait), Play: a.host.Play(), PhotoDir: d.state.Photos()})
+}
+
+// toolbox builds the engines, with a ring of the given kind. The caller closes the
+// sessions and then releases the ring.
+func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
+	spawner := a.spawner()
+	shell, err := spawner.LookPath(d.Shell)
+	if err != nil {
+		return nil, nil, d.Bad("MCP_SHELL", err.Error())
+	}
+	if err := session.CheckDir(d.Cwd); err != nil {
+		return nil, nil, d.Bad("TERMINAL_CWD", err.Error())
+	}
+	ring, err := d.state.ClaimRing(kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	box := &tools.Box{
+		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
+		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
+		Files:  fileops.New(fileops.Options{UndoDir: d.state.Undo(), UndoBytes: int64(d.UndoBytes)}),
+		Device: a.newAPI(d, spawner),
+		Sessions: session.Open(session.Options{
+			Spawner: spawner, Shell: shell, Dir: ring.Path, Warn: a.warn,
+			MaxRunning: int(d.MaxRunning), MaxSessions: int(d.MaxSessions),
+			MaxOutput: int64(d.MaxOutputBytes), MaxSpool: int64(d.MaxSpoolBytes),
+		}),
+		Audit: &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
+			token, _ := d.token() // one that cannot be read cannot be used either
+			return token
+		}},
+	}
+	if !d.AllowDangerous {
+		box.Guard = a.newGuard(spawner)
+	}
+	box.Files.Sweep()
+	return box, ring, nil
+}
