@@ -19,6 +19,6 @@ func detect(env, args []string) (host, []string) {
 func deviceCommands() []command {
 	return []command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
-		statusCommand(), logCommand(),
+		connectCommand(), statusCommand(), logCommand(),
 	}
 }

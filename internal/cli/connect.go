@@ -1,0 +1,202 @@
+//go:build unix
+
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/connect"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux"
+)
+
+func connectCommand() command {
+	return command{
+		name: "connect", usage: "[CLIENT] [FLAGS]", summary: "print a client's configuration, or a QR code",
+		details: "Clients: " + clientNames() + `
+
+  --address HOST[:PORT]  where the client finds this device
+  --tls                  encrypt, with the certificate pinned
+
+Example: termux-mcp connect claude-code --tls`,
+		run: (*app).connect,
+	}
+}
+
+func clientNames() string {
+	var names []string
+	for _, client := range connect.Clients() {
+		names = append(names, client.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// link is how the user wants a client to connect.
+type link struct {
+	host string // empty to pick one
+	port int    // 0 for the daemon's
+	tls  bool
+}
+
+func (l *link) setAddress(text string) error {
+	if host, port, err := net.SplitHostPort(text); err == nil {
+		number, err := strconv.ParseUint(port, 10, 16)
+		if err != nil || number == 0 {
+			return usageError("use HOST or HOST:PORT, with a port from 1 to 65535")
+		}
+		text, l.port = host, int(number)
+	}
+	var host config.Host
+	if text == "" || host.UnmarshalText([]byte(text)) != nil {
+		return usageError("use HOST or HOST:PORT")
+	}
+	l.host = string(host)
+	return nil
+}
+
+func (a *app) connect(args []string) error {
+	var l link
+	names, err := parse(args, 1, func(flags *flag.FlagSet) {
+		flags.Func("address", "", l.setAddress)
+		flags.BoolVar(&l.tls, "tls", false, "")
+	})
+	if err != nil {
+		return err
+	}
+	var client connect.Client
+	if len(names) == 1 {
+		i := slices.IndexFunc(connect.Clients(), func(c connect.Client) bool { return strings.EqualFold(c.Name, names[0]) })
+		if i < 0 {
+			return usageError(fmt.Sprintf("there is no client %q; use %s", names[0], clientNames()))
+		}
+		client = connect.Clients()[i]
+	}
+	d, err := a.open(nil)
+	if err != nil {
+		return err
+	}
+	daemon, running := d.daemon()
+	if daemon.Port == 0 && l.port == 0 {
+		return fmt.Errorf("with MCP_PORT=0 the port is known only while the daemon runs\nStart it with `%s`", a.startCommand())
+	}
+	addresses := termux.Reachable(daemon.Host)
+	address := pickAddress(addresses, l.host, client.OnPhone)
+	e, err := d.endpoint(daemon, address, l, client.Bridged)
+	if err != nil {
+		return err
+	}
+	var advice []string
+	if client.Name == "" {
+		advice = a.printOverview(daemon, e)
+	} else {
+		var text string
+		text, advice = client.Config(e)
+		fmt.Fprintln(a.stdout, text)
+	}
+	if l.host == "" {
+		advice = append(advice, addressAdvice(daemon, addresses, address)...)
+	}
+	if address.Kind != termux.Local && !e.HTTPS && !client.Bridged && !client.OnPhone && client.Name != "" {
+		advice = append(advice, "Others on the same Wi-Fi can read plain HTTP; --tls encrypts it.")
+	}
+	if !running {
+		advice = append(advice, "The daemon is not running; start it with `"+a.startCommand()+"`.")
+	}
+	fmt.Fprintln(a.stderr, "\n"+strings.Join(advice, "\n"))
+	return nil
+}
+
+// daemon is the running daemon, or else the one that the settings would start.
+func (d device) daemon() (daemon state.Daemon, running bool) {
+	daemons := slices.DeleteFunc(d.state.Daemons(), func(one state.Daemon) bool { return one.Port == 0 })
+	if len(daemons) == 0 {
+		return state.Daemon{Host: string(d.Host), Port: int(d.Port), TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth)}, false
+	}
+	configured := slices.IndexFunc(daemons, func(one state.Daemon) bool { return one.Port == int(d.Port) })
+	return daemons[max(configured, 0)], true
+}
+
+func (a *app) startCommand() string {
+	if a.host.Prefix != "" {
+		return "termux-mcp service start"
+	}
+	return "termux-mcp serve"
+}
+
+func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.Address {
+	switch ip, _ := netip.ParseAddr(given); {
+	case ip.IsLoopback() || given == "localhost":
+		return termux.Address{Host: given, Kind: termux.Local}
+	case given != "":
+		return termux.Address{Host: given}
+	case onPhone || len(addresses) == 1:
+		return addresses[0]
+	}
+	return addresses[1]
+}
+
+func (d device) endpoint(daemon state.Daemon, address termux.Address, l link, bridged bool) (e connect.Endpoint, err error) {
+	e = connect.Endpoint{Host: address.Host, Port: daemon.Port, HTTPS: l.tls || bridged || schemeAt(daemon, address) == "https"}
+	if l.port != 0 {
+		e.Port = l.port
+	}
+	if !daemon.NoAuth {
+		if e.Token, err = d.token(); err != nil {
+			return e, err
+		}
+	}
+	if !e.HTTPS {
+		return e, nil
+	}
+	cert, err := d.certificate()
+	if err != nil {
+		return e, err
+	}
+	e.Cert = cert.Leaf
+	selfSigned := slices.Equal(e.Cert.RawIssuer, e.Cert.RawSubject)
+	e.Trusted = !selfSigned && e.Cert.VerifyHostname(e.Host) == nil
+	return e, nil
+}
+
+// printOverview serves any client, and returns advice.
+func (a *app) printOverview(daemon state.Daemon, e connect.Endpoint) (advice []string) {
+	a.printAddresses(daemon)
+	if e.Token != "" {
+		fmt.Fprintf(a.stdout, "  %-8s %s\n", "token", e.Token)
+	}
+	code, err := connect.QR(e.TokenURL())
+	if err != nil {
+		advice = append(advice, "There is no QR code: "+err.Error()+".")
+	}
+	fmt.Fprintf(a.stdout, "\n%s%s\n\n`termux-mcp connect CLIENT` sets up one of\n%s\n", code, e.TokenURL(), clientNames())
+	return append(advice, "Whoever has that URL can run commands on this device.")
+}
+
+// addressAdvice says what to do where the address that was picked may be the wrong one.
+func addressAdvice(daemon state.Daemon, addresses []termux.Address, picked termux.Address) []string {
+	var others []string
+	for _, address := range addresses {
+		if address != picked {
+			others = append(others, address.Host+" ("+address.Kind+")")
+		}
+	}
+	ip, _ := netip.ParseAddr(daemon.Host)
+	switch {
+	case picked.Kind == termux.Local && !ip.IsUnspecified():
+		return []string{"Only clients on this device can connect, as the daemon listens on " + daemon.Host + " (MCP_HOST)."}
+	case picked.Kind == termux.Local && len(others) == 0:
+		return []string{"This device is on no network, so only clients on it can connect."}
+	case picked.Kind == "mobile data":
+		return []string{"This is a mobile data address, which others can rarely reach. Join Wi-Fi or turn on the hotspot, and run this again."}
+	case len(others) > 0:
+		return []string{"--address picks another address: " + strings.Join(others, ", ") + "."}
+	}
+	return nil
+}
