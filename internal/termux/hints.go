@@ -15,12 +15,14 @@ func (h Host) Hint(err error) string {
 	if !ok || h.Prefix == "" {
 		return ""
 	}
-	under := func(dir string) bool { return failed.Path == dir || strings.HasPrefix(failed.Path, dir+"/") }
+	under := func(dirs ...string) bool {
+		return slices.ContainsFunc(dirs, func(dir string) bool { return failed.Path == dir || strings.HasPrefix(failed.Path, dir+"/") })
+	}
 	switch {
-	case under("/tmp") && !strings.HasPrefix(h.Tmp, "/tmp") || under("/var/tmp"):
-		return "Android has no /tmp that Termux may use; use $TMPDIR (" + h.Tmp + ")."
-	case slices.ContainsFunc([]string{"/sdcard", "/storage", filepath.Join(h.Home, "storage")}, under) && !h.StorageReady():
+	case under("/sdcard", "/storage", filepath.Join(h.Home, "storage")) && !h.StorageReady():
 		return "Shared storage is not set up: run termux-setup-storage in Termux and allow the access."
+	case under("/tmp", "/var/tmp") && !under(h.Tmp, h.Home, h.Prefix):
+		return "Android has no /tmp that Termux may use; use $TMPDIR (" + h.Tmp + ")."
 	}
 	return ""
 }

@@ -89,7 +89,6 @@ func TestZoneComesFromThePhone(t *testing.T) {
 
 func TestHintsForTmpAndStorage(t *testing.T) {
 	h := phone(t, nil)
-	h.Tmp = standardPrefix + "/tmp"
 	hint := func(path string) string { return h.Hint(&fs.PathError{Path: path, Err: fs.ErrNotExist}) }
 	if !strings.Contains(hint("/tmp/a"), "$TMPDIR") || !strings.Contains(hint("/sdcard/a"), "termux-setup-storage") || hint("/tmpx") != "" {
 		t.Errorf("got %q, %q, %q", hint("/tmp/a"), hint("/sdcard/a"), hint("/tmpx"))
