@@ -19,6 +19,6 @@ func detect(env, args []string) (host, []string) {
 func deviceCommands() []command {
 	return []command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
-		connectCommand(), statusCommand(), logCommand(),
+		connectCommand(), serviceCommand(), doctorCommand(), statusCommand(), logCommand(),
 	}
 }

@@ -1,0 +1,47 @@
+//go:build unix
+
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/quote"
+	"termux-mcp/internal/termux/doctor"
+)
+
+func doctorCommand() command {
+	return command{
+		name: "doctor", summary: "check the set-up, and say how to fix it",
+		details: "It calls the running daemon on loopback, and repairs nothing.\nExit 1 means that a check failed; a warning leaves it 0.",
+		run:     (*app).doctor,
+	}
+}
+
+func (a *app) doctor(args []string) error {
+	if _, err := parse(args, 0, nil); err != nil {
+		return err
+	}
+	service := a.newService()
+	counts := map[doctor.Level]int{}
+	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Version: version, Report: func(f doctor.Finding) {
+		counts[f.Level]++
+		fmt.Fprintf(a.stdout, "%-4s %s: %s\n", f.Level, f.Topic, quote.Terminal(strings.ReplaceAll(f.Text, "\n", ". ")))
+		if f.Fix != "" {
+			fmt.Fprintf(a.stdout, "     fix: %s\n", quote.Terminal(f.Fix))
+		}
+	}}
+	d.Config, d.ConfigErr = a.settings(nil)
+	d.Run(context.Background())
+	fmt.Fprintf(a.stdout, "\nfailures: %d, warnings: %d\n", counts[doctor.Fail], counts[doctor.Warn])
+	if _, bad := errors.AsType[config.Error](d.ConfigErr); bad {
+		return config.Error("the daemon cannot start until the setting is corrected")
+	}
+	if counts[doctor.Fail] > 0 {
+		return errReported
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	stopSeconds = "10"
+	svTimeout   = 15 * time.Second
+	// startTimeout covers a stop or the pause after a failed start, and runsvdir's scan every 5 s.
+	startTimeout = 20 * time.Second
+	settle       = 2 * time.Second // a daemon that lasts this long has started
+	poll         = 100 * time.Millisecond
+)
+
+// State is what runit is doing with the service.
+type State string
+
+// The states.
+const (
+	Running      State = "running"
+	Stopped      State = "stopped"
+	Failing      State = "failing to start"
+	Unsupervised State = "not running, as termux-services has not been started"
+)
+
+// Status is the service at one moment.
+type Status struct {
+	State State
+	Pid   int // the daemon's while Running, and that of the pause while Failing
+}
+
+func (s Service) svPath() string { return filepath.Join(s.Prefix, "bin/sv") }
+
+// sv takes the folder's full path, which needs no SVDIR.
+func (s Service) sv(dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), svTimeout)
+	defer cancel()
+	out, err := s.Spawner.Run(ctx, "", slices.Concat([]string{s.svPath()}, args, []string{dir})...)
+	text := strings.TrimSpace(string(out.Stdout) + string(out.Stderr))
+	if err == nil && out.Exit.Code != 0 {
+		err = fmt.Errorf("sv %s: %s", args[len(args)-1], text)
+	}
+	return text, err
+}
+
+// Status asks runit about the service.
+func (s Service) Status() (Status, error) {
+	if err := s.installed(); err != nil {
+		return Status{}, err
+	}
+	// The answer is "run: FOLDER: (pid 12) 3s; run: log: ...".
+	text, err := s.sv(s.dir(), "status")
+	word, rest, _ := strings.Cut(text, ": "+s.dir()+": ")
+	status := Status{State: map[string]State{
+		"run": Running, "down": Stopped, "finish": Failing, "fail": Unsupervised, "warning": Unsupervised,
+	}[word]}
+	if status.State == "" {
+		return status, errors.Join(fmt.Errorf("cannot get the service's status from %s", s.svPath()), err)
+	}
+	_, _ = fmt.Sscanf(rest, "(pid %d)", &status.Pid) // a stopped service has none
+	return status, nil
+}
+
+// Enabled reports whether the service starts along with termux-services.
+func (s Service) Enabled() bool { return !exists(filepath.Join(s.dir(), "down")) }
+
+// Stop ends the daemon, and keeps it from starting again until Start.
+func (s Service) Stop() error {
+	status, err := s.Status()
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(s.dir(), "down"), nil, 0o600); err != nil || status.State == Unsupervised {
+		return err
+	}
+	if text, err := s.sv(s.dir(), "-w", stopSeconds, "force-stop"); !strings.HasPrefix(text, "kill: ") {
+		return err
+	}
+	return nil
+}
+
+// Start starts the daemon unless it is running, and waits until it is up.
+func (s Service) Start() (Status, error) { return s.start(false) }
+
+// Restart is Start that replaces a running daemon.
+func (s Service) Restart() (Status, error) { return s.start(true) }
+
+func (s Service) start(replace bool) (Status, error) {
+	before, err := s.supervised()
+	if err != nil {
+		return before, err
+	}
+	if err := os.Remove(filepath.Join(s.dir(), "down")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return before, err
+	}
+	// Up comes before term, because a restart that an agent asked for ends this process too.
+	if _, err := s.sv(s.dir(), "up"); err != nil {
+		return before, err
+	}
+	switch {
+	case before.State == Running && replace:
+		if _, err := s.sv(s.dir(), "term"); err != nil {
+			return before, err
+		}
+	case before.State == Running:
+		before = Status{}
+	}
+	return s.awaitStart(before)
+}
+
+// awaitStart waits for the outcome of the first start after the given status.
+func (s Service) awaitStart(before Status) (Status, error) {
+	last, since := before, time.Now()
+	for deadline := since.Add(startTimeout); time.Now().Before(deadline); time.Sleep(poll) {
+		status, err := s.Status()
+		if err != nil {
+			return status, err
+		}
+		if status != last {
+			last, since = status, time.Now()
+		}
+		switch held := time.Since(since); {
+		case status == before:
+		case status.State == Running && (held > settle || s.Ready != nil && s.Ready(status.Pid)):
+			return status, nil
+		case status.State == Failing && held > settle/2: // after a clean stop it passes at once
+			return status, fmt.Errorf("the daemon fails to start, and is tried again every 5 s. Its log, %s, ends:\n%s", s.Log(), s.LastWords())
+		}
+	}
+	return last, fmt.Errorf("the daemon did not start within %v\nSee its log, %s", startTimeout, s.Log())
+}
+
+// supervised waits until runit has taken charge of the service. Right after termux-services
+// is installed nothing has started runit, so this does as a new login shell would.
+func (s Service) supervised() (Status, error) {
+	status, err := s.Status()
+	if err != nil || status.State != Unsupervised {
+		return status, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	defer cancel()
+	if _, err := s.Spawner.Run(ctx, "", filepath.Join(s.Prefix, "bin/sh"), "-c", `. "$0"`, s.starter()); err != nil {
+		return status, fmt.Errorf("cannot start termux-services: %w", err)
+	}
+	for ; ctx.Err() == nil; time.Sleep(poll) {
+		if status, err = s.Status(); err != nil || status.State != Unsupervised {
+			return status, err
+		}
+	}
+	return status, errors.New("termux-services did not start\nClose all Termux sessions, open a new one, and run `termux-mcp service start`")
+}
+
+// LastWords is the latest error in the daemon's log, or else its last lines.
+func (s Service) LastWords() string {
+	text, _ := os.ReadFile(s.Log()) // svlogd keeps it under 1 MB; no log is no words
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	lines = lines[max(0, len(lines)-5):]
+	first := 0
+	for i, line := range lines {
+		_, lines[i], _ = strings.Cut(line, " ") // the time
+		if strings.HasPrefix(lines[i], name+": ") {
+			first = i
+		}
+	}
+	return strings.Join(lines[first:], "\n")
+}
