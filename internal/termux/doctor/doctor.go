@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -58,7 +59,7 @@ type Doctor struct {
 // Run makes every check that applies to this machine.
 func (d Doctor) Run(ctx context.Context) {
 	if d.Config == nil {
-		d.fail("settings", d.ConfigErr, "correct it; `termux-mcp config` then shows every setting")
+		d.Report(Finding{Fail, "settings", d.ConfigErr.Error(), "correct it; termux-mcp config then shows every setting"})
 		d.shell(ctx, d.Host.Shell())
 		d.Report(Finding{Note, "daemon", "the token, the port and the daemon are not checked while a setting is bad", ""})
 	} else {
@@ -73,13 +74,10 @@ func (d Doctor) Run(ctx context.Context) {
 	d.phone(ctx)
 }
 
-// fail reports an error. Ours put their hint on a second line, which then is the fix.
+// fail reports an error. Ours put a hint on a second line, which serves where there is no fix.
 func (d Doctor) fail(topic string, err error, fix string) {
-	text, hint, ok := strings.Cut(err.Error(), "\n")
-	if ok {
-		fix = hint
-	}
-	d.Report(Finding{Fail, topic, text, fix})
+	text, hint, _ := strings.Cut(err.Error(), "\n")
+	d.Report(Finding{Fail, topic, text, cmp.Or(fix, hint)})
 }
 
 // put is the command that gives a setting a value, where the present one can be overridden.
