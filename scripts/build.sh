@@ -55,7 +55,8 @@ compile() {
 	for package in $cold; do
 		set -- "$@" "-gcflags=$package=-l"
 	done
-	go build -trimpath -buildvcs=false "$@" -ldflags="$ldflags" -o "$file" .
+	# The daemon and the bridge speak only HTTP/1.1.
+	go build -trimpath -buildvcs=false -tags nethttpomithttp2 "$@" -ldflags="$ldflags" -o "$file" .
 }
 
 native() (
