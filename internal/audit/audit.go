@@ -43,6 +43,11 @@ type Log struct {
 
 	warn sync.Once
 
+	writing sync.Mutex
+	file    *os.File
+	opened  os.FileInfo
+	size    int64 // after our last write
+
 	mu                sync.Mutex
 	minute            time.Time
 	refusals, skipped int
@@ -92,31 +97,54 @@ func (l *Log) Refused(e Entry) {
 	}
 }
 
-// write opens the file anew each time, since another process may have rotated it.
+// write appends a line, and rotates the file once it is large.
 func (l *Log) write(line []byte) error {
-	f, err := os.OpenFile(l.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	info, err := l.current()
 	if err != nil {
 		return err
 	}
 	// A full disk can leave half a line, which must not spoil this one.
-	var end [1]byte
-	if n, _ := f.ReadAt(end[:], info.Size()-1); n == 1 && end[0] != '\n' {
-		line = append([]byte{'\n'}, line...)
+	if info.Size() != l.size {
+		var end [1]byte
+		if n, _ := l.file.ReadAt(end[:], info.Size()-1); n == 1 && end[0] != '\n' {
+			line = append([]byte{'\n'}, line...)
+		}
 	}
-	if _, err := f.Write(line); err != nil || info.Size()+int64(len(line)) < maxFileBytes {
+	l.size = info.Size() + int64(len(line))
+	if _, err := l.file.Write(line); err != nil || l.size < maxFileBytes {
 		return err
 	}
 	// Of the writers that saw the file grow too large, only the first may move it.
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
+	defer l.close()
+	if err := syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
 	if now, err := os.Stat(l.Path); err == nil && os.SameFile(info, now) {
 		return os.Rename(l.Path, l.Path+olderSuffix)
 	}
 	return nil
+}
+
+// current makes file the one at Path, which another process may have rotated or the owner deleted.
+func (l *Log) current() (os.FileInfo, error) {
+	if info, err := os.Stat(l.Path); err == nil && os.SameFile(info, l.opened) {
+		return info, nil
+	}
+	l.close()
+	f, err := os.OpenFile(l.Path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	l.file = f
+	l.opened, err = f.Stat()
+	return l.opened, err
+}
+
+func (l *Log) close() {
+	if l.file != nil {
+		l.file.Close()
+	}
+	l.file, l.opened, l.size = nil, nil, 0
 }

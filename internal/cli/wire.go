@@ -67,6 +67,7 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 type device struct {
 	*config.Config
 	state state.Dir
+	token func() (string, error)
 }
 
 // open is settings, followed by opening the state folder.
@@ -76,14 +77,11 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 		return device{}, err
 	}
 	dir, err := state.Open(cfg.StateDir)
-	return device{cfg, dir}, err
-}
-
-func (d device) token() (string, error) {
-	if d.AuthToken != "" {
-		return string(d.AuthToken), nil
+	d := device{cfg, dir, dir.WatchToken()}
+	if cfg.AuthToken != "" {
+		d.token = func() (string, error) { return string(cfg.AuthToken), nil }
 	}
-	return d.state.Token()
+	return d, err
 }
 
 func (d device) certificate() (tls.Certificate, error) {

@@ -46,9 +46,8 @@ func flatten(t reflect.Type, prefix string) (all []param) {
 
 // resultFields lists the fields of a result, with those of the objects in it.
 func resultFields(t reflect.Type, prefix string) (all []string) {
-	names, fields := fieldsOf(t)
-	for i, field := range fields {
-		inner, name := field.Type, prefix+names[i]
+	for _, field := range tagged(t, "json") {
+		inner, name := field.Type, prefix+field.Name
 		if all = append(all, name); inner.Kind() == reflect.Slice {
 			inner, name = inner.Elem(), name+"[]"
 		} else if inner.Kind() == reflect.Pointer {

@@ -75,23 +75,12 @@ func toJSON(value any) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-// fieldsOf lists a result's fields with their names.
-func fieldsOf(t reflect.Type) (names []string, fields []reflect.StructField) {
-	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			names, fields = append(names, name), append(fields, field)
-		}
-	}
-	return names, fields
-}
-
 func firstLine(result reflect.Value) string {
 	var pairs []string
-	names, fields := fieldsOf(result.Type())
-	for i, field := range fields {
+	for _, field := range tagged(result.Type(), "json") {
 		value, mode := result.FieldByIndex(field.Index), field.Tag.Get("text")
 		if mode == "always" || mode == "" && !value.IsZero() {
-			pairs = append(pairs, names[i]+"="+word(fmt.Sprint(reflect.Indirect(value))))
+			pairs = append(pairs, field.Name+"="+word(fmt.Sprint(reflect.Indirect(value))))
 		}
 	}
 	if len(pairs) == 0 {

@@ -3,6 +3,7 @@ package tools
 import (
 	"reflect"
 	"strings"
+	"sync"
 )
 
 // param is one field of an argument struct. Its `arg` tag is the name, with "?" if optional,
@@ -14,14 +15,35 @@ type param struct {
 }
 
 func paramsOf(t reflect.Type) []param {
-	var params []param
-	for _, field := range reflect.VisibleFields(t) {
-		if tag := field.Tag.Get("arg"); tag != "" {
-			name, optional := strings.CutSuffix(tag, "?")
-			params = append(params, param{name, field.Tag.Get("doc"), optional, field})
-		}
+	fields := tagged(t, "arg")
+	params := make([]param, 0, len(fields))
+	for _, field := range fields {
+		name, optional := strings.CutSuffix(field.Name, "?")
+		params = append(params, param{name, field.Tag.Get("doc"), optional, field})
 	}
 	return params
+}
+
+// taggedFields remembers tagged's answers, as walking a type took a quarter of a small call's memory.
+var taggedFields sync.Map
+
+// tagged lists the fields of a struct that have a tag, each under the name that the tag gives.
+func tagged(t reflect.Type, tag string) []reflect.StructField {
+	type key struct {
+		t   reflect.Type
+		tag string
+	}
+	if known, ok := taggedFields.Load(key{t, tag}); ok {
+		return known.([]reflect.StructField)
+	}
+	var fields []reflect.StructField
+	for _, field := range reflect.VisibleFields(t) {
+		if field.Name, _, _ = strings.Cut(field.Tag.Get(tag), ","); field.Name != "" {
+			fields = append(fields, field)
+		}
+	}
+	taggedFields.Store(key{t, tag}, fields)
+	return fields
 }
 
 // schema is the part of JSON Schema that every model provider accepts.
