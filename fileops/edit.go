@@ -132,7 +132,7 @@ func load(path string) (*document, error) {
 	}
 	doc := &document{data: data.String()}
 	head := []byte(doc.data[:min(len(doc.data), charset.HeadSize)])
-	enc, bom, ok := charset.Sniff(head)
+	enc, bom, ok := charset.SniffNamed(head)
 	if !ok {
 		return nil, because(fs.ErrInvalid, "it is a binary file (%s), not text", mimeOf(head))
 	}

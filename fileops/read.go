@@ -120,7 +120,7 @@ func read(ctx context.Context, path string, options ReadOptions) (ReadResult, er
 	if err != nil {
 		return ReadResult{}, err
 	}
-	enc, bom, ok := charset.Sniff(head)
+	enc, bom, ok := charset.SniffNamed(head)
 	if !ok {
 		mime := mimeOf(head)
 		image := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mime)
@@ -182,6 +182,8 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 		result.Note = "bytes that are not valid " + strings.ToUpper(string(enc)) + " are shown as U+FFFD"
 	case line < 0:
 		result.Note = "lines are numbered from the end, -1 being the last, as the file is over " + sizeText(maxCounted)
+	case p.lines == 1 && strings.Contains(strings.TrimRight(p.text, "\r\n"), "\r"):
+		result.Note = "a lone CR is shown as it is, and does not count as the end of a line"
 	}
 	if enc != charset.UTF8 {
 		result.Encoding = string(enc)

@@ -51,6 +51,21 @@ func Sniff(head []byte) (enc Encoding, bom int, ok bool) {
 	return UTF8, 0, controls < 2 || controls*25 < len(head) || controls*3 < len(head) && utf8.Valid(head)
 }
 
+// SniffNamed is Sniff for a file that was asked for by name. It also takes lines of text with one or two
+// runs of NULs for text, as a log has after a power cut. A search passes over those, as grep does.
+func SniffNamed(head []byte) (enc Encoding, bom int, ok bool) {
+	if enc, bom, ok = Sniff(head); ok {
+		return enc, bom, true
+	}
+	pieces := bytes.FieldsFunc(head[:min(len(head), HeadSize)], func(r rune) bool { return r == 0 })
+	text := bytes.Join(pieces, nil)
+	if len(pieces) > 3 || len(text) < 32 || !bytes.Contains(text, []byte("\n")) || bytes.ContainsFunc(text, isControl) {
+		return "", 0, false
+	}
+	enc, bom, ok = Sniff(text)
+	return enc, bom, ok && enc == UTF8 && Refine(text) == UTF8 && bytes.HasPrefix(head, text[:bom])
+}
+
 // plausible reports whether head is UTF-16 with no NUL, few controls and at least minASCII ASCII characters.
 func (e Encoding) plausible(head []byte, minASCII int) bool {
 	ascii, controls := 0, 0

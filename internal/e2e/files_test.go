@@ -68,6 +68,18 @@ func TestDotDotAfterALinkMeansWhatItDoesInAShell(t *testing.T) {
 	equal(t, fmt.Sprint(exists(d.path("link")), exists(d.path("real/inner/x"))), "false true")
 }
 
+func TestOddlySavedTextIsStillText(t *testing.T) {
+	d := start(t)
+	const log = "started the service\n\x00\x00\x00\x00started it again after the power cut\n"
+	d.write("log", log)
+	contains(t, d.call("read_file", args{"path": "log"}).Content, "2\t\x00\x00\x00\x00started it again")
+	d.call("edit_file", edit("log", "again", "anew"))
+	equal(t, d.read("log"), strings.Replace(log, "again", "anew", 1))
+	d.write("mac", "one\rtwo\r")
+	r := d.call("read_file", args{"path": "mac"})
+	contains(t, r.Content+r.Note, "1\tone\rtwo\r", "lone CR")
+}
+
 func TestALongLineIsContinued(t *testing.T) {
 	d := start(t, "MCP_READ_MAX_BYTES=1000")
 	line := strings.Repeat("日本語", 1000)
