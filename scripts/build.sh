@@ -87,7 +87,7 @@ package() {
 	root=$work/$2 service=$prefix/var/service/termux-mcp
 	mkdir -p "$root/DEBIAN" "$root$prefix/bin"
 	cp "$1" "$root$prefix/bin/termux-mcp"
-	go run ./scripts/servicefiles "$prefix" "$root$service"
+	GOOS='' GOARCH='' go run ./scripts/servicefiles "$prefix" "$root$service"
 	: >"$root$service/down" # nothing listens until the owner asks
 	printf '%s\n' "$service/down" "$service/finish" "$service/log/run" "$service/run" >"$root/DEBIAN/conffiles"
 	cat >"$root/DEBIAN/control" <<END
@@ -112,7 +112,7 @@ END
 #!$prefix/bin/sh
 [ "\$1" != remove ] || sv down $service >/dev/null 2>&1 || true
 END
-	find "$root" -exec chmod 755 {} + -exec env TZ=UTC touch -d "@$epoch" {} +
+	find "$root" -exec chmod 755 {} +
 	chmod 644 "$root/DEBIAN/control" "$root/DEBIAN/conffiles" "$root$service/down"
 	rm -f "$out"/termux-mcp_*_"$2".deb
 	# Debian's checks object to the underscore in Termux's x86_64.

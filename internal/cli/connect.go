@@ -13,8 +13,10 @@ import (
 
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/connect"
+	"termux-mcp/internal/proc"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
+	"termux-mcp/internal/termux/service"
 )
 
 func connectCommand() command {
@@ -84,7 +86,10 @@ func (a *app) connect(args []string) error {
 	}
 	daemon, running := d.daemon()
 	if daemon.Port == 0 && l.port == 0 {
-		return fmt.Errorf("with MCP_PORT=0 the port is known only while the daemon runs\nStart it with `%s`", a.startCommand())
+		return fmt.Errorf("with MCP_PORT=0 the port is known only while the daemon runs\nStart it with `%s`", a.newService().StartCommand())
+	}
+	if d, err = a.asService(d, daemon); err != nil {
+		return err
 	}
 	addresses := termux.Reachable(daemon.Host)
 	address := pickAddress(addresses, l.host, client.OnPhone)
@@ -107,7 +112,7 @@ func (a *app) connect(args []string) error {
 		advice = append(advice, "Others on the same Wi-Fi can read plain HTTP; --tls encrypts it.")
 	}
 	if !running {
-		advice = append(advice, "The daemon is not running; start it with `"+a.startCommand()+"`.")
+		advice = append(advice, "The daemon is not running; start it with `"+a.newService().StartCommand()+"`.")
 	}
 	fmt.Fprintln(a.stderr, "\n"+strings.Join(advice, "\n"))
 	return nil
@@ -123,11 +128,18 @@ func (d device) daemon() (daemon state.Daemon, running bool) {
 	return daemons[max(configured, 0)], true
 }
 
-func (a *app) startCommand() string {
-	if a.host.Prefix != "" {
-		return "termux-mcp service start"
+// asService gives the settings that the daemon has if it is the service, which does not see
+// a token or a certificate from our environment.
+func (a *app) asService(d device, daemon state.Daemon) (device, error) {
+	unseen := service.Unseen(d.Config)
+	if len(unseen) == 0 {
+		return d, nil
 	}
-	return "termux-mcp serve"
+	if status, _ := a.newService().Status(); status.State != service.Running || status.Pid != daemon.Pid {
+		return d, nil
+	}
+	a.env = proc.Setenv(a.env, unseen...)
+	return a.open(nil)
 }
 
 func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.Address {

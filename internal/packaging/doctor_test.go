@@ -26,7 +26,7 @@ func TestDoctorCallsTheRunningDaemon(t *testing.T) {
 		t.Error("the report holds the token")
 	}
 	m.mcp("log").want(0, "run_command")
-	m.with("MCP_AUTH_TOKEN=another-token-than-the-daemons").mcp("doctor").want(1, "refuses the token")
+	m.with("MCP_AUTH_TOKEN=another-token-than-the-daemons").mcp("doctor").want(1, "refuses the token", "fix: unset MCP_AUTH_TOKEN")
 }
 
 func TestDoctorCopesWithoutShellToolsOrToken(t *testing.T) {

@@ -83,8 +83,10 @@ func TestReleaseIsStrippedStampedAndReproducible(t *testing.T) {
 		}
 	}
 	version := m.run(builtRelease()+"/"+amd64, "version").find(`termux-mcp (\d\S+)`)
-	m.with("VERSION="+version).run("sh", checkout()+"/scripts/build.sh", "-o", "again", "linux-amd64").want(0)
-	for _, name := range []string{amd64, "termux-mcp_" + version + "_x86_64.deb"} {
+	deb := "termux-mcp_" + version + "_x86_64.deb"
+	epoch := strings.Fields(read(builtRelease() + "/" + deb)[:68])[2] // in the archive's first header
+	m.with("VERSION="+version, "SOURCE_DATE_EPOCH="+epoch).run("sh", checkout()+"/scripts/build.sh", "-o", "again", "linux-amd64").want(0)
+	for _, name := range []string{amd64, deb} {
 		if again := read(m.root + "/again/" + name); again == "" || again != read(builtRelease()+"/"+name) {
 			t.Errorf("a second build of %s differs", name)
 		}

@@ -109,6 +109,7 @@ func TestServiceUsesTheInstallersFilesButNotItsEnvironment(t *testing.T) {
 	m.with("MCP_AUTH_TOKEN="+secret, "MCP_TOOLSETS=files").mcp("service", "install").
 		want(0, "does not see your environment, which sets MCP_AUTH_TOKEN, MCP_TOOLSETS\n", config)
 	m.runs("echo hi").want(0, `"structuredContent"`, `"stdout":"hi\n"`)
+	m.with("MCP_AUTH_TOKEN="+secret).mcp("connect", "curl").want(0, m.token())
 	if strings.Contains(read(m.serviceDir()+"/run"), secret) {
 		t.Error("the run script holds the token")
 	}

@@ -18,19 +18,13 @@ import (
 
 const maxReply = 1 << 20
 
-var errRefused = errors.New("it refuses the token that `termux-mcp token` prints here, so it was started with another " + config.TokenVar)
+var errRefused = errors.New("it refuses the token that `termux-mcp token` prints here, so the two have different settings for " + config.TokenVar)
 
 func (d Doctor) daemons(ctx context.Context, token string) {
 	daemons := state.Dir(d.Config.StateDir).Daemons()
 	if len(daemons) == 0 {
 		d.freePort()
-		start := "termux-mcp serve"
-		if _, err := d.Service.Status(); err == nil {
-			start = "termux-mcp service start"
-		} else if d.Host.Prefix != "" {
-			start = "termux-mcp service install"
-		}
-		d.Report(Finding{Fail, "daemon", "not running", start})
+		d.Report(Finding{Fail, "daemon", "not running", d.Service.StartCommand()})
 	}
 	for _, daemon := range daemons {
 		if daemon.Port == 0 {
@@ -98,10 +92,13 @@ func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) {
 		return
 	}
 	did, err := call(ctx, here.URL("http", daemon.Port), token)
-	if err != nil {
-		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.restart(daemon)})
-	} else {
+	switch {
+	case err == nil:
 		d.Report(Finding{OK, "daemon", who + " " + did, ""})
+	case errors.Is(err, errRefused) && d.Config.Entry(config.TokenVar).Source == "environment":
+		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.drop(config.TokenVar)})
+	default:
+		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.restart(daemon)})
 	}
 }
 

@@ -48,7 +48,7 @@ func (d Doctor) service() (running bool) {
 	status, err := d.Service.Status()
 	switch {
 	case errors.Is(err, service.ErrNoServices):
-		d.Report(Finding{Warn, "service", "termux-services is not installed, so nothing restarts the daemon", "pkg install termux-services && " + install})
+		d.Report(Finding{Warn, "service", "termux-services is not installed, so nothing restarts the daemon", d.Service.StartCommand()})
 		return false
 	case errors.Is(err, service.ErrNotInstalled):
 		d.Report(Finding{Warn, "service", "not installed, so nothing restarts the daemon", install})

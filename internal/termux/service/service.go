@@ -51,6 +51,19 @@ func (s Service) installed() error {
 	return nil
 }
 
+// StartCommand is what a user types to get a daemon running on this device.
+func (s Service) StartCommand() string {
+	switch err := s.installed(); {
+	case errors.Is(err, ErrNotTermux):
+		return "termux-mcp serve"
+	case errors.Is(err, ErrNoServices):
+		return "pkg install termux-services && termux-mcp service install"
+	case err != nil:
+		return "termux-mcp service install"
+	}
+	return "termux-mcp service start"
+}
+
 // Install writes the service and the boot script, or brings them up to date. Restart starts it.
 func (s Service) Install() error {
 	if err := s.Available(); err != nil {
