@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -79,7 +78,7 @@ func TestAdd(t *testing.T) {
 	}
 }
 `)
-	d.drive(append(script, d.base+"/mcp", d.auth), map[string]func(){"restart": func() { d.restart(syscall.SIGKILL) }})
+	d.drive(append(script, d.base+"/mcp", d.auth), map[string]func(){"restart": func() { d.killAndRestart() }})
 	contains(t, d.read("project/add.go")+d.read("project/NOTES"), "a + b", "subtracted")
 }
 

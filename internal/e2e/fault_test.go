@@ -61,7 +61,7 @@ func TestAFullStateFolderStopsNoWork(t *testing.T) {
 	}
 	check() // fills the disk half-way through
 	d.sh(`rm -f "$1"/sessions/*/*.std*; ! cat /dev/zero > "$1/filler"`, d.state(""))
-	d = d.restart(syscall.SIGKILL)
+	d = d.killAndRestart()
 	check()
 	d.write("f", "old")
 	d.call("edit_file", edit("f", "old", "new"))

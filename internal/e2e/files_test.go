@@ -127,7 +127,7 @@ func TestUndoWorksAfterARestartAndFromAnotherProcess(t *testing.T) {
 	d.call("copy_path", args{"source": "dir", "destination": "copy"})
 	d.call("move_path", args{"source": "copy", "destination": "moved"})
 	d.call("delete_path", args{"path": "moved"})
-	d = d.restart(syscall.SIGKILL)
+	d = d.killAndRestart()
 	changes := d.call("undo", nil).Changes
 	equal(t, len(changes), 4)
 	contains(t, d.pipe("stdio").call(1, "undo", args{"path": "moved"}), "restored")

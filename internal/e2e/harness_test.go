@@ -59,6 +59,7 @@ func newHome(t *testing.T, env ...string) *home {
 	must(t, err)
 	return &home{t, dir, append([]string{
 		"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "MCP_HOST=127.0.0.1", "MCP_PORT=0", "GORACE=atexit_sleep_ms=0",
+		"G_SLICE=always-malloc", // else qemu before 8 can deadlock in a fork, on a lock of glib's allocator
 	}, env...), program}
 }
 
@@ -176,7 +177,7 @@ func (h *home) serve(flags ...string) *daemon {
 	return d
 }
 
-func (d *daemon) stop(signal syscall.Signal) {
+func (d *daemon) stop(signal os.Signal) {
 	if d.cmd.ProcessState == nil {
 		_ = d.cmd.Process.Signal(signal)
 		defer time.AfterFunc(patience, func() { _ = d.cmd.Process.Kill() }).Stop()
@@ -184,10 +185,10 @@ func (d *daemon) stop(signal syscall.Signal) {
 	}
 }
 
-// restart ends the daemon with a signal and starts another on the same port.
-func (d *daemon) restart(signal syscall.Signal) *daemon {
+// killAndRestart kills the daemon as Android does, and starts another on the same port.
+func (d *daemon) killAndRestart() *daemon {
 	d.t.Helper()
-	d.stop(signal)
+	d.stop(syscall.SIGKILL)
 	return d.serve("--port", d.port)
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/creack/pty"
@@ -112,7 +111,7 @@ func TestEveryRevisionWorksAndAnIDOutlivesARestart(t *testing.T) {
 		contains(t, got.body, revision)
 		session = got.header.Get("Mcp-Session-Id")
 	}
-	d = d.restart(syscall.SIGKILL)
+	d = d.killAndRestart()
 	contains(t, d.request("POST", "/mcp", touch, d.bearer(), "Mcp-Session-Id: "+session).body, "exit_code=0")
 	body, headers := modernCall(1, "run_command", args{"command": "true"})
 	contains(t, d.request("POST", "/mcp", body, append(headers, d.bearer())...).body, "exit_code=0")
@@ -135,7 +134,7 @@ func TestThePrintedCurlLineWorksAsPasted(t *testing.T) {
 	terminal, err := pty.Start(cmd)
 	must(t, err)
 	defer terminal.Close()
-	defer (&daemon{cmd: cmd}).stop(syscall.SIGINT)
+	defer (&daemon{cmd: cmd}).stop(os.Interrupt)
 	go func() { _, _ = io.Copy(screen, terminal) }()
 	line := regexp.MustCompile(`(curl .*)\r\n`)
 	eventually(t, "the line is printed", func() bool { return line.MatchString(screen.String()) })
@@ -164,7 +163,7 @@ func TestOnePortAnswersHTTPSWithAKeptOrOwnCertificate(t *testing.T) {
 	testenv.Need(t, "curl")
 	pin := d.pin()
 	equal(t, d.sh(`curl -sS --cacert "$1" "https://localhost:$2/healthz"`, d.state("tls.pem"), d.port), "ok")
-	equal(t, d.restart(syscall.SIGKILL).pin(), pin)
+	equal(t, d.killAndRestart().pin(), pin)
 	equal(t, newHome(t, "MCP_TLS_CERT="+d.state("tls.pem"), "MCP_TLS_KEY="+d.state("tls.pem")).serve().pin(), pin)
 }
 

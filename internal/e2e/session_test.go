@@ -140,7 +140,7 @@ func TestResultsOutliveAKilledDaemon(t *testing.T) {
 		must(t, os.WriteFile(d.state("sessions/daemon-1/"+name), []byte(damage), 0o600))
 	}
 
-	d = d.restart(syscall.SIGKILL)
+	d = d.killAndRestart()
 	contains(t, d.output.String(), "warning", "a.json", "b.json")
 	equal(t, exists(d.state("sessions/daemon-1/orphan.stdout")), false)
 	equal(t, d.pages(finished, 1<<20), seq(50000))
