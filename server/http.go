@@ -41,6 +41,8 @@ type HTTP struct {
 	mcp      *mcpserver.StreamableHTTPServer
 	server   *http.Server
 	memory   trimmer
+
+	cancellations cancellations
 }
 
 // NewHTTP makes a server that is not yet serving.

@@ -52,35 +52,39 @@ func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusBadRequest, "replies must be text or json")
 		return
 	}
-	// From 2026-07-28 on, closing the stream is how a client cancels.
-	modern := mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion))
-	caller.Dropped = func() bool { return !modern && r.Context().Err() != nil }
 	if !fromLoopback(r) {
 		caller.Delivered = connOf(r).delivered
 	}
-	var body []byte
+	var m rpcpipe.Message
 	if r.Method == http.MethodPost {
 		var ok bool
-		if body, ok = h.readMessage(w, r); !ok {
-			return
-		}
-		if unowned := modern || r.Header.Get(mcp.HeaderSessionID) == ""; unowned && isCancellation(body) {
-			// These requests share one space of ids, so this could cancel another client's.
-			w.WriteHeader(http.StatusAccepted)
+		if m, ok = h.readMessage(w, r); !ok {
 			return
 		}
 		r.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
 	}
+	session := r.Header.Get(mcp.HeaderSessionID)
+	if m.Method == rpcpipe.Cancelled {
+		h.cancellations.cancel(callKey{session, string(m.Params.RequestID)})
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	// From 2026-07-28 on, closing the stream is how a client cancels.
+	if !mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
+		cancelled, done := h.cancellations.watch(callKey{session, string(m.ID)})
+		defer func() { done(r.Context().Err() != nil) }()
+		caller.Cancelled = cancelled
+	}
 	h.mcp.Handle(streamWriter{w}, &mcpserver.HTTPRequest{
-		Method: r.Method, URL: r.URL, Header: r.Header, Body: body, Context: tools.WithCaller(r.Context(), caller),
+		Method: r.Method, URL: r.URL, Header: r.Header, Body: m.Raw, Context: tools.WithCaller(r.Context(), caller),
 	})
 }
 
 // readMessage reads one JSON object within the limit, or answers why not.
-func (h *HTTP) readMessage(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	fail := func(status int, reply []byte) ([]byte, bool) {
+func (h *HTTP) readMessage(w http.ResponseWriter, r *http.Request) (rpcpipe.Message, bool) {
+	fail := func(status int, reply []byte) (rpcpipe.Message, bool) {
 		writeJSON(w, status, json.RawMessage(reply))
-		return nil, false
+		return rpcpipe.Message{}, false
 	}
 	limit := int64(h.settings.MaxRequest)
 	var body bytes.Buffer
@@ -97,20 +101,11 @@ func (h *HTTP) readMessage(w http.ResponseWriter, r *http.Request) ([]byte, bool
 		}
 		return fail(http.StatusRequestEntityTooLarge, rpcpipe.Error(nil, mcp.INVALID_REQUEST, rpcpipe.TooLarge(limit)))
 	}
-	message := bytes.TrimSpace(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")))
-	if !bytes.HasPrefix(message, []byte("{")) || !json.Valid(message) {
-		_, refusal := rpcpipe.Parse(message)
+	m, refusal := rpcpipe.Parse(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")))
+	if refusal != nil {
 		return fail(http.StatusBadRequest, refusal)
 	}
-	return message, true
-}
-
-func isCancellation(body []byte) bool {
-	if !bytes.Contains(body, []byte("cancelled")) {
-		return false
-	}
-	m, _ := rpcpipe.Parse(body)
-	return m.Method == rpcpipe.Cancelled
+	return m, true
 }
 
 func notifyStream(ctx context.Context, n mcp.JSONRPCNotification) {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"syscall"
@@ -22,8 +23,9 @@ type Reply struct {
 
 // Caller tells Run about whoever is waiting.
 type Caller struct {
-	// Dropped reports that ctx ended because a connection broke, not by anyone's wish.
-	Dropped func() bool
+	// Cancelled ends when the caller wants the command killed. Where it is set, Run's own
+	// context may also end because a connection broke, which kills nothing.
+	Cancelled context.Context
 	// Delivered waits a few seconds at most to learn whether the reply has arrived.
 	Delivered func() bool
 }
@@ -35,7 +37,7 @@ type Patience struct {
 }
 
 // Run starts a command and waits for it. It gives the session a place in the ring unless
-// the reply holds all there is to know. Ending ctx kills the command, unless the caller dropped.
+// the reply holds all there is to know. Ending ctx kills the command, unless caller says otherwise.
 func (m *Manager) Run(ctx context.Context, cmd Command, wait Patience, cut spool.Cut, caller Caller) (Reply, error) {
 	deadline := time.Now().Add(wait.InAll)
 	s, err := m.start(ctx, cmd, wait.ForPlace)
@@ -57,9 +59,7 @@ func (m *Manager) Run(ctx context.Context, cmd Command, wait Patience, cut spool
 	}
 	s.wait(ctx, Wait{For: time.Until(deadline)}, true)
 	if err := ctx.Err(); err != nil {
-		if caller.Dropped == nil || !caller.Dropped() {
-			s.terminate(Cancelled)
-		}
+		context.AfterFunc(cmp.Or(caller.Cancelled, ctx), func() { s.terminate(Cancelled) })
 		s.keep()
 		return Reply{Record: s.Record(), Kept: true}, err
 	}

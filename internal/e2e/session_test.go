@@ -86,6 +86,17 @@ func TestCancellingKills(t *testing.T) {
 	d.awaitDeath("pid")
 }
 
+func TestACancellationAfterHangingUpStillKills(t *testing.T) {
+	d := start(t)
+	hangUp := d.background(toolCall(7, "run_command", args{"command": sleeper}), "Mcp-Session-Id: mine")
+	equal(t, d.alive("pid"), true)
+	hangUp()
+	eventually(t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
+	equal(t, d.alive("pid"), true)
+	d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: mine")
+	d.awaitDeath("pid")
+}
+
 func TestClosingTheStreamKillsInTheNewRevision(t *testing.T) {
 	d := start(t)
 	body, headers := modernCall(1, "run_command", args{"command": sleeper, "wait": 300})

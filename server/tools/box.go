@@ -92,6 +92,12 @@ func (b *Box) Server(version string) *server.MCPServer {
 func (b *Box) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (reply *mcp.CallToolResult, _ error) {
 		caller := callerOf(ctx)
+		if caller.Cancelled != nil {
+			var end context.CancelFunc
+			ctx, end = context.WithCancel(ctx)
+			defer end()
+			defer context.AfterFunc(caller.Cancelled, end)()
+		}
 		entry := audit.Entry{Time: time.Now(), Peer: caller.Peer, Tool: t.name, Outcome: "error"}
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -141,14 +147,14 @@ func describe(entry *audit.Entry, args reflect.Value) {
 
 func outcomeOf(ctx context.Context, err error) string {
 	_, refused := errors.AsType[*guard.Refusal](err)
-	switch dropped := callerOf(ctx).Dropped; {
+	switch cancelled := callerOf(ctx).Cancelled; {
 	case err == nil:
 		return "ok"
 	case refused:
 		return "refused by the guard"
 	case ctx.Err() == nil:
 		return "error"
-	case dropped != nil && dropped():
+	case cancelled != nil && cancelled.Err() == nil:
 		return "connection lost"
 	}
 	return "cancelled"
