@@ -20,6 +20,8 @@ const (
 	// killGrace is how long KILL gets. A process of another user, or one stuck in the
 	// kernel, outlives it and is given up.
 	killGrace = 500 * time.Millisecond
+	// endLimit is more than all the steps of ending a command take together.
+	endLimit = 2 * (termGrace + killGrace)
 )
 
 // supervise is the one goroutine that waits for the shell.
@@ -151,7 +153,7 @@ func (s *Session) Kill(ctx context.Context, signal string) error {
 	patience := time.Second
 	if sig == syscall.SIGTERM || sig == syscall.SIGKILL {
 		s.terminate(Killed)
-		patience = 2 * (termGrace + killGrace)
+		patience = endLimit
 	}
 	select {
 	case <-s.done:

@@ -203,5 +203,13 @@ func (m *Manager) Close() {
 	for _, s := range m.all() {
 		s.terminate(Stopped)
 	}
-	m.settling.Wait()
+	settled := make(chan struct{})
+	go func() {
+		m.settling.Wait()
+		close(settled)
+	}()
+	select {
+	case <-settled:
+	case <-time.After(endLimit): // a start that is stuck in the kernel must not hold up the exit
+	}
 }

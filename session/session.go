@@ -140,9 +140,10 @@ func (s *Session) forget(delivered func() bool) (kept bool) {
 		s.m.settling.Go(func() {
 			if delivered() {
 				s.forget(nil)
-			} else {
-				s.keep()
+				return
 			}
+			s.update(func() { s.record.Shown = [2]int64{} }) // so the next reply repeats it
+			s.keep()
 		})
 	default:
 		s.forgotten = true

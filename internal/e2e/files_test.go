@@ -120,6 +120,14 @@ func TestFoldersAreListedAndSearched(t *testing.T) {
 	equal(t, d.call("search_files", args{"path": "p", "name": "main*"}).Matches[0].Path, d.path("p/src/Main.go"))
 }
 
+func TestASearchReplyIsBounded(t *testing.T) {
+	d := start(t)
+	d.write("f", strings.Repeat("needle"+strings.Repeat(".", 280)+"\n", 4900))
+	if text := d.text("search_files", args{"path": "f", "text": "needle", "max_results": 5000}); len(text) > 1<<20 || !strings.Contains(text, "capped=true") {
+		t.Errorf("%d bytes: %.100s", len(text), text)
+	}
+}
+
 func TestUndoWorksAfterARestartAndFromAnotherProcess(t *testing.T) {
 	d := start(t)
 	d.write("dir/f", "old")

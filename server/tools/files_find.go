@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"termux-mcp/fileops"
@@ -12,6 +13,7 @@ import (
 
 const (
 	maxListedEntries = 500
+	maxMatchBytes    = 1 << 20
 	entryRoom        = 40 // what an entry's type, size and time count against the byte cap
 )
 
@@ -145,16 +147,24 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (searchResult, erro
 		Root: a.Path.or(b.Settings.Cwd), Name: a.Name, Text: a.Text, Regex: a.Regex,
 		Context: a.Context, Type: a.Type, All: a.All, MaxResults: a.MaxResults,
 	})
-	result := searchResult{Count: len(r.Matches), Capped: r.Capped, TimedOut: r.TimedOut, Skipped: r.Skipped, Matches: []match{}}
+	result := searchResult{Capped: r.Capped, TimedOut: r.TimedOut, Skipped: r.Skipped, Matches: []match{}}
+	size := 0
 	for _, m := range r.Matches {
+		for _, text := range slices.Concat(m.Before, m.After, []string{m.Path, m.Text}) {
+			size += len(text)
+		}
+		if size > maxMatchBytes {
+			result.Capped = true
+			break
+		}
 		found := match{Path: m.Path, Type: m.Type, Size: m.Size, Modified: b.when(m.Modified), Line: m.Line, Before: m.Before, After: m.After}
 		if m.Line > 0 {
 			found.Text = &m.Text
 		}
 		result.Matches = append(result.Matches, found)
 	}
-	if r.Capped {
-		result.note("There are more matches: narrow the search or raise max_results.")
+	if result.Count = len(result.Matches); result.Capped {
+		result.note("There are more matches: narrow the search, or raise max_results (a reply holds 5000, and 1 MiB).")
 	} else if r.TimedOut {
 		result.note("The search ran out of time (MCP_WAIT): search a smaller folder.")
 	}

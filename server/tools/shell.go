@@ -111,11 +111,14 @@ func (b *Box) follow(id string, a waitOptions, act func(*session.Session, sessio
 		return waitResult{}, err
 	}
 	reply, err := act(s, w)
-	result := waitResult{newCommandResult(reply), reply.Output[session.Stdout].Offset, reply.Output[session.Stderr].Offset}
+	r := waitResult{newCommandResult(reply), reply.Output[session.Stdout].Offset, reply.Output[session.Stderr].Offset}
 	if w.Until != nil && !reply.Matched {
-		result.note("The new output did not match `until`.")
+		r.note("The new output did not match `until`.")
 	}
-	return result, err
+	if !r.Running && r.Stdout+r.Stderr == "" && r.StdoutOffset+r.StderrOffset > 0 {
+		r.note("Its output was in earlier replies; read_output gives it again.")
+	}
+	return r, err
 }
 
 type waitArgs struct {

@@ -20,5 +20,5 @@ assert.equal(await long, "exit_code=0\nbuilt\n");
 
 // Its reply went unacknowledged for a while, so a client that had given up would find it too.
 const session_id = field((await call("list_sessions")).split("\n").at(-1), "session_id");
-assert.match(await call("read_output", { session_id }), /built/);
+assert.match(await call("wait_session", { session_id }), /^exit_code=0 .*\nbuilt/);
 await client.close();
