@@ -17,34 +17,47 @@ import (
 
 func logCommand() command {
 	return command{
-		name: "log", usage: "[-f]", summary: "show what agents have done",
-		details: "  -f  keep showing new entries, until Ctrl-C",
+		name: "log", usage: "[-f] [-n COUNT]", summary: "show what agents have done",
+		details: "  -f        keep showing new entries, until Ctrl-C\n  -n COUNT  only the last so many; 0 is all. On a\n            terminal the default is 100",
 		run:     (*app).log,
 	}
 }
 
 func (a *app) log(args []string) error {
 	var follow bool
-	if _, err := parse(args, 0, func(flags *flag.FlagSet) { flags.BoolVar(&follow, "f", false, "") }); err != nil {
+	var last uint
+	if a.onTerminal() {
+		last = 100
+	}
+	_, err := parse(args, 0, func(flags *flag.FlagSet) {
+		flags.BoolVar(&follow, "f", false, "")
+		flags.UintVar(&last, "n", last, "")
+	})
+	if err != nil {
 		return err
 	}
 	d, err := a.open(nil)
 	if err != nil {
 		return err
 	}
-	zone, empty := a.host.Zone(a.spawner()), true
+	var count, seen uint
+	if err := audit.Read(context.Background(), d.state.AuditLog(), false, func(audit.Entry) { count++ }); err != nil {
+		return err
+	}
+	if count == 0 {
+		fmt.Fprintln(a.stderr, "Nothing is logged yet.")
+	}
+	zone := a.host.Zone(a.spawner())
 	out := bufio.NewWriter(a.stdout)
 	defer out.Flush()
-	err = audit.Read(context.Background(), d.state.AuditLog(), follow, func(e audit.Entry) {
-		fmt.Fprintln(out, quote.Terminal(logLine(e, zone)))
-		if empty = false; follow {
+	return audit.Read(context.Background(), d.state.AuditLog(), follow, func(e audit.Entry) {
+		if seen++; last == 0 || seen+last > count {
+			fmt.Fprintln(out, quote.Terminal(logLine(e, zone)))
+		}
+		if follow && seen >= count {
 			out.Flush()
 		}
 	})
-	if empty && err == nil {
-		fmt.Fprintln(a.stderr, "Nothing is logged yet.")
-	}
-	return err
 }
 
 // logLine puts the agent's own text last, where it cannot pass for another column.

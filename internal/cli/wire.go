@@ -54,7 +54,7 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !filepath.IsAbs(a.host.Home) && !filepath.IsAbs(cfg.File) && cfg.Entry("MCP_STATE_DIR").Source == config.FromDefault {
+	if dir := cfg.Entry("MCP_STATE_DIR"); dir.Source == config.FromDefault && !filepath.IsAbs(dir.Value) {
 		return nil, config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
 	}
 	for _, warning := range cfg.Warnings {

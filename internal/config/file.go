@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,7 +26,8 @@ type assignment struct {
 // readFile reads the settings file, which need not exist.
 func readFile(path string) ([]assignment, error) {
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	// Without HOME the path is relative, and a file that happens to be there is not the owner's.
+	if errors.Is(err, fs.ErrNotExist) || !filepath.IsAbs(path) {
 		return nil, nil
 	}
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes) {

@@ -27,6 +27,7 @@ func TestWrongUsageAndBadSettingsExitWithTwo(t *testing.T) {
 		{"MCP_SHELL=no-such-shell", "serve", "MCP_SHELL"},
 		{"TERMINAL_CWD=nowhere", "stdio", "TERMINAL_CWD"},
 		{"MCP_AUTH_TOKEN=0123456789abcdef", "--no-auth", "MCP_AUTH_TOKEN"},
+		{"HOME=", "token", "HOME is not set"},
 		{"MCP_TOOLSETS=sh", "config", "shell, files"},
 	} {
 		stdout, stderr := newHome(t, c.env).cli(2, strings.Fields(c.argv)...)
@@ -94,6 +95,13 @@ func TestTheLogShowsActionsButNoContentsInputOrToken(t *testing.T) {
 	stdout, _ := d.cli(0, "log")
 	contains(t, stdout, "127.0.0.1 write_file [ok, ", d.path("f"), "edit_file [error", "[exit 3", `$ cat f - # ***\x1b[2J\nexit 3`, "send_input", "refused 401")
 	lacks(t, d.auditLog()+stdout, "PRIVATE", d.auth, "\x1b")
+
+	follower := d.pipe("log", "-f", "-n", "1")
+	for _, want := range []string{"refused 401", "get_env"} {
+		line, _ := follower.out.ReadString('\n')
+		contains(t, line, want)
+		d.call("get_env", nil)
+	}
 }
 
 func TestAnUnwritableLogWarnsOnceAndStopsNoWork(t *testing.T) {
