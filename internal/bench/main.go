@@ -5,10 +5,7 @@ package main
 import (
 	"flag"
 	"fmt"
-	"io"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,10 +26,10 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "", "the termux-mcp to measure")
 	flag.StringVar(&b.peers, "peers", "", "the node_modules folder of the peers")
 	flag.DurationVar(&b.soak, "soak", 5*time.Minute, "the length of the soak")
-	echo := flag.Bool("echo", false, "be the bare HTTP server")
+	reference := flag.String("serve", "", "be a server to compare with: echo or minimal")
 	flag.Parse()
-	if *echo {
-		serveEcho()
+	if *reference != "" {
+		serveReference(*reference)
 	}
 	b.dir = must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(b.dir)
@@ -48,16 +45,6 @@ func main() {
 		fmt.Printf("\n## %s\n\n", name)
 		parts[name]()
 	}
-}
-
-// serveEcho is the least that a server in another process can do with a request.
-func serveEcho() {
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	fmt.Printf("http://%s/mcp\n", l.Addr())
-	log.Fatal(http.Serve(l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		must(io.Copy(io.Discard, r.Body))
-		fmt.Fprint(w, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"ok"}]}}`)
-	})))
 }
 
 // check panics, since a run that went wrong has no figures, and the clean-up must still run.

@@ -84,6 +84,7 @@ func (s *server) request(method string, params args) string {
 	}
 	if s.url != "" {
 		request := must(http.NewRequest(http.MethodPost, s.url, bytes.NewReader(message)))
+		request.Header.Set("Content-Type", "application/json")
 		request.Header.Set("Authorization", "Bearer "+token)
 		response, err := s.client.Do(request)
 		check(err)

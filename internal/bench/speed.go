@@ -15,21 +15,26 @@ const logLines = 4_000_000 // 200 MB
 func (b *bench) speed() {
 	d := b.daemon()
 	defer d.stop()
-	echo := launch(b.dir, nil, must(os.Executable()), "-echo").listening()
+	echo, minimal := b.reference("echo"), b.reference("minimal")
 	defer echo.stop()
+	defer minimal.stop()
 	heading("work", "termux-mcp", "bare", "ratio", "target")
 	compare := func(work, target string, rounds int, ours, bare func()) {
 		t := medians(rounds, ours, bare)
 		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]), target)
 	}
 
-	compare("`run_command true`; a spawn and a round trip", "1.3", 2000,
-		func() { expect(d.run("true"), "exit_code=0") },
-		func() {
-			pid := must(syscall.ForkExec("/bin/sh", []string{"sh", "-c", "true"}, nil))
-			must(syscall.Wait4(pid, nil, 0, nil))
-			echo.run("true")
-		})
+	runTrue := func() { expect(d.run("true"), "exit_code=0") }
+	compare("`run_command true`; a fork, an exec and a round trip", "1.3", 2000, runTrue, func() {
+		pid := must(syscall.ForkExec("/bin/sh", []string{"sh", "-c", "true"}, nil))
+		must(syscall.Wait4(pid, nil, 0, nil))
+		echo.run("true")
+	})
+	compare("the same; a spawn that collects the output, and a round trip", "1.3", 2000, runTrue, func() {
+		spawnTrue()
+		echo.run("true")
+	})
+	compare("the same; a minimal mcp-go server", "", 2000, runTrue, func() { minimal.run("true") })
 
 	source, next := must(os.ReadFile(b.lines(2000))), toggler(1000)
 	check(os.WriteFile(d.path("source"), source, 0o644))
