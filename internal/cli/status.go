@@ -38,8 +38,10 @@ func (a *app) status(args []string) error {
 
 func (a *app) printDaemon(daemon state.Daemon) {
 	since := func(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }
-	fmt.Fprintf(a.stdout, "termux-mcp is running as process %d\n", daemon.Pid)
-	if daemon.Port != 0 {
+	if daemon.Port == 0 {
+		fmt.Fprintln(a.stdout, "termux-mcp is running, but has not recorded where; the disk may be full")
+	} else {
+		fmt.Fprintf(a.stdout, "termux-mcp is running as process %d\n", daemon.Pid)
 		a.printAddresses(daemon)
 		fmt.Fprintf(a.stdout, "  %-8s %s\n  %-8s %s\n", "version", daemon.Version, "uptime", since(daemon.Started))
 	}

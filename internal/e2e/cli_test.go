@@ -77,6 +77,7 @@ func TestGuardCommandJudges(t *testing.T) {
 func TestStatusShowsTheRunningDaemon(t *testing.T) {
 	d := start(t)
 	id := d.call("run_command", args{"command": "sleep 300 # \x1b[2J", "wait": 0}).SessionID
+	d.call("search_files", args{"text": "opens every file in the state folder", "all": true})
 	stdout, _ := d.cli(0, "status")
 	contains(t, stdout, d.base+"/mcp", "uptime", "1 running", id, `sleep 300 # \x1b[2J`)
 	d.call("kill_session", args{"session_id": id})

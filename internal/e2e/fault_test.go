@@ -31,7 +31,7 @@ func TestKillsWhileSpoolingLoseNoSession(t *testing.T) {
 			t.Fatalf("%d of %d bytes, exit %d, cut off %v", len(kept), len(all), r.exit(), r.CutOff)
 		}
 	}
-	if left, _ := os.ReadDir(d.state("sessions/daemon-1")); len(left) > 2+3*2 {
+	if left, _ := os.ReadDir(d.state("sessions/daemon-1")); len(left) > 1+3*2 {
 		t.Errorf("left behind: %v", left)
 	}
 }

@@ -13,8 +13,10 @@ import (
 	"termux-mcp/internal/atomicfile"
 )
 
-// maxRings bounds the processes of one kind that share a state folder.
-const maxRings = 64
+const (
+	maxRings     = 64 // processes of one kind that share a state folder
+	announcement = "daemon"
+)
 
 // Ring is a folder of sessions that this process holds until it ends.
 type Ring struct {
@@ -30,21 +32,38 @@ func (d Dir) ClaimRing(kind string) (*Ring, error) {
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return nil, err
 		}
-		f, err := os.OpenFile(filepath.Join(path, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+		f, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		// Unlike flock, a record lock can be asked about without being taken.
-		err = unix.FcntlFlock(f.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-		if err == nil {
+		if err = own(f); err == nil {
+			os.Remove(filepath.Join(path, announcement)) // its writer is gone
 			return &Ring{Path: path, lock: f}, nil
 		}
-		f.Close()
-		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES) {
+		if f.Close(); !errors.Is(err, unix.EWOULDBLOCK) {
 			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
 		}
 	}
 	return nil, fmt.Errorf("%d %s processes already use the state folder %s", maxRings, kind, d)
+}
+
+// own locks a ring's folder. It is flock because a record lock would be lost as soon as a
+// tool in this process opened and closed the same file.
+func own(ring *os.File) (err error) {
+	// Someone who only looks holds it shared for a moment, and must not cost us the ring.
+	for range 100 {
+		if err = unix.Flock(int(ring.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) || owned(ring) {
+			break
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return err
+}
+
+func owned(ring *os.File) bool {
+	err := unix.Flock(int(ring.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+	_ = unix.Flock(int(ring.Fd()), unix.LOCK_UN) // closing it unlocks too
+	return errors.Is(err, unix.EWOULDBLOCK)
 }
 
 func (d Dir) ringPath(kind string, n int) string {
@@ -72,32 +91,25 @@ func (r *Ring) Announce(daemon Daemon) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(r.Path, "daemon"), data, 0o600)
+	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), data, 0o600)
 }
 
-// Daemons lists the other processes that are serving from this state folder now. One that
-// could not announce itself, on a full disk, has only its Pid and Ring.
+// Daemons lists the processes that are serving from this state folder now. One that is
+// just starting, or could not announce itself on a full disk, has only its Ring.
 func (d Dir) Daemons() []Daemon {
 	var found []Daemon
 	for n := 1; n <= maxRings; n++ {
-		ring := d.ringPath("daemon", n)
-		f, err := os.Open(filepath.Join(ring, "lock"))
+		daemon := Daemon{Ring: d.ringPath("daemon", n)}
+		f, err := os.Open(daemon.Ring)
 		if err != nil {
 			break
 		}
-		holder := unix.Flock_t{Type: unix.F_WRLCK}
-		err = unix.FcntlFlock(f.Fd(), unix.F_GETLK, &holder)
+		if owned(f) {
+			data, _ := os.ReadFile(filepath.Join(daemon.Ring, announcement))
+			_ = json.Unmarshal(data, &daemon) // see above
+			found = append(found, daemon)
+		}
 		f.Close()
-		if err != nil || holder.Type == unix.F_UNLCK {
-			continue
-		}
-		var daemon Daemon
-		data, _ := os.ReadFile(filepath.Join(ring, "daemon"))
-		if json.Unmarshal(data, &daemon) != nil || daemon.Pid != int(holder.Pid) {
-			daemon = Daemon{Pid: int(holder.Pid)}
-		}
-		daemon.Ring = ring
-		found = append(found, daemon)
 	}
 	return found
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -55,6 +56,28 @@ func TestCertificateIsKept(t *testing.T) {
 	}
 	if second, err := d.Certificate(); err != nil || !bytes.Equal(first.Certificate[0], second.Certificate[0]) {
 		t.Errorf("the certificate changed: %v", err)
+	}
+}
+
+func TestLookingAtARingNeverCostsItsOwnerTheClaim(t *testing.T) {
+	d := fresh(t)
+	var looking sync.WaitGroup
+	var done atomic.Bool
+	defer looking.Wait()
+	defer done.Store(true)
+	looking.Go(func() {
+		for !done.Load() {
+			d.Daemons()
+		}
+	})
+	for range 200 {
+		first, firstErr := d.ClaimRing("daemon")
+		second, secondErr := d.ClaimRing("daemon")
+		if firstErr != nil || secondErr != nil || first.Path != d.ringPath("daemon", 1) || second.Path != d.ringPath("daemon", 2) {
+			t.Fatalf("got %v, %v, %v, %v", first, second, firstErr, secondErr)
+		}
+		first.Release()
+		second.Release()
 	}
 }
 

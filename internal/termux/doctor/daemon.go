@@ -28,7 +28,7 @@ func (d Doctor) daemons(ctx context.Context, token string) {
 	}
 	for _, daemon := range daemons {
 		if daemon.Port == 0 {
-			d.Report(Finding{Warn, "daemon", fmt.Sprintf("process %d has not recorded its port; the disk may be full", daemon.Pid), "free some space, then " + d.restart(daemon)})
+			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full", "free some space, then restart the daemon"})
 			continue
 		}
 		d.heldPort(daemon)
