@@ -28,6 +28,7 @@ type Query struct {
 	Context    int    // lines around each match; more than 20 means 20
 	Type       string // file, dir, symlink or other
 	All        bool   // also .git, binary files and what .gitignore names
+	Skip       string // a folder that is passed over like .git
 	MaxResults int    // 0 means 100; more than 5000 means 5000
 }
 

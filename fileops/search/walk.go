@@ -94,7 +94,7 @@ func (s *search) list(f *folder) {
 		}
 	}
 	f.entries = slices.DeleteFunc(f.entries, func(e fs.DirEntry) bool {
-		return e.Name() == ".git" || f.rules.ignores(e.Name(), e.IsDir())
+		return e.Name() == ".git" || e.IsDir() && join(f.path, e.Name()) == s.Skip || f.rules.ignores(e.Name(), e.IsDir())
 	})
 }
 

@@ -51,6 +51,8 @@ func TestBadFileCallsSayWhyAndChangeNothing(t *testing.T) {
 		d.fails("read_file", args{"path": path}, path)
 	}
 	d.fails("copy_path", args{"source": "dir", "destination": "dir/inner"}, "itself")
+	d.write("other/dir/g", "")
+	d.fails("copy_path", args{"source": "dir", "destination": "other", "overwrite": true}, "never replaced", "another destination")
 	d.fails("move_path", args{"source": "dir/g", "destination": "f"}, "overwrite=true")
 	d.fails("delete_path", args{"path": "dir", "recursive": false}, "recursive=true")
 	d.fails("search_files", args{"text": "(", "regex": true}, "(")
@@ -113,6 +115,8 @@ func TestFoldersAreListedAndSearched(t *testing.T) {
 	d.write("p/.gitignore", "built\n")
 	d.write("p/built", "needle\n")
 	d.write("p/src/Main.go", "one\nneedle\nthree\n")
+	d.call("write_file", args{"path": "p/src/Main.go", "content": "one\nneedle\nthree\n"})
+	equal(t, len(d.call("search_files", args{"text": "needle"}).Matches), 1) // not the copy kept for undo
 	d.write("p/two\nlines", "")
 	contains(t, d.text("list_dir", args{"path": "p", "depth": 2}), "count=5\n", " src/Main.go\n", ` "two\nlines"`)
 	equal(t, d.text("search_files", args{"path": "p", "text": "needle", "context": 1}), "count=1\n"+d.path("p/src/Main.go")+"\n1-one\n2:needle\n3-three\n")

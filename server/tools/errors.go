@@ -32,6 +32,7 @@ func (b *Box) Explain(err error) string {
 		{fileops.ErrCannotKeep, "Nothing was deleted. Pass permanent=true to delete it for good."},
 		{fileops.ErrChanged, "Pass force=true to undo all the same; what is there now is then kept."},
 		{fileops.ErrNotEmpty, "Pass recursive=true to delete it with all it holds."},
+		{fs.ErrExist, "Choose another destination."},
 		{fileops.ErrIsFolder, "Name a file in it; list_dir shows them."},
 		{fileops.ErrNotRegular, "Use run_command for such a path."},
 		{fileops.ErrReadOnly, "If it is meant to change, run chmod u+w on it first."},

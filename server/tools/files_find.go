@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -146,6 +147,7 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (searchResult, erro
 	r, err := search.Run(ctx, search.Query{
 		Root: a.Path.or(b.Settings.Cwd), Name: a.Name, Text: a.Text, Regex: a.Regex,
 		Context: a.Context, Type: a.Type, All: a.All, MaxResults: a.MaxResults,
+		Skip: filepath.Clean(b.Settings.StateDir), // its log and old copies match whatever an agent has worked on
 	})
 	result := searchResult{Capped: r.Capped, TimedOut: r.TimedOut, Skipped: r.Skipped, Matches: []match{}}
 	size := 0
