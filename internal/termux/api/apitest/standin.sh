@@ -75,7 +75,7 @@ play:termux-location | play:termux-camera-* | play:termux-sensor | play:termux-t
 	;;
 denied:termux-location | denied:termux-camera-photo)
 	[ "$name" = termux-location ] && permission=ACCESS_FINE_LOCATION || permission=CAMERA
-	printf '{\n  "error": "Please grant the following permission to use this command: android.permission.%s"\n}\n' $permission
+	printf '{\n  "error": "Please grant the following permission to use this command: android.permission.%s"\n}\n' "$permission"
 	exit 0
 	;;
 stalled:termux-tts-speak | stalled:termux-camera-photo) hang ;;
@@ -116,7 +116,9 @@ termux-sensor)
 	c) echo 'Sensor cleanup successful!' ;;
 	*)
 		# The app has one writer: a second reader hears nothing.
-		[ "$mode" != stalled ] && [ -n "$limit" ] && mkdir "$phone/sensing" 2>/dev/null || hang
+		if [ "$mode" = stalled ] || [ -z "$limit" ] || ! mkdir "$phone/sensing" 2>/dev/null; then
+			hang
+		fi
 		case $sensor in
 		*Accelerometer*) printf '{\n  "%s": {\n    "values": [0.1, 0.2, 9.8]\n  }\n}\n' "$sensor" ;;
 		*ambient) echo '{"Light, ambient": {"values": [120]}}' ;;
