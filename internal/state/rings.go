@@ -94,8 +94,8 @@ func (r *Ring) Announce(daemon Daemon) error {
 	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), data, 0o600)
 }
 
-// Daemons lists the processes that are serving from this state folder now. One that is
-// just starting, or could not announce itself on a full disk, has only its Ring.
+// Daemons lists the processes that are serving from this state folder now. It waits up to a
+// second for one that is starting. One that could not announce itself, on a full disk, has only its Ring.
 func (d Dir) Daemons() []Daemon {
 	var found []Daemon
 	for n := 1; n <= maxRings; n++ {
@@ -104,10 +104,13 @@ func (d Dir) Daemons() []Daemon {
 		if err != nil {
 			break
 		}
-		if owned(f) {
+		for try := 0; owned(f); try++ {
 			data, _ := os.ReadFile(filepath.Join(daemon.Ring, announcement))
-			_ = json.Unmarshal(data, &daemon) // see above
-			found = append(found, daemon)
+			if json.Unmarshal(data, &daemon) == nil || try == 50 {
+				found = append(found, daemon)
+				break
+			}
+			time.Sleep(20 * time.Millisecond)
 		}
 		f.Close()
 	}

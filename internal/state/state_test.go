@@ -67,7 +67,10 @@ func TestLookingAtARingNeverCostsItsOwnerTheClaim(t *testing.T) {
 	defer done.Store(true)
 	looking.Go(func() {
 		for !done.Load() {
-			d.Daemons()
+			if f, err := os.Open(d.ringPath("daemon", 1)); err == nil {
+				owned(f)
+				f.Close()
+			}
 		}
 	})
 	for range 200 {
