@@ -48,7 +48,8 @@ func (s *Screen) Feed(data []byte) {
 		}
 		i += next
 		n, _ := escape.Len(data[i:whole])
-		switch alternate, switched := s.observe(string(data[i : i+n])); {
+		seq := string(data[i : i+n])
+		switch alternate, switched := s.observe(seq); {
 		case switched && alternate:
 			if s.emulator != nil {
 				s.draw(data[drawn:i])
@@ -61,6 +62,9 @@ func (s *Screen) Feed(data []byte) {
 		case switched && !alternate && s.emulator != nil:
 			s.stopEmulator()
 			s.drawings[len(s.drawings)-1].to = s.offset + int64(i+n)
+		case s.emulator != nil && absurd(seq):
+			s.draw(data[drawn:i])
+			drawn = i + n
 		}
 		i += n
 	}
@@ -96,6 +100,12 @@ func (s *Screen) observe(seq string) (alternate, switched bool) {
 		s.answer([]byte("\x1b[?62;22c"))
 	}
 	return false, false
+}
+
+// absurd spots a sequence that repeats a character, a tab or an erasure a thousand times or
+// more. The emulator would count all the way, and stall the session.
+func absurd(seq string) bool {
+	return strings.HasPrefix(seq, "\x1b[") && len(seq) > len("\x1b[999b") && strings.ContainsAny(seq[len(seq)-1:], "bIZX")
 }
 
 func (s *Screen) startEmulator() {

@@ -37,6 +37,18 @@ func TestCursorQueryIsAnsweredOnBothScreens(t *testing.T) {
 	}
 }
 
+func TestNoCountStallsTheEmulator(t *testing.T) {
+	s := &Screen{answer: func([]byte) {}}
+	defer s.freeze()
+	s.Feed([]byte("\x1b[?1049h"))
+	for final := '@'; final <= '~'; final++ {
+		s.Feed([]byte("x\x1b[2000000000" + string(final) + "\x1b[1;2000000000" + string(final)))
+	}
+	if s.Feed([]byte("\x1b[r\x1b[2J\x1b[Hx\x1b[3b")); s.Render() != "xxxx\n" {
+		t.Errorf("screen %q", s.Render())
+	}
+}
+
 func TestKeys(t *testing.T) {
 	for name, want := range map[string]string{
 		"Enter": "\r", "ctrl-c": "\x03", "Ctrl+D": "\x04", "^[": "\x1b", "ArrowUp": "\x1bOA", "page_down": "\x1b[6~", "Y": "Y", "alt-f": "\x1bf",
