@@ -129,14 +129,14 @@ func (s *Session) listed() bool {
 }
 
 // forget drops a finished session whose reply holds all of it, unless its id is out.
-// A slow command may have outlived its caller's network, so it stays until delivered
-// confirms that the reply arrived, and is kept otherwise.
+// The caller's network may have gone meanwhile, so it stays until delivered confirms
+// that the reply arrived, and is kept otherwise.
 func (s *Session) forget(delivered func() bool) (kept bool) {
 	s.store.Lock()
 	defer s.store.Unlock()
 	switch {
 	case s.kept:
-	case s.saved && delivered != nil:
+	case delivered != nil:
 		s.m.settling.Go(func() {
 			if delivered() {
 				s.forget(nil)
