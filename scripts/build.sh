@@ -121,6 +121,9 @@ END
 }
 
 release() {
+	case $1/$(go env GOVERSION) in
+	linux-arm/go1.26.[012]) fail 'linux-arm needs Go 1.26.3 or later; what earlier ones build dies at its start on Android 8 to 10' ;;
+	esac
 	binary=termux-mcp-$1
 	[ "$1" != windows-amd64 ] || binary=$binary.exe
 	cross "$1" "$work/$binary"
