@@ -11,6 +11,7 @@ import (
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/quote"
 	"termux-mcp/internal/termux/doctor"
+	"termux-mcp/server"
 )
 
 func doctorCommand() command {
@@ -27,7 +28,7 @@ func (a *app) doctor(args []string) error {
 	}
 	service := a.newService()
 	counts := map[doctor.Level]int{}
-	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Version: version, Report: func(f doctor.Finding) {
+	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Listen: server.Listen, Version: version, Report: func(f doctor.Finding) {
 		counts[f.Level]++
 		fmt.Fprintf(a.stdout, "%-4s %s: %s\n", f.Level, f.Topic, quote.Terminal(strings.ReplaceAll(f.Text, "\n", ". ")))
 		if f.Fix != "" {

@@ -47,7 +47,7 @@ func (d Doctor) restart(daemon state.Daemon) string {
 func (d Doctor) freePort() {
 	cfg := d.Config
 	address := net.JoinHostPort(string(cfg.Host), strconv.Itoa(int(cfg.Port)))
-	listener, err := net.Listen("tcp", address)
+	listener, err := d.Listen(string(cfg.Host), int(cfg.Port))
 	other := "8089"
 	if cfg.Port == 8089 {
 		other = "8090"

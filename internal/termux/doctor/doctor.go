@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,6 +51,7 @@ type Doctor struct {
 	Host      termux.Host
 	Spawner   proc.Spawner
 	Service   service.Service
+	Listen    func(host string, port int) (net.Listener, error) // as the daemon does
 	Version   string
 	Config    *config.Config // nil where a setting is bad
 	ConfigErr error
