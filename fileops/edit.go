@@ -35,6 +35,8 @@ type EditOptions struct {
 	InOrder bool
 	// ReturnText asks for EditResult.Text.
 	ReturnText bool
+	// NoDiff saves the work of EditResult.Diff.
+	NoDiff bool
 	// DiffName is the file's name in the diff, after a/ and b/. The default is its base name.
 	DiffName string
 	// MaxDiffBytes cuts the diff; 0 means no limit.
@@ -96,7 +98,9 @@ func (o *operation) edit(path string, edits []Edit, options EditOptions) (result
 			spans[i].Start, spans[i].End = spans[i].Start+len(doc.bom), spans[i].End+len(doc.bom)
 		}
 	}
-	result.Diff, result.DiffCut = diff.Unified(options.DiffName, before, after, spans, options.MaxDiffBytes)
+	if !options.NoDiff {
+		result.Diff, result.DiffCut = diff.Unified(options.DiffName, before, after, spans, options.MaxDiffBytes)
+	}
 	if options.DryRun {
 		return result, nil
 	}

@@ -145,7 +145,7 @@ func (b *Box) terminalEdit(ctx context.Context, a orderedEditArgs) (orderedEditR
 	for i, e := range a.Edits {
 		edits[i] = fileops.Edit{Old: e.OldStr, New: e.NewStr}
 	}
-	r, err := b.Files.Edit(ctx, string(a.Path), edits, fileops.EditOptions{DryRun: a.DryRun, InOrder: true, ReturnText: a.ReturnContent})
+	r, err := b.Files.Edit(ctx, string(a.Path), edits, fileops.EditOptions{DryRun: a.DryRun, InOrder: true, NoDiff: true, ReturnText: a.ReturnContent})
 	result := orderedEditResult{changeResult: changed(r.Result), EditsApplied: len(edits), DryRun: a.DryRun}
 	if len(r.Text) > terminalReadBytes {
 		result.note("The content is over 1 MiB and is left out; terminal_read_file pages it.")
