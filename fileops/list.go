@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"termux-mcp/fileops/tree"
 )
 
 const maxListDepth = 32
@@ -94,14 +96,8 @@ func (l *lister) folder(prefix string, depth int) error {
 }
 
 func (l *lister) add(name string, found fs.DirEntry) {
-	entry := Entry{Name: name, Type: "other"}
-	switch {
-	case found.IsDir():
-		entry.Type = "dir"
-	case found.Type().IsRegular():
-		entry.Type = "file"
-	case found.Type() == fs.ModeSymlink:
-		entry.Type = "symlink"
+	entry := Entry{Name: name, Type: tree.TypeName(found.Type())}
+	if found.Type() == fs.ModeSymlink {
 		entry.Target, _ = os.Readlink(l.root + name)
 	}
 	l.bytes += len(name) + len(entry.Target) + l.EntryOverhead

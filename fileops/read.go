@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"termux-mcp/fileops/charset"
+	"termux-mcp/internal/chars"
 )
 
 const (
@@ -160,7 +161,7 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 	enc := t.enc
 	if enc == charset.UTF8 && t.start == 0 {
 		if at+int64(len(window)) < t.size {
-			enc = charset.Refine(wholeCharacters(window))
+			enc = charset.Refine(window[:chars.Whole(window)])
 		} else {
 			enc = charset.Refine(window)
 		}
@@ -191,16 +192,6 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 		result.Encoding = "utf-8-bom"
 	}
 	return result, nil
-}
-
-// wholeCharacters drops the start of a UTF-8 character from the end of b.
-func wholeCharacters(b []byte) []byte {
-	for i := len(b) - 1; i >= max(0, len(b)-utf8.UTFMax); i-- {
-		if utf8.RuneStart(b[i]) && !utf8.FullRune(b[i:]) {
-			return b[:i]
-		}
-	}
-	return b
 }
 
 type page struct {

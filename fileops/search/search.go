@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"termux-mcp/fileops/tree"
 )
 
 const (
@@ -157,22 +159,10 @@ func (s *search) readFiles(ctx context.Context, named bool) {
 }
 
 func (m *Match) describe(path string, info fs.FileInfo) {
-	m.Path, m.Type, m.Modified = path, typeName(info.Mode()), info.ModTime()
+	m.Path, m.Type, m.Modified = path, tree.TypeName(info.Mode()), info.ModTime()
 	if !info.IsDir() {
 		m.Size = info.Size()
 	}
-}
-
-func typeName(mode fs.FileMode) string {
-	switch {
-	case mode.IsRegular():
-		return "file"
-	case mode.IsDir():
-		return "dir"
-	case mode&fs.ModeSymlink != 0:
-		return "symlink"
-	}
-	return "other"
 }
 
 // join is filepath.Join without the cleaning, which costs time and misreads "link/..".

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"termux-mcp/fileops/tree"
 )
 
 // maxAhead is how many folders are listed at once, before their turn: on Android's shared storage
@@ -99,7 +101,7 @@ func (s *search) list(f *folder) {
 }
 
 func (s *search) visit(ctx context.Context, path, rel string, e fs.DirEntry) {
-	if !s.wants(rel, typeName(e.Type())) {
+	if !s.wants(rel, tree.TypeName(e.Type())) {
 		return
 	}
 	j := &job{path: path}

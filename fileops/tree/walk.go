@@ -167,3 +167,16 @@ func Remove(path string) error {
 	}
 	return err
 }
+
+// TypeName is what listings and searches call an entry: file, dir, symlink or other.
+func TypeName(mode fs.FileMode) string {
+	switch {
+	case mode.IsRegular():
+		return "file"
+	case mode.IsDir():
+		return "dir"
+	case mode&fs.ModeSymlink != 0:
+		return "symlink"
+	}
+	return "other"
+}

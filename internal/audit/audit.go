@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"termux-mcp/internal/chars"
 )
 
 const (
@@ -61,9 +63,7 @@ func (l *Log) Add(e Entry) {
 		if secret != "" {
 			*field = strings.ReplaceAll(*field, secret, "***")
 		}
-		if len(*field) > maxFieldBytes {
-			*field = strings.ToValidUTF8((*field)[:maxFieldBytes], "") + "…"
-		}
+		*field = chars.Clip(*field, maxFieldBytes)
 	}
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"termux-mcp/internal/chars"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
@@ -137,12 +138,9 @@ func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResul
 		if a.RunningOnly && !s.Running {
 			continue
 		}
-		if len(s.Command) > maxListedCommand {
-			s.Command = strings.ToValidUTF8(s.Command[:maxListedCommand], "") + "…"
-		}
 		entries = append(entries, sessionEntry{
 			SessionID: s.ID, Running: s.Running, ExitCode: s.ExitCode, TimedOut: s.EndedBy == session.TimedOut, CutOff: s.CutOff(),
-			Pty: s.Terminal, Started: b.when(s.Started), Cwd: s.Dir, Command: s.Command,
+			Pty: s.Terminal, Started: b.when(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
 			StdoutTotalBytes: s.Bytes[session.Stdout], StderrTotalBytes: s.Bytes[session.Stderr],
 		})
 	}

@@ -5,6 +5,8 @@ package escape
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"termux-mcp/internal/chars"
 )
 
 // ESC starts every sequence.
@@ -59,20 +61,7 @@ func Whole(data []byte) int {
 			return from + i
 		}
 	}
-	return WholeChars(data)
-}
-
-// WholeChars is the length of data without a character that is cut off at its end.
-func WholeChars(data []byte) int {
-	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(data[i]) {
-			if !utf8.FullRune(data[i:]) {
-				return i
-			}
-			break
-		}
-	}
-	return len(data)
+	return chars.Whole(data)
 }
 
 // Clean removes escape sequences, applies backspaces and keeps only the last redraw of each

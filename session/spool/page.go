@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"termux-mcp/internal/chars"
 	"termux-mcp/session/escape"
 )
 
@@ -52,7 +53,7 @@ func (b *Buffer) Page(offset int64, length int) (Page, error) {
 		to += size
 	}
 	if !b.closed && start+int64(len(data)) == b.total {
-		to = max(from, min(to, escape.WholeChars(data))) // the rest of the character is still to come
+		to = max(from, min(to, chars.Whole(data))) // the rest of the character is still to come
 	}
 	next := start + int64(to)
 	return Page{
@@ -63,7 +64,7 @@ func (b *Buffer) Page(offset int64, length int) (Page, error) {
 
 // charStart moves i back to the start of the character that it lies inside, if any.
 func charStart(data []byte, i int) int {
-	start := escape.WholeChars(data[:i])
+	start := chars.Whole(data[:i])
 	if _, size := utf8.DecodeRune(data[start:]); start+size > i {
 		return start
 	}
