@@ -11,7 +11,7 @@ import (
 const cancelGrace = time.Minute
 
 // callKey names a request within an MCP session. Requests without a session share one space
-// of ids, so they have no key, and nobody can cancel another client's.
+// of ids, so they cannot be cancelled: it could be another client's.
 type callKey struct{ session, id string }
 
 // cancellations connects notifications/cancelled to requests. The library can do that too,

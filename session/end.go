@@ -31,7 +31,7 @@ func (s *Session) supervise() {
 		s.terminal.Slave.Close()
 	}
 	// The exit code becomes visible only once all that the shell wrote has been read.
-	lingering := !s.drained(linger) && !s.flush()
+	lingering := s.outputHeld()
 	ending := false
 	s.update(func() {
 		if ending = s.ending; s.record.Running {
@@ -51,17 +51,19 @@ func (s *Session) supervise() {
 	}
 }
 
-func (s *Session) drained(within time.Duration) bool {
-	timer := time.NewTimer(within)
+// outputHeld reads all that has been written, and reports whether some process still has the
+// output open after a moment.
+func (s *Session) outputHeld() bool {
+	timer := time.NewTimer(linger)
 	defer timer.Stop()
 	for _, p := range s.pumps {
 		select {
 		case <-p.ended:
 		case <-timer.C:
-			return false
+			return !s.flush()
 		}
 	}
-	return true
+	return false
 }
 
 func (s *Session) flush() (eof bool) {
@@ -97,7 +99,7 @@ func (s *Session) terminate(cause Cause) {
 		case <-s.reaped:
 		case <-time.After(killGrace):
 		}
-		escaped := !s.drained(linger) && !s.flush()
+		escaped := s.outputHeld()
 		s.update(func() { s.record.Escaped = escaped })
 		s.finish()
 	}()

@@ -61,11 +61,10 @@ func (m *Manager) Run(ctx context.Context, cmd Command, wait Patience, cut spool
 	if err := ctx.Err(); err != nil {
 		context.AfterFunc(cmp.Or(caller.Cancelled, ctx), func() { s.terminate(Cancelled) })
 		s.keep()
-		return Reply{Record: s.Record(), Kept: true}, err
+		return Reply{}, err
 	}
 	reply, err := s.reply(cut)
 	if err == nil && !reply.Running && reply.EndedBy != Stopped && reply.Output[Stdout].Verbatim && reply.Output[Stderr].Verbatim {
-		<-s.done
 		reply.Kept = s.forget(caller.Delivered)
 	} else {
 		reply.Kept = s.keep()
