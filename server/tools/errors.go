@@ -35,7 +35,6 @@ func (b *Box) Explain(err error) string {
 		{fs.ErrExist, "Choose another destination."},
 		{fileops.ErrIsFolder, "Name a file in it; list_dir shows them."},
 		{fileops.ErrNotRegular, "Use run_command for such a path."},
-		{fileops.ErrReadOnly, "If it is meant to change, run chmod u+w on it first."},
 		{fileops.ErrNoChange, "undo with no argument lists the changes that can be undone."},
 		{fileops.ErrUndoOff, "The setting is MCP_UNDO_BYTES."},
 		{fs.ErrNotExist, "Check the path; list_dir shows what a folder holds."},
