@@ -1,5 +1,5 @@
 #!/bin/sh
-# The static checks: types, go vet, golangci-lint (which includes gofmt) and shellcheck.
+# The static checks: types, go vet, golangci-lint (which includes gofmt), the released Go API and shellcheck.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -7,5 +7,6 @@ go mod tidy -diff
 go build ./...
 go vet ./...
 golangci-lint run ./...
+scripts/check-api.sh
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 echo 'checks passed'
