@@ -5,17 +5,7 @@ set -eu
 
 all='android-arm64 linux-arm linux-amd64 linux-arm64 darwin-arm64 darwin-amd64 windows-amd64'
 prefix=/data/data/com.termux/files/usr
-max_android_bytes=13000000
-
-# Inlining is off in these packages, which makes the binary about 5% smaller. None has a loop
-# over a file, a command's output or a picture; the runtime, JSON and the ciphers keep it.
-cold='net net/http/... net/netip net/textproto net/url mime/... crypto/tls crypto/x509/... encoding/asn1
-flag html/... log/... text/... vendor/golang.org/x/net/... vendor/golang.org/x/text/...
-github.com/caarlos0/... github.com/google/... github.com/lucasb-eyer/... github.com/mark3labs/...
-github.com/santhosh-tekuri/... github.com/spf13/... github.com/yosida95/... mvdan.cc/... rsc.io/...
-golang.org/x/text/feature/... golang.org/x/text/internal/... golang.org/x/text/language/...
-golang.org/x/text/message/... termux-mcp/internal/bridge termux-mcp/internal/cli termux-mcp/internal/config
-termux-mcp/internal/connect termux-mcp/internal/guard termux-mcp/internal/state termux-mcp/internal/termux/...'
+max_android_bytes=16000000
 
 usage() {
 	cat <<END
@@ -51,12 +41,8 @@ describe() {
 # compile FILE LDFLAGS, for the GOOS and GOARCH of the environment.
 compile() {
 	file=$1 ldflags="-s -w -X termux-mcp/internal/cli.version=$version $2"
-	set --
-	for package in $cold; do
-		set -- "$@" "-gcflags=$package=-l"
-	done
 	# The daemon and the bridge speak only HTTP/1.1.
-	go build -trimpath -buildvcs=false -tags nethttpomithttp2 "$@" -ldflags="$ldflags" -o "$file" .
+	go build -trimpath -buildvcs=false -tags nethttpomithttp2 -ldflags="$ldflags" -o "$file" .
 }
 
 native() (
