@@ -17,10 +17,10 @@ linters:
     depguard:
       rules:
         android:
-          files: ["$all", "!$test", "!**/internal/e2e/**", "!**/internal/bench/**"]
+          files: ["$all", "!$test", "!**/internal/test/e2e/**", "!**/internal/test/bench/**"]
           deny:
             - pkg: os/exec
-              desc: Android's seccomp filter kills it; use internal/proc
+              desc: Android's seccomp filter kills it; use internal/base/proc
             - pkg: os/user
               desc: lookups fail on Android
     forbidigo:
@@ -33,7 +33,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (_test\.go|internal/e2e/|internal/bench/)
+      - path: (_test\.go|internal/test/e2e/|internal/test/bench/)
         linters: [forbidigo]
 formatters:
   enable: [gofmt]

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 func source(lines int) string {

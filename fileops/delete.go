@@ -12,7 +12,7 @@ import (
 
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // DeleteOptions adjust Delete.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 // mountTmpfs mounts in a namespace of the test's own thread, which ends with the test however that ends.

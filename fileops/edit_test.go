@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"termux-mcp/fileops/charset"
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 func utf16le(text string) string { return charset.UTF16LE.Encode(text) }

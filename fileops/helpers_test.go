@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 // A bed is an engine with a folder to work in.

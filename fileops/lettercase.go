@@ -9,7 +9,7 @@ import (
 
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // caseOnly reports whether a and b are two spellings of one entry, as on Android's shared storage, which ignores case.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 const maxLinks = 40

@@ -16,7 +16,7 @@ import (
 	"unicode/utf8"
 
 	"termux-mcp/fileops/charset"
-	"termux-mcp/internal/chars"
+	"termux-mcp/internal/base/chars"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // put gives the locked file at path new content. old is what lockFile found there.

@@ -13,7 +13,7 @@ import (
 
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 func (o *operation) undo(c undo.Change, force bool) (action string, err error) {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // TransferOptions adjust Copy and Move.

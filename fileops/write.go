@@ -14,7 +14,7 @@ import (
 	"termux-mcp/fileops/charset"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // WriteOptions adjust Write.

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-peers=$PWD/internal/bench/peers
+peers=$PWD/internal/test/bench/peers
 
 case " ${*:-peers} " in
 *" peers "*)
@@ -17,6 +17,6 @@ case " ${*:-peers} " in
 	;;
 esac
 scripts/build.sh -o "$work" native
-go build -o "$work/bench" ./internal/bench
+go build -o "$work/bench" ./internal/test/bench
 printf '%s, %s cores,%s\n' "$(go version)" "$(nproc)" "$(sed -n '/^model name/{s/.*://p;q;}' /proc/cpuinfo)"
 "$work/bench" -binary "$work/termux-mcp" -peers "$peers/node_modules" "$@"

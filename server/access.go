@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/audit"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy/audit"
 )
 
 // admit makes every check that stands between a request and the phone, before the body is

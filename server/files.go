@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/audit"
+	"termux-mcp/internal/policy/audit"
 )
 
 const filesRoute = "/files"

@@ -13,7 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
-	"termux-mcp/internal/rpcpipe"
+	"termux-mcp/internal/base/rpcpipe"
 	"termux-mcp/server/tools"
 )
 

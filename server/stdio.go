@@ -9,7 +9,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"termux-mcp/internal/rpcpipe"
+	"termux-mcp/internal/base/rpcpipe"
 	"termux-mcp/server/tools"
 )
 

@@ -17,8 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"termux-mcp/internal/atomicfile"
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/session/spool"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/session/spool"
 	"termux-mcp/session/terminal"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 func output(t testing.TB, dir, program string, args ...string) string {

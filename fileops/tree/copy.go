@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // chunk is how much is copied between looks at the context.

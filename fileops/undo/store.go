@@ -15,7 +15,7 @@ import (
 
 	"termux-mcp/fileops/lock"
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // maxChanges bounds a search of the history.

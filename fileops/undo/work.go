@@ -11,7 +11,7 @@ import (
 
 	"termux-mcp/fileops/lock"
 	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // Work is one operation in progress. It writes down what it begins, so that Sweep can clear up if the process is

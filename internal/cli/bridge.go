@@ -5,8 +5,8 @@ import (
 	"os"
 	"strings"
 
-	"termux-mcp/internal/bridge"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/laptop/bridge"
 )
 
 func bridgeCommand() command {

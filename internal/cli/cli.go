@@ -10,8 +10,8 @@ import (
 	"os"
 	"strings"
 
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/quote"
 )
 
 // command is one subcommand.

@@ -5,7 +5,7 @@ package cli
 import (
 	"fmt"
 
-	"termux-mcp/internal/quote"
+	"termux-mcp/internal/base/quote"
 )
 
 func configCommand() command {

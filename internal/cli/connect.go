@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/cli/connect"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/connect"
-	"termux-mcp/internal/proc"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/service"

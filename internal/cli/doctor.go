@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strings"
 
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/cli/doctor"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/quote"
-	"termux-mcp/internal/termux/doctor"
 	"termux-mcp/server"
 )
 

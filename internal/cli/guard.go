@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"termux-mcp/internal/guard"
-	"termux-mcp/internal/quote"
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/policy/guard"
 	"termux-mcp/server/tools"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/audit"
-	"termux-mcp/internal/quote"
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/policy/audit"
 )
 
 func logCommand() command {

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/proc"
-	"termux-mcp/internal/quote"
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 	"termux-mcp/server"

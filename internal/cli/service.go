@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/proc"
-	"termux-mcp/internal/quote"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/service"
 )

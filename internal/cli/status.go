@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"termux-mcp/internal/proc"
-	"termux-mcp/internal/quote"
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/state"
 	"termux-mcp/session"
 )

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/audit"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/guard"
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/policy/audit"
+	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/api"
 	"termux-mcp/server/tools"

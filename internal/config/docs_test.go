@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 const docsIntro = `# Configuration

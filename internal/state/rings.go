@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 const (

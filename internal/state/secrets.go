@@ -15,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // Token returns the stored token, generated on first use.

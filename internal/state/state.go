@@ -19,7 +19,7 @@ import (
 	"strings"
 	"syscall"
 
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // format goes up, with a migration, whenever an older release could misread the folder.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 const standardPrefix = "/data/data/com.termux/files/usr"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 // phone makes a Termux-shaped prefix with the given scripts and files in it.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 // Zone returns the phone's time zone. On Android, Go's time.Local is UTC even with TZ set.

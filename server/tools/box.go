@@ -15,10 +15,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/audit"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/guard"
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/policy/audit"
+	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/api"
 	"termux-mcp/session"

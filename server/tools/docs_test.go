@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/testenv"
+	"termux-mcp/internal/test/testenv"
 )
 
 // portable is every keyword that a schema may use.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/guard"
+	"termux-mcp/internal/policy/guard"
 	"termux-mcp/session"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 // resolve makes a path absolute. It keeps a trailing slash, which says "a folder".

@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"termux-mcp/internal/chars"
+	"termux-mcp/internal/base/chars"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )

@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"termux-mcp/internal/chars"
+	"termux-mcp/internal/base/chars"
 )
 
 // ESC starts every sequence.

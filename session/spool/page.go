@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"termux-mcp/internal/chars"
+	"termux-mcp/internal/base/chars"
 	"termux-mcp/session/escape"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 const (

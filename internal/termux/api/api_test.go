@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/termux/api/apitest"
 )
 

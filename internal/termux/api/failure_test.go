@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/termux/api/apitest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 // command is one run of a Termux program.

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/api"
 )

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"strings"
 
-	"termux-mcp/internal/atomicfile"
+	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/quote"
 )
 
 const (

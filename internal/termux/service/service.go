@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"termux-mcp/internal/proc"
+	"termux-mcp/internal/base/proc"
 )
 
 // Service is the daemon's runit service.

@@ -1,0 +1,147 @@
+package connect
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"termux-mcp/internal/base/quote"
+)
+
+// serverName has only letters, as RikkaHub takes nothing but letters and digits.
+const serverName = "termux"
+
+// Client is a program that can use the daemon.
+type Client struct {
+	Name    string
+	OnPhone bool // an Android app, which most likely runs beside the daemon
+	Bridged bool // it cannot dial a LAN address, so it always needs the bridge and the pin
+	where   string
+	text    func(Endpoint) string
+}
+
+// Clients lists the clients whose formats are known.
+func Clients() []Client {
+	return []Client{
+		{Name: "claude-code", where: "Run this where Claude Code is installed.", text: claudeCode},
+		{
+			Name: "claude-desktop", Bridged: true, text: untyped,
+			where: "Add this to claude_desktop_config.json (Settings, Developer, Edit Config) and restart Claude.",
+		},
+		{Name: "cursor", where: "Add this to ~/.cursor/mcp.json.", text: untyped},
+		{
+			Name: "vscode", where: `Run "MCP: Open User Configuration" in VS Code and add this.`,
+			text: func(e Endpoint) string { return document("servers", e.desktop()) },
+		},
+		{Name: "codex", where: "Add this to ~/.codex/config.toml.", text: codex},
+		{Name: "rikkahub", OnPhone: true, where: "In RikkaHub's MCP settings, choose import and paste this.", text: rikkaHub},
+		{
+			Name: "kelivo", OnPhone: true, text: kelivo,
+			where: "In Kelivo's MCP settings, open the JSON editor and add this entry. Keep those that are there: saving replaces them all.",
+		},
+		{Name: "curl", where: "Run this to try the daemon.", text: curl},
+	}
+}
+
+// Config returns the text to paste, and advice on what to do with it.
+func (c Client) Config(e Endpoint) (text string, advice []string) {
+	if c.Bridged {
+		e.HTTPS, e.Trusted = true, false
+	}
+	text, advice = c.text(e), []string{c.where}
+	switch {
+	case e.pinned() && c.OnPhone:
+		advice = append(advice, "The app cannot verify this certificate, and will refuse it. Run it on this device, or give the daemon a trusted one with MCP_TLS_CERT.")
+	case e.pinned() && c.Name != "curl":
+		advice = append(advice, "That computer needs its own copy of termux-mcp. If the client does not find it, give its full path as the command.")
+	}
+	return text, advice
+}
+
+// encode gives JSON. That of an ASCII string, or of a list of them, is valid TOML too.
+func encode[T any](value T, indent string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(value) // strings into memory cannot fail
+	return strings.TrimSpace(out.String())
+}
+
+func document(key string, s server) string {
+	return encode(map[string]map[string]server{key: {serverName: s}}, "  ")
+}
+
+func commandLine(words ...string) string {
+	for i, word := range words {
+		words[i] = quote.Shell(word)
+	}
+	return strings.Join(words, " ")
+}
+
+// untyped is for clients that tell the transport from the other fields.
+func untyped(e Endpoint) string {
+	s := e.desktop()
+	s.Type = ""
+	return document("mcpServers", s)
+}
+
+func rikkaHub(e Endpoint) string {
+	s := e.direct()
+	s.Type = "streamable_http"
+	return document("mcpServers", s)
+}
+
+func kelivo(e Endpoint) string {
+	s := e.direct()
+	return document("mcpServers", server{Name: serverName, Type: "streamableHttp", BaseURL: s.URL, Headers: s.Headers})
+}
+
+// claudeCode keeps --env and --header away from the name, which they would take as one more value.
+func claudeCode(e Endpoint) string {
+	s := e.desktop()
+	words := []string{"claude", "mcp", "add"}
+	for key, value := range s.Env {
+		words = append(words, "--env", key+"="+value)
+	}
+	words = append(words, "--transport", s.Type, "--scope", "user", serverName)
+	if s.Command != "" {
+		return commandLine(append(append(words, "--", s.Command), s.Args...)...)
+	}
+	words = append(words, s.URL)
+	for key, value := range s.Headers {
+		words = append(words, "--header", key+": "+value)
+	}
+	return commandLine(words...)
+}
+
+func codex(e Endpoint) string {
+	s := e.desktop()
+	text := "[mcp_servers." + serverName + "]\n"
+	name, table := "http_headers", s.Headers
+	if s.Command == "" {
+		text += "url = " + encode(s.URL, "")
+	} else {
+		text += "command = " + encode(s.Command, "") + "\nargs = " + encode(s.Args, "")
+		name, table = "env", s.Env
+	}
+	for key, value := range table {
+		text += "\n" + name + " = { " + key + " = " + encode(value, "") + " }"
+	}
+	return text
+}
+
+func curl(e Endpoint) string {
+	words := []string{"curl", "-sS", e.URL()}
+	if e.pinned() {
+		// -k drops only the check of the issuer; curl still insists on the key.
+		key := sha256.Sum256(e.Cert.RawSubjectPublicKeyInfo)
+		words = append(words, "-k", "--pinnedpubkey", "sha256//"+base64.StdEncoding.EncodeToString(key[:]))
+	}
+	if e.Token != "" {
+		words = append(words, "-H", "Authorization: Bearer "+e.Token)
+	}
+	return commandLine(append(words, "-d",
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"echo hello"}}}`)...)
+}

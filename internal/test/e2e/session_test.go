@@ -1,0 +1,223 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"termux-mcp/internal/test/testenv"
+)
+
+func TestABuildLongerThanTheWaitYieldsItsResult(t *testing.T) {
+	d := start(t, "MCP_WAIT=0.5")
+	r := d.run("mkfifo go; echo compiling; read x < go; echo linked; exit 7")
+	if !r.Running || r.ExitCode != nil || r.SessionID == "" {
+		t.Fatalf("got %+v", r)
+	}
+	eventually(t, "the build waits", func() bool { return exists(d.path("go")) })
+	d.sh("echo > go")
+	r = d.finish(r)
+	equal(t, fmt.Sprint(r.Stdout, r.exit()), "compiling\nlinked\n7")
+}
+
+func TestADevServerIsAwaitedFetchedAndKilled(t *testing.T) {
+	d := start(t)
+	d.write("index.html", "hello")
+	id := d.call("run_command", args{"wait": 0, "command": "sleep 300 & echo $! > child; " + testenv.Need(t, "python3") +
+		" -u -m http.server --bind 127.0.0.1 0 & echo $! > server; wait"}).SessionID
+	r := d.call("wait_session", args{"session_id": id, "until": `port \d+ `, "wait": 60})
+	page, err := send(t.Context(), "GET", "http://127.0.0.1:"+regexp.MustCompile(`port (\d+)`).FindStringSubmatch(r.Stdout)[1], "")
+	must(t, err)
+	equal(t, page.body, "hello")
+	r = d.call("kill_session", args{"session_id": id})
+	if r.Running || r.StdoutOffset == 0 || d.alive("child") || d.alive("server") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestTheRingDropsTheOldestFinishedAndSaysSo(t *testing.T) {
+	d := start(t, "MCP_MAX_SESSIONS=2")
+	running := d.call("run_command", args{"command": "sleep 300", "wait": 0}).SessionID
+	first, second, third := d.run("seq 9999").SessionID, d.run("seq 9999").SessionID, d.run("seq 9999").SessionID
+	d.fails("read_output", args{"session_id": first}, first, "evicted", "MCP_MAX_SESSIONS")
+	var ids []string
+	for _, s := range d.sessions() {
+		ids = append(ids, s.SessionID)
+	}
+	equal(t, fmt.Sprint(ids), fmt.Sprint([]string{running, second, third}))
+	equal(t, len(d.call("list_sessions", args{"running_only": "true"}).Sessions), 1)
+}
+
+func TestTheSpoolLimitDropsTheOldestFinished(t *testing.T) {
+	d := start(t, "MCP_MAX_SPOOL_BYTES=2M")
+	first, second := d.run("seq 200000").SessionID, d.run("seq 200000").SessionID
+	d.fails("read_output", args{"session_id": first}, "evicted")
+	equal(t, d.pages(second, 1<<20), seq(200000))
+}
+
+func TestOneCommandTooManyWaitsThenIsRefusedUnrun(t *testing.T) {
+	d := start(t, "MCP_MAX_RUNNING=1")
+	id := d.call("run_command", args{"command": "sleep 300", "wait": 0}).SessionID
+	d.fails("run_command", args{"command": "touch ran", "wait": 0.2}, "did not run", "MCP_MAX_RUNNING")
+	var wg sync.WaitGroup
+	wg.Go(func() { equal(t, d.run("echo next").Stdout, "next\n") })
+	d.call("kill_session", args{"session_id": id})
+	wg.Wait()
+	equal(t, exists(d.path("ran")), false)
+}
+
+const sleeper = "echo $$ > pid; exec sleep 300"
+
+func TestCancellingKills(t *testing.T) {
+	d := start(t)
+	defer d.background(toolCall(7, "run_command", args{"command": sleeper, "wait": 300}), "Mcp-Session-Id: mine")()
+	equal(t, d.alive("pid"), true)
+	for _, stranger := range []string{"Mcp-Session-Id: other", "Accept: */*"} {
+		equal(t, d.request("POST", "/mcp", cancelMessage(7), d.bearer(), stranger).status, 202)
+	}
+	equal(t, d.sessions()[0].Running, true)
+	d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: mine")
+	d.awaitDeath("pid")
+}
+
+func TestACancellationAfterHangingUpStillKills(t *testing.T) {
+	d := start(t)
+	hangUp := d.background(toolCall(7, "run_command", args{"command": sleeper}), "Mcp-Session-Id: mine")
+	equal(t, d.alive("pid"), true)
+	hangUp()
+	eventually(t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
+	equal(t, d.alive("pid"), true)
+	d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: mine")
+	d.awaitDeath("pid")
+}
+
+func TestClosingTheStreamKillsInTheNewRevision(t *testing.T) {
+	d := start(t)
+	body, headers := modernCall(1, "run_command", args{"command": sleeper, "wait": 300})
+	hangUp := d.background(body, headers...)
+	equal(t, d.alive("pid"), true)
+	hangUp()
+	d.awaitDeath("pid")
+}
+
+func TestADroppedConnectionLosesNoResult(t *testing.T) {
+	d := start(t)
+	hangUp := d.background(toolCall(1, "run_command", args{"command": "mkfifo go; echo $$ > pid; read x < go; echo done; exit 4"}))
+	equal(t, d.alive("pid"), true)
+	d.request("POST", "/mcp", cancelMessage(1), d.bearer()) // without a session it could be anyone's
+	hangUp()
+	eventually(t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
+	d.sh("echo > go")
+	d.awaitDeath("pid")
+	r := d.call("wait_session", args{"session_id": d.sessions()[0].SessionID})
+	equal(t, fmt.Sprint(r.Stdout, r.exit()), "done\n4")
+}
+
+func TestACancelledWaitKillsNothingAndSkipsNoOutput(t *testing.T) {
+	d := start(t)
+	id := d.call("run_command", args{"command": "echo one; " + sleeper, "wait": 0}).SessionID
+	equal(t, d.alive("pid"), true)
+	defer d.background(toolCall(2, "wait_session", args{"session_id": id, "wait": 300}), "Mcp-Session-Id: s")()
+	eventually(t, "the wait is cancelled", func() bool {
+		d.request("POST", "/mcp", cancelMessage(2), d.bearer(), "Mcp-Session-Id: s")
+		return strings.Contains(d.auditLog(), "cancelled")
+	})
+	r := d.call("wait_session", args{"session_id": id, "wait": 0})
+	equal(t, fmt.Sprint(r.Stdout, r.Running), "one\ntrue")
+}
+
+func TestProgressGoesOnlyToThoseWhoAsk(t *testing.T) {
+	d := start(t)
+	call := args{"name": "run_command", "arguments": args{"command": "sleep 2"}}
+	equal(t, d.request("POST", "/mcp", message(1, "tools/call", call), d.bearer()).header.Get("Content-Type"), "application/json")
+	call["_meta"] = args{"progressToken": "p"}
+	contains(t, d.request("POST", "/mcp", message(1, "tools/call", call), d.bearer()).body, `"progressToken":"p"`, "exit_code=0")
+}
+
+func TestResultsOutliveAKilledDaemon(t *testing.T) {
+	d := start(t)
+	finished := d.run("seq 50000; exit 5").SessionID
+	cut := d.call("run_command", args{"command": "echo so far; " + sleeper, "wait": 0}).SessionID
+	d.call("wait_session", args{"session_id": cut, "until": "so far"})
+	equal(t, d.alive("pid"), true)
+	t.Cleanup(func() { d.sh("kill $(cat pid)") })
+	for name, damage := range map[string]string{"a.json": "{", "b.json": `{"id":"c"}`, "orphan.stdout": "x"} {
+		must(t, os.WriteFile(d.state("sessions/daemon-1/"+name), []byte(damage), 0o600))
+	}
+
+	d = d.killAndRestart()
+	contains(t, d.output.String(), "warning", "a.json", "b.json")
+	equal(t, exists(d.state("sessions/daemon-1/orphan.stdout")), false)
+	equal(t, d.pages(finished, 1<<20), seq(50000))
+	equal(t, d.call("wait_session", args{"session_id": finished}).exit(), 5)
+	r := d.call("wait_session", args{"session_id": cut})
+	if !r.CutOff || r.Running || r.ExitCode != nil || d.pages(cut, 100) != "so far\n" {
+		t.Errorf("got %+v", r)
+	}
+	contains(t, d.text("read_output", args{"session_id": cut}), "cut off")
+}
+
+func TestShutdownEndsCommandsAndAnswersTheirCalls(t *testing.T) {
+	d := start(t)
+	answer := make(chan result)
+	go func() { answer <- d.run(`echo begun; (trap "" TERM; exec sleep 300) & echo $! > pid; wait`) }()
+	equal(t, d.alive("pid"), true)
+	d.stop(syscall.SIGTERM)
+	r := <-answer
+	if !r.CutOff || r.Stdout != "begun\n" || d.alive("pid") || d.cmd.ProcessState.ExitCode() != 0 {
+		t.Errorf("got %+v, %v", r, d.cmd.ProcessState)
+	}
+	contains(t, d.serve().text("read_output", args{"session_id": r.SessionID}), "begun", "cut off")
+}
+
+func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("reads /proc")
+	}
+	d := start(t, "MCP_MAX_SESSIONS=10")
+	glob := func(pattern string) []string {
+		names, _ := filepath.Glob(pattern)
+		return names
+	}
+	self := fmt.Sprint("/proc/", d.cmd.Process.Pid)
+	d.run("seq 99999")
+	before := len(glob(self + "/fd/*"))
+	mix := []args{
+		{"command": "true"}, {"command": "seq 30000"}, {"command": "echo bg", "wait": 0}, {"command": "cat", "stdin": "x"},
+		{"command": "sleep 300", "timeout": 0.01}, {"command": `printf '\033[?1049hx'`, "pty": true}, {"command": "sleep 0.15 &"},
+		{"command": "kill -9 $$"}, {"command": "no-such-program"}, {"command": "true", "stdin": strings.Repeat("x", 100_000)},
+	}
+	count := 1000
+	if testing.Short() {
+		count = 200
+	}
+	var wg sync.WaitGroup
+	for range 4 {
+		wg.Go(func() {
+			for i := range count / 4 {
+				d.call("run_command", mix[i%len(mix)])
+			}
+		})
+	}
+	wg.Wait()
+	eventually(t, "all is freed", func() bool {
+		return len(d.call("list_sessions", args{"running_only": true}).Sessions) == 0 && len(glob(self+"/fd/*")) <= before
+	})
+	children, _ := d.command("ps", "-o", "pid=,stat=", "--ppid", fmt.Sprint(d.cmd.Process.Pid)).Output()
+	equal(t, string(children), "")
+	ring := d.text("list_sessions", nil)
+	contains(t, ring, "count=10\n")
+	for _, file := range glob(d.state("sessions/daemon-1/*.*")) {
+		id, _, _ := strings.Cut(filepath.Base(file), ".")
+		contains(t, ring, "session_id="+id)
+	}
+	d.stop(syscall.SIGQUIT) // Go answers with every goroutine's stack
+	contains(t, d.output.String(), "termux-mcp/server")
+	lacks(t, d.output.String(), "termux-mcp/session")
+}
