@@ -23,16 +23,19 @@ type Options struct {
 	UndoDir string
 	// UndoBytes is the disk that the history may take; 0 turns undo off.
 	UndoBytes int64
+	// LegacyEncoding is the WHATWG label assumed for text that has no BOM and is not UTF-8. The default is windows-1252.
+	LegacyEncoding string
 }
 
 // Engine is safe for concurrent use, also beside other processes with the same UndoDir.
 type Engine struct {
-	store *undo.Store
+	store  *undo.Store
+	legacy string
 }
 
 // New touches no file.
 func New(options Options) *Engine {
-	return &Engine{undo.NewStore(options.UndoDir, options.UndoBytes)}
+	return &Engine{undo.NewStore(options.UndoDir, options.UndoBytes), options.LegacyEncoding}
 }
 
 // Sweep removes the temporary files of processes that were killed. Call it at start-up; it is safe beside running

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/fileops/charset"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
@@ -21,6 +20,8 @@ import (
 type WriteOptions struct {
 	// Append adds to the file's end, in place. Text added to a UTF-16 file is encoded to match.
 	Append bool
+	// Encoding is the WHATWG label of the encoding to write.
+	Encoding string
 }
 
 // WriteResult reports a write.
@@ -34,12 +35,12 @@ type WriteResult struct {
 func (e *Engine) Write(ctx context.Context, path, content string, options WriteOptions) (WriteResult, error) {
 	o := e.start(ctx, opWrite)
 	defer o.release()
-	result, err := o.write(path, content, options.Append)
+	result, err := o.write(e, path, content, options)
 	result.Result, err = o.end(path, err)
 	return result, fail("write", path, err)
 }
 
-func (o *operation) write(path, content string, appending bool) (WriteResult, error) {
+func (o *operation) write(e *Engine, path, content string, options WriteOptions) (WriteResult, error) {
 	path, err := resolveFile(path)
 	if err != nil {
 		return WriteResult{}, err
@@ -48,8 +49,18 @@ func (o *operation) write(path, content string, appending bool) (WriteResult, er
 	if err != nil {
 		return WriteResult{}, err
 	}
-	if appending && old != nil {
-		content = encodingOf(path).Encode(content)
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+	}
+	content, note, err := e.encodeText(f, content, options)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	if note != "" {
+		o.addNote(note)
+	}
+	if options.Append && old != nil {
 		return WriteResult{Bytes: int64(len(content))}, o.append(path, old, content)
 	}
 	return WriteResult{Bytes: int64(len(content)), Created: old == nil}, o.put(path, old, section(content))
@@ -57,18 +68,6 @@ func (o *operation) write(path, content string, appending bool) (WriteResult, er
 
 func section(content string) *io.SectionReader {
 	return io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))
-}
-
-// encodingOf tells UTF-16 from all else.
-func encodingOf(path string) charset.Encoding {
-	if f, err := os.Open(path); err == nil {
-		defer f.Close()
-		head, _ := io.ReadAll(io.LimitReader(f, charset.HeadSize))
-		if enc, _, ok := charset.Sniff(head); ok {
-			return enc
-		}
-	}
-	return charset.UTF8
 }
 
 // append keeps nothing: cutting the file to its old size takes it back.
