@@ -13,7 +13,7 @@ type Settings struct {
 	TLSCert        string   `env:"MCP_TLS_CERT" default:"self-signed" doc:"Your own certificate chain, a PEM file."`
 	TLSKey         string   `env:"MCP_TLS_KEY" default:"self-signed" doc:"Its private key, a PEM file."`
 	TLSOnly        Switch   `env:"MCP_TLS_ONLY" envDefault:"off" doc:"Refuse plain HTTP except from loopback."`
-	Toolsets       Toolsets `env:"MCP_TOOLSETS" default:"shell,files, and device on Android" doc:"Tools to offer: shell, files, device, terminal or all. Comma-separated."`
+	Toolsets       Toolsets `env:"MCP_TOOLSETS" default:"shell,files, and device on Android" doc:"Tools to offer: shell, files, device, messages, screen, terminal or all. Comma-separated."`
 	Replies        Replies  `env:"MCP_REPLIES" envDefault:"text" doc:"Reply form: text or json."`
 	Cwd            string   `env:"TERMINAL_CWD" default:"the folder it started in" doc:"Where commands and relative paths start."`
 	Shell          string   `env:"MCP_SHELL" default:"$PREFIX/bin/sh in Termux, else /bin/sh" doc:"Runs each command as SHELL -c COMMAND. A bare name is looked up in PATH."`
@@ -27,6 +27,9 @@ type Settings struct {
 	ReadMaxBytes   Size     `env:"MCP_READ_MAX_BYTES" envDefault:"51200" min:"16" max:"16777216" doc:"Most bytes in one read_file reply or diff."`
 	MaxRequest     Size     `env:"MCP_MAX_REQUEST_BYTES" envDefault:"16M" min:"1024" max:"1073741824" doc:"Largest MCP message."`
 	UndoBytes      Size     `env:"MCP_UNDO_BYTES" envDefault:"256M" doc:"Disk for undo, oldest dropped first. 0 turns undo off."`
+	TrashDays      Count    `env:"MCP_TRASH_DAYS" envDefault:"7" min:"1" max:"3650" doc:"Days that deleted files stay in the trash."`
+	LegacyEncoding Encoding `env:"MCP_LEGACY_ENCODING" envDefault:"windows-1252" doc:"Encoding assumed for text that has no BOM and is not UTF-8: a WHATWG label such as gbk, shift_jis or windows-1251."`
+	Notify         Switch   `env:"MCP_NOTIFY" envDefault:"on" doc:"Show a notification with a stop button while a command runs for over five seconds."`
 	StateDir       string   `env:"MCP_STATE_DIR" default:"$XDG_STATE_HOME/termux-mcp, or ~/.local/state/termux-mcp" doc:"Holds the token, TLS key, sessions, undo history and log."`
 	AllowDangerous Switch   `env:"ALLOW_DANGEROUS" envDefault:"off" doc:"Turn off the guard."`
 	ShowSecrets    Switch   `env:"SHOW_SECRETS" envDefault:"off" doc:"Turn off masking in get_env and terminal_env."`

@@ -1,6 +1,9 @@
 package config
 
 import (
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
 	"errors"
 	"math"
 	"net/netip"
@@ -155,6 +158,8 @@ const (
 	Shell    = "shell"
 	Files    = "files"
 	Device   = "device"
+	Messages = "messages"
+	Screen   = "screen"
 	Terminal = "terminal"
 )
 
@@ -162,7 +167,7 @@ const (
 type Toolsets []string
 
 func (t *Toolsets) UnmarshalText(text []byte) error {
-	all := []string{Shell, Files, Device, Terminal}
+	all := []string{Shell, Files, Device, Messages, Screen, Terminal}
 	names := items(text)
 	for _, name := range names {
 		if name != "all" && !slices.Contains(all, name) {
@@ -170,7 +175,7 @@ func (t *Toolsets) UnmarshalText(text []byte) error {
 		}
 	}
 	if len(names) == 0 {
-		return errors.New("shell, files, device, terminal or all, separated by commas")
+		return errors.New("shell, files, device, messages, screen, terminal or all, separated by commas")
 	}
 	if *t = names; t.Has("all") {
 		*t = all
@@ -196,4 +201,15 @@ func (r *Replies) UnmarshalText(text []byte) error {
 
 func items(text []byte) []string {
 	return strings.Fields(strings.ReplaceAll(strings.ToLower(string(text)), ",", " "))
+}
+
+// Encoding is a WHATWG label of a text encoding.
+type Encoding string
+
+func (e *Encoding) UnmarshalText(text []byte) error {
+	if enc, err := htmlindex.Get(string(text)); err != nil || enc == encoding.Replacement {
+		return errors.New("a WHATWG label such as windows-1252, gbk, big5, shift_jis, euc-kr or windows-1251")
+	}
+	*e = Encoding(text)
+	return nil
 }
