@@ -16,6 +16,7 @@ import (
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
 	"termux-mcp/server/tools"
 )
 
@@ -30,7 +31,8 @@ const (
 type Options struct {
 	Tools       *tools.Box
 	Version     string
-	Token       func() (string, error) // asked at each request, so a rotation counts at once; nil for none
+	Token       func() (string, error)                   // asked at each request, so a rotation counts at once; nil for none
+	Identify    func(token string) (policy.Client, bool) // finds the client of a named token; nil where there are none
 	Certificate func() (tls.Certificate, error)
 }
 

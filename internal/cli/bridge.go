@@ -9,6 +9,9 @@ import (
 	"termux-mcp/internal/laptop/bridge"
 )
 
+// laptopCommands also work on Windows.
+func laptopCommands() []command { return []command{bridgeCommand()} }
+
 func bridgeCommand() command {
 	return command{
 		name: "bridge", usage: "URL [--pin HASH]", summary: "on a laptop: link a stdio client to the phone",

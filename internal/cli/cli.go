@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"termux-mcp/internal/base/quote"
@@ -69,7 +70,7 @@ func Main(args []string) int {
 }
 
 func commands() []command {
-	return append(deviceCommands(), bridgeCommand(), versionCommand(), helpCommand())
+	return slices.Concat(deviceCommands(), laptopCommands(), []command{versionCommand(), helpCommand()})
 }
 
 // pick finds the subcommand. With none, or only flags, it is serve.

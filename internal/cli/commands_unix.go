@@ -17,8 +17,8 @@ func detect(env, args []string) (host, []string) {
 
 // deviceCommands are those that work on this device, which Windows cannot be.
 func deviceCommands() []command {
-	return []command{
+	return append([]command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
 		connectCommand(), serviceCommand(), doctorCommand(), statusCommand(), logCommand(),
-	}
+	}, fileCommands()...)
 }

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"termux-mcp/fileops"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/state"
@@ -110,9 +110,9 @@ func (a *app) newAPI(d device, s proc.Spawner) *api.Client {
 // sessions and then releases the ring.
 func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 	spawner := a.spawner()
-	shell, err := spawner.LookPath(d.Shell)
+	shell, err := findShell(d, spawner)
 	if err != nil {
-		return nil, nil, d.Bad("MCP_SHELL", err.Error())
+		return nil, nil, err
 	}
 	if err := session.CheckDir(d.Cwd); err != nil {
 		return nil, nil, d.Bad("TERMINAL_CWD", err.Error())
@@ -123,19 +123,16 @@ func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 	}
 	box := &tools.Box{
 		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
+		Locked: func() bool { return false }, Budget: policy.NewBudget(time.Duration(d.Wait)),
 		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
-		Files:  fileops.New(fileops.Options{UndoDir: d.state.Undo(), UndoBytes: int64(d.UndoBytes)}),
+		Files:  a.openFiles(d),
 		Device: a.newAPI(d, spawner),
-		Sessions: session.Open(session.Options{
-			Spawner: spawner, Shell: shell, Dir: ring.Path, Warn: a.warn,
-			MaxRunning: int(d.MaxRunning), MaxSessions: int(d.MaxSessions),
-			MaxOutput: int64(d.MaxOutputBytes), MaxSpool: int64(d.MaxSpoolBytes),
-		}),
 		Audit: &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
 			token, _ := d.token() // one that cannot be read cannot be used either
 			return token
 		}},
 	}
+	box.Sessions = a.openSessions(d, box, shell, ring)
 	if !d.AllowDangerous {
 		box.Guard = a.newGuard(spawner)
 	}

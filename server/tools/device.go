@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"strings"
 
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/termux/api"
 	"termux-mcp/internal/termux/info"
 )
+
+func phoneTools() []tool { return in(config.Device, deviceTools()) }
 
 func deviceTools() []tool {
 	return []tool{
@@ -18,6 +22,7 @@ func deviceTools() []tool {
 }
 
 type infoArgs struct {
+	touchesNothing
 	Section string `arg:"section?" doc:"Default all"`
 }
 
@@ -50,6 +55,10 @@ func (b *Box) deviceInfo(ctx context.Context, a infoArgs) (infoResult, error) {
 type getArgs struct {
 	What string `arg:"what"`
 	Name string `arg:"name?" doc:"The sensor (none lists them), or the camera: back or front"`
+}
+
+func (a getArgs) touches(*Box) policy.Access {
+	return policy.Access{Detail: a.What}
 }
 
 type getResult struct {
@@ -86,6 +95,10 @@ type doArgs struct {
 	Text   string `arg:"text?" doc:"The message, clipboard text or URL"`
 	Title  string `arg:"title?"`
 	Path   path   `arg:"path?" doc:"A file to share"`
+}
+
+func (a doArgs) touches(*Box) policy.Access {
+	return policy.Access{Detail: a.Action, Reads: a.Path.list()}
 }
 
 type doResult struct {

@@ -3,14 +3,23 @@ package tools
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"slices"
 	"strings"
-	"syscall"
 
-	"termux-mcp/fileops"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/guard"
-	"termux-mcp/session"
 )
+
+// nextStep is what a model should do about an error.
+type nextStep struct {
+	err  error
+	next string
+}
+
+var policySteps = []nextStep{
+	{policy.ErrLocked, "Nothing was done. Stop, and tell the user; `termux-mcp unlock` on the device ends it."},
+	{policy.ErrBusy, "Nothing was done; send the call again."},
+}
 
 // Explain words an engine's error for a model: the engine gives the object and the cause,
 // and the next step, which names tools and settings, is added here.
@@ -19,27 +28,7 @@ func (b *Box) Explain(err error) string {
 		return Refused(refusal) + " Nothing ran."
 	}
 	next := b.Host.Hint(err)
-	for _, known := range []struct {
-		err  error
-		next string
-	}{
-		{session.ErrUnknown, "list_sessions shows the ids."},
-		{session.ErrEvicted, fmt.Sprintf("The last %d finished sessions are kept (MCP_MAX_SESSIONS, MCP_MAX_SPOOL_BYTES); list_sessions shows them.", b.Settings.MaxSessions)},
-		{session.ErrBusy, "Wait for one, or end one with kill_session; list_sessions shows them. The limit is MCP_MAX_RUNNING."},
-		{session.ErrNoTerminal, "Run the command with pty=true to type into it."},
-		{session.ErrFinished, "wait_session gives its result."},
-		{fileops.ErrExists, "Pass overwrite=true to replace it."},
-		{fileops.ErrCannotKeep, "Nothing was deleted. Pass permanent=true to delete it for good."},
-		{fileops.ErrChanged, "Pass force=true to undo all the same; what is there now is then kept."},
-		{fileops.ErrNotEmpty, "Pass recursive=true to delete it with all it holds."},
-		{fs.ErrExist, "Choose another destination."},
-		{fileops.ErrIsFolder, "Name a file in it; list_dir shows them."},
-		{fileops.ErrNotRegular, "Use run_command for such a path."},
-		{fileops.ErrNoChange, "undo with no argument lists the changes that can be undone."},
-		{fileops.ErrUndoOff, "The setting is MCP_UNDO_BYTES."},
-		{fs.ErrNotExist, "Check the path; list_dir shows what a folder holds."},
-		{syscall.ENOSPC, "Free some space and try again."},
-	} {
+	for _, known := range slices.Concat(policySteps, b.sessionSteps(), b.fileSteps()) {
 		if next == "" && errors.Is(err, known.err) {
 			next = known.next
 		}

@@ -10,6 +10,7 @@ import (
 
 	"termux-mcp/fileops"
 	"termux-mcp/fileops/search"
+	"termux-mcp/internal/policy"
 )
 
 const (
@@ -18,10 +19,21 @@ const (
 	entryRoom        = 40 // what an entry's type, size and time count against the byte cap
 )
 
+func findTools() []tool {
+	return []tool{
+		define("list_dir", reads, "List a folder.", (*Box).listDir),
+		define("search_files", reads, "Find files by name, or lines by text, below a folder.", (*Box).searchFiles),
+	}
+}
+
 type listArgs struct {
 	Path   path `arg:"path?"`
 	Depth  int  `arg:"depth?" doc:"Default 1"`
 	Offset int  `arg:"offset?"`
+}
+
+func (a listArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: a.Path.list()}
 }
 
 type dirEntry struct {
@@ -65,7 +77,7 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 	dir := a.Path.or(b.Settings.Cwd)
 	ctx, cancel := b.withinWait(ctx)
 	defer cancel()
-	r, err := b.Files.List(ctx, dir, fileops.ListOptions{
+	r, err := b.files(ctx).List(ctx, dir, fileops.ListOptions{
 		Depth: a.Depth, Offset: a.Offset, MaxEntries: maxListedEntries, MaxBytes: int(b.Settings.ReadMaxBytes), EntryOverhead: entryRoom,
 	})
 	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
@@ -94,6 +106,10 @@ type searchArgs struct {
 	Type       string `arg:"type?" doc:"file, dir or symlink"`
 	All        bool   `arg:"all?" doc:"Also .git, ignored and binary files"`
 	MaxResults int    `arg:"max_results?" doc:"Default 100"`
+}
+
+func (a searchArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: a.Path.list()}
 }
 
 type match struct {
@@ -172,4 +188,24 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (searchResult, erro
 	}
 	result.noteSkipped(r.Skipped)
 	return result, err
+}
+
+func (b *Box) terminalList(ctx context.Context, a listArgs) (listResult, error) {
+	a.Path = path(a.Path.or(b.currentDir()))
+	return b.listDir(ctx, a)
+}
+
+type nameSearchArgs struct {
+	Name       string `arg:"name" doc:"Part of the name, or a glob"`
+	Path       path   `arg:"path?"`
+	Type       string `arg:"type?" doc:"file, dir or symlink"`
+	MaxResults int    `arg:"max_results?" doc:"Default 100"`
+}
+
+func (a nameSearchArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: a.Path.list()}
+}
+
+func (b *Box) terminalSearch(ctx context.Context, a nameSearchArgs) (searchResult, error) {
+	return b.searchFiles(ctx, searchArgs{Path: path(a.Path.or(b.currentDir())), Name: a.Name, Type: a.Type, MaxResults: a.MaxResults, All: true})
 }

@@ -9,17 +9,27 @@ import (
 	"strings"
 
 	"termux-mcp/fileops"
-	"termux-mcp/fileops/picture"
+	"termux-mcp/internal/policy"
 )
 
 // numberRoom is what a line's number and its tab count against the byte cap.
 const numberRoom = 6
+
+func readTools() []tool {
+	return []tool{
+		define("read_file", reads, "Read a text file with line numbers, or view an image. Over HTTP, GET /files/ABSOLUTE/PATH downloads a binary file.", (*Box).readFile),
+	}
+}
 
 type readArgs struct {
 	pathArg
 	Offset     int   `arg:"offset?" doc:"First line, from 1; negative counts from the end"`
 	Limit      int   `arg:"limit?" doc:"Lines"`
 	ByteOffset int64 `arg:"byte_offset?" doc:"Continues a cut line"`
+}
+
+func (a readArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: []string{string(a.Path)}}
 }
 
 type readResult struct {
@@ -57,7 +67,7 @@ func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
 		return readResult{}, err
 	}
 	most := int(b.Settings.ReadMaxLines)
-	r, err := b.Files.Read(ctx, string(a.Path), fileops.ReadOptions{
+	r, err := b.files(ctx).Read(ctx, string(a.Path), fileops.ReadOptions{
 		Offset: a.Offset, ByteOffset: a.ByteOffset, MaxLines: min(cmp.Or(a.Limit, most), most),
 		MaxBytes: int(b.Settings.ReadMaxBytes), LineOverhead: numberRoom,
 	})
@@ -95,22 +105,62 @@ func numbered(text string, first int) string {
 	return out.String()
 }
 
-// attachPicture adds an image file to a result, in a size that models take.
-func (b *Box) attachPicture(ctx context.Context, path string, to *extras) (binaryFields, error) {
-	f, err := b.Files.Open(path)
-	if err != nil {
-		return binaryFields{}, err
+// The habits of the Node terminal-mcp-server.
+const (
+	terminalLines     = 100
+	terminalReadBytes = 1 << 20
+)
+
+type rangeArgs struct {
+	pathArg
+	StartLine int `arg:"start_line?" doc:"From 1"`
+	EndLine   int `arg:"end_line?" doc:"Inclusive"`
+}
+
+func (a rangeArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: []string{string(a.Path)}}
+}
+
+type lineRange struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+type rangeResult struct {
+	Content    string     `json:"content"`
+	TotalLines *int       `json:"total_lines,omitempty"`
+	SizeBytes  int64      `json:"size_bytes"`
+	Range      *lineRange `json:"range,omitempty"`
+	extras
+}
+
+func (b *Box) terminalRead(ctx context.Context, a rangeArgs) (rangeResult, error) {
+	if err := errors.Join(notNegative("start_line", a.StartLine), notNegative("end_line", a.EndLine)); err != nil {
+		return rangeResult{}, err
 	}
-	defer f.Close()
-	image, err := picture.Load(ctx, f)
-	if err != nil {
-		return binaryFields{}, fmt.Errorf("cannot show %s: %w", path, err)
+	options := fileops.ReadOptions{Offset: max(a.StartLine, 1), MaxBytes: terminalReadBytes}
+	ranged := a.StartLine > 0 || a.EndLine > 0
+	switch {
+	case !ranged:
+		options.MaxLines = terminalLines
+	case a.EndLine >= options.Offset:
+		options.MaxLines = a.EndLine - options.Offset + 1
+	case a.EndLine > 0:
+		return rangeResult{}, fmt.Errorf("end_line %d is before start_line %d", a.EndLine, a.StartLine)
 	}
-	if to.image = &image; image.Width != image.OriginalWidth || image.Height != image.OriginalHeight {
-		to.note("Scaled down from %dx%d.", image.OriginalWidth, image.OriginalHeight)
+	r, err := b.files(ctx).Read(ctx, string(a.Path), options)
+	result := rangeResult{Content: r.Content, TotalLines: totalLines(r), SizeBytes: r.Size, extras: extras{Note: r.Note}}
+	if ranged {
+		result.Range = &lineRange{r.StartLine, r.EndLine}
 	}
-	if image.Animated {
-		to.note("This is the first frame of an animation.")
+	switch {
+	case r.Binary:
+		result.TotalLines = nil
+		result.note("%s Its type is %s.", binaryNote, r.MIME)
+	case r.NextByteOffset > 0:
+		result.note("Line %d is cut; read_file with byte_offset=%d continues it.", r.EndLine, r.NextByteOffset)
+	case r.Truncated && r.EndLine != a.EndLine:
+		result.note("More follows at start_line=%d.", r.NextOffset)
 	}
-	return binaryFields{image.MIME, image.Width, image.Height}, nil
+	return result, err
 }

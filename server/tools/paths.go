@@ -1,13 +1,24 @@
 package tools
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/config"
 )
+
+// resolver returns what makes the paths in a call's arguments absolute.
+func (b *Box) resolver(_ context.Context, toolset string) func(given string) (string, error) {
+	base := b.Settings.Cwd
+	if toolset == config.Terminal {
+		base = b.currentDir()
+	}
+	return func(given string) (string, error) { return b.resolve(base, given) }
+}
 
 // resolve makes a path absolute. It keeps a trailing slash, which says "a folder".
 func (b *Box) resolve(base, given string) (string, error) {
@@ -53,4 +64,16 @@ func (p path) or(fallback string) string {
 		return fallback
 	}
 	return string(p)
+}
+
+// list returns the path, if one was given.
+func (p path) list() []string {
+	if p == "" {
+		return nil
+	}
+	return []string{string(p)}
+}
+
+type pathArg struct {
+	Path path `arg:"path"`
 }

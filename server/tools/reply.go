@@ -123,3 +123,12 @@ func joinLines(parts ...string) string {
 	}
 	return out.String()
 }
+
+// rows writes each item as a line of key=value pairs.
+func rows[T any](items []T) string {
+	lines := make([]string, len(items))
+	for i, item := range items {
+		lines[i] = firstLine(reflect.ValueOf(item))
+	}
+	return joinLines(lines...)
+}

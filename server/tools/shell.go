@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"termux-mcp/internal/policy"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
@@ -34,6 +35,10 @@ type runArgs struct {
 	Pty     bool     `arg:"pty?" doc:"Use a terminal, for prompts, REPLs and full-screen programs; see send_input"`
 }
 
+func (a runArgs) touches(b *Box) policy.Access {
+	return policy.Access{Command: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin}
+}
+
 func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) {
 	timeout, timeoutErr := seconds("timeout", a.Timeout)
 	w, waitErr := b.waitFor(waitOptions{Wait: a.Wait})
@@ -45,15 +50,10 @@ func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) 
 	return newCommandResult(reply), err
 }
 
-// run is the one way from a tool to a new command, and so past the guard.
+// run is the one way from a tool to a new command.
 func (b *Box) run(ctx context.Context, cmd session.Command, wait session.Patience, cut spool.Cut) (session.Reply, error) {
 	if strings.TrimSpace(cmd.Line) == "" {
 		return session.Reply{}, errors.New("command is empty")
-	}
-	if b.Guard != nil {
-		if err := b.Guard.Command(cmd.Line, cmd.Stdin, cmd.Dir); err != nil {
-			return session.Reply{}, err
-		}
 	}
 	return b.Sessions.Run(ctx, cmd, wait, cut, callerOf(ctx).Caller)
 }
@@ -83,6 +83,10 @@ func compile(name, pattern string) (*regexp.Regexp, error) {
 
 type sessionArg struct {
 	SessionID string `arg:"session_id"`
+}
+
+func (a sessionArg) touches(*Box) policy.Access {
+	return policy.Access{Session: a.SessionID}
 }
 
 type waitOptions struct {
@@ -148,6 +152,10 @@ func (b *Box) sendInput(ctx context.Context, a inputArgs) (waitResult, error) {
 type killArgs struct {
 	sessionArg
 	Signal string `arg:"signal?" doc:"Default TERM, then KILL"`
+}
+
+func (a killArgs) touches(*Box) policy.Access {
+	return policy.Access{Session: a.SessionID, Detail: a.Signal}
 }
 
 func (b *Box) killSession(ctx context.Context, a killArgs) (waitResult, error) {

@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"termux-mcp/internal/base/chars"
@@ -91,14 +89,8 @@ func (b *Box) page(ctx context.Context, buffer *spool.Buffer, a outputArgs) (spo
 	return buffer.Search(ctx, pattern, a.Offset, length)
 }
 
-func (b *Box) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(b.Settings.Wait))
-}
-
-// when writes a time for a reply, in the phone's zone.
-func (b *Box) when(t time.Time) string { return t.In(b.Zone()).Format(time.RFC3339) }
-
 type listSessionsArgs struct {
+	touchesNothing
 	RunningOnly bool `arg:"running_only?"`
 }
 
@@ -123,15 +115,6 @@ type sessionsResult struct {
 
 func (r *sessionsResult) payload() string { return rows(r.Sessions) }
 
-// rows writes each item as a line of key=value pairs.
-func rows[T any](items []T) string {
-	lines := make([]string, len(items))
-	for i, item := range items {
-		lines[i] = firstLine(reflect.ValueOf(item))
-	}
-	return joinLines(lines...)
-}
-
 func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResult, error) {
 	entries := []sessionEntry{}
 	for _, s := range b.Sessions.List() {
@@ -148,6 +131,7 @@ func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResul
 }
 
 type envArgs struct {
+	touchesNothing
 	Filter string `arg:"filter?" doc:"Part of the name"`
 }
 

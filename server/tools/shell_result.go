@@ -3,6 +3,7 @@ package tools
 import (
 	"fmt"
 
+	"termux-mcp/internal/policy/audit"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
@@ -100,17 +101,26 @@ func section(title, text string) string {
 	return bracket(title) + "\n" + text
 }
 
-// outcome is for the audit log.
-func (r commandResult) outcome() (outcome, sessionID string) {
+func (r commandResult) log(entry *audit.Entry) {
+	entry.Session = r.SessionID
 	switch {
 	case r.Running:
-		outcome = "running"
+		entry.Outcome = "running"
 	case r.TimedOut:
-		outcome = "timed out"
+		entry.Outcome = "timed out"
 	case r.CutOff || r.ExitCode == nil:
-		outcome = "cut off"
+		entry.Outcome = "cut off"
 	default:
-		outcome = fmt.Sprint("exit ", *r.ExitCode)
+		entry.Outcome = fmt.Sprint("exit ", *r.ExitCode)
 	}
-	return outcome, r.SessionID
+}
+
+func (b *Box) sessionSteps() []nextStep {
+	return []nextStep{
+		{session.ErrUnknown, "list_sessions shows the ids."},
+		{session.ErrEvicted, fmt.Sprintf("The last %d finished sessions are kept (MCP_MAX_SESSIONS, MCP_MAX_SPOOL_BYTES); list_sessions shows them.", b.Settings.MaxSessions)},
+		{session.ErrBusy, "Wait for one, or end one with kill_session; list_sessions shows them. The limit is MCP_MAX_RUNNING."},
+		{session.ErrNoTerminal, "Run the command with pty=true to type into it."},
+		{session.ErrFinished, "wait_session gives its result."},
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
 )
 
 // effect is what a tool does to the world, which clients use to decide when to ask.
@@ -19,7 +20,7 @@ const (
 	reads    effect = iota
 	adds            // changes something, harmlessly and the same each time
 	changes         // may overwrite or remove
-	senses          // reads the world outside
+	senses          // reads what is private: the camera, location, clipboard, messages or screen
 	acts            // does something harmless in the world outside
 	anything        // runs commands
 )
@@ -29,40 +30,54 @@ type tool struct {
 	name, toolset, description string
 	effect                     effect
 	args, result               reflect.Type
-	run                        func(ctx context.Context, b *Box, args reflect.Value) (reflect.Value, error)
+	run                        func(ctx context.Context, b *Box, args arguments) (reflect.Value, error)
 }
 
+// arguments is a tool's argument struct. No tool compiles without saying what a call touches.
+type arguments interface{ touches(*Box) policy.Access }
+
+// touchesNothing is embedded in arguments that name no path, command or session.
+type touchesNothing struct{}
+
+func (touchesNothing) touches(*Box) policy.Access { return policy.Access{} }
+
+// readOnly reports whether the tool leaves everything as it is.
+func (t tool) readOnly() bool { return t.effect == reads || t.effect == senses }
+
 // define makes a tool whose schema and decoding come from A, and both reply forms from R.
-func define[A, R any](name string, effect effect, description string, run func(*Box, context.Context, A) (R, error)) tool {
+func define[A arguments, R any](name string, effect effect, description string, run func(*Box, context.Context, A) (R, error)) tool {
 	return tool{
 		name: name, description: description, effect: effect, args: reflect.TypeFor[A](), result: reflect.TypeFor[R](),
-		run: func(ctx context.Context, b *Box, args reflect.Value) (reflect.Value, error) {
-			result, err := run(b, ctx, args.Interface().(A))
+		run: func(ctx context.Context, b *Box, args arguments) (reflect.Value, error) {
+			result, err := run(b, ctx, args.(A))
 			return reflect.ValueOf(result), err
 		},
 	}
 }
 
+// in puts tools into a toolset.
+func in(toolset string, tools []tool) []tool {
+	for i := range tools {
+		tools[i].toolset = toolset
+	}
+	return tools
+}
+
 // catalogue lists every tool.
 func catalogue() []tool {
-	in := func(toolset string, tools []tool) []tool {
-		for i := range tools {
-			tools[i].toolset = toolset
-		}
-		return tools
-	}
 	return slices.Concat(
-		in(config.Shell, shellTools()), in(config.Files, fileTools()),
-		in(config.Device, deviceTools()), in(config.Terminal, terminalTools()),
+		in(config.Shell, shellTools()),
+		in(config.Files, slices.Concat(readTools(), writeTools(), findTools(), moveTools(), undoTools())),
+		phoneTools(),
+		in(config.Terminal, terminalTools()),
 	)
 }
 
 func (t tool) definition() mcp.Tool {
 	schema, _ := json.Marshal(schemaOf(t.args, "")) // plain strings and maps cannot fail
 	// A hint is left out only where the protocol's default is true of the tool, or means nothing.
-	readOnly := t.effect == reads || t.effect == senses
 	hints := mcp.ToolAnnotation{
-		ReadOnlyHint:    &readOnly,
+		ReadOnlyHint:    new(t.effect == reads), // Codex runs such tools unasked, so those that sense must not claim it
 		DestructiveHint: new(t.effect == changes || t.effect == anything),
 		OpenWorldHint:   new(t.effect >= senses),
 	}

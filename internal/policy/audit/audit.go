@@ -25,12 +25,15 @@ const (
 // It has no place for file contents, input or error texts, which can quote them.
 type Entry struct {
 	Time       time.Time `json:"time"`
+	Client     string    `json:"client,omitempty"` // the name of its token
 	Peer       string    `json:"peer"`
 	Tool       string    `json:"tool"`
 	Command    string    `json:"command,omitempty"`
 	Path       string    `json:"path,omitempty"`
+	MorePaths  int       `json:"more_paths,omitempty"` // beside Path, in a grouped change
 	To         string    `json:"to,omitempty"`
 	Session    string    `json:"session_id,omitempty"`
+	ChangeID   string    `json:"change_id,omitempty"`
 	Detail     string    `json:"detail,omitempty"`
 	Outcome    string    `json:"outcome"`
 	DurationMS int64     `json:"duration_ms"`
@@ -75,6 +78,12 @@ func (l *Log) Add(e Entry) {
 	if err != nil {
 		l.warn.Do(func() { l.Warn(fmt.Errorf("the audit log cannot be written; work goes on without it: %w", err)) })
 	}
+}
+
+// Started records that a command or change is about to run, so that one which is never seen to end still has a line.
+func (l *Log) Started(e Entry) {
+	e.Outcome = "started"
+	l.Add(e)
 }
 
 // Refused records a refused request, at a limited rate so that a stranger cannot wash

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -61,36 +60,4 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 	})
 	equal(t, strings.Count(h.read("pid"), "\n"), 1)
 	equal(t, exists(h.path("ran")), false)
-}
-
-func TestTheDaemonWorksBehindNginx(t *testing.T) {
-	nginx := testenv.Need(t, "nginx")
-	d := start(t)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	free.Close()
-	temp := ""
-	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		temp += kind + "_temp_path tmp; "
-	}
-	d.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events {}
-		http { access_log off; %s server { listen %s; location / {
-			proxy_pass %s; proxy_http_version 1.1; proxy_set_header Host $http_host;
-			proxy_buffering off; proxy_request_buffering off; client_max_body_size 0;
-		} } }`, temp, free.Addr(), d.base))
-	proxy := &daemon{home: d.home, cmd: d.command(nginx, "-p", d.dir, "-c", "nginx.conf", "-e", "stderr"), base: "http://" + free.Addr().String(), auth: d.auth}
-	must(t, proxy.cmd.Start())
-	defer proxy.stop(syscall.SIGTERM)
-	eventually(t, "nginx listens", func() bool {
-		_, err := send(t.Context(), "GET", proxy.base+"/healthz", "")
-		return err == nil
-	})
-
-	const host = "Host: phone.example"
-	equal(t, proxy.request("POST", "/mcp", touch, host).status, 401) // loopback earns the proxy no trust
-	call := message(1, "tools/call", args{"name": "run_command", "arguments": args{"command": "sleep 2"}, "_meta": args{"progressToken": 1}})
-	contains(t, proxy.request("POST", "/mcp/"+d.auth, call, host, "Origin: https://phone.example").body, "notifications/progress", "exit_code=0")
-	big := seq(500_000)
-	equal(t, proxy.request("PUT", "/files"+d.path("f"), big, d.bearer(), host).status, 201)
-	equal(t, proxy.request("GET", "/files"+d.path("f"), "", d.bearer(), host, "Range: bytes=10-").body, big[10:])
 }

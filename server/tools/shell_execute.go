@@ -1,0 +1,56 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"termux-mcp/internal/policy"
+	"termux-mcp/internal/policy/audit"
+	"termux-mcp/session"
+	"termux-mcp/session/spool"
+)
+
+// The habits of the Node terminal-mcp-server.
+const (
+	terminalTimeoutMS = 30_000
+	terminalChars     = 50_000
+)
+
+type executeArgs struct {
+	Command   string  `arg:"command"`
+	TimeoutMS float64 `arg:"timeout_ms?" doc:"Milliseconds until it is killed; default 30000"`
+}
+
+func (a executeArgs) touches(b *Box) policy.Access {
+	return policy.Access{Command: a.Command, Dir: b.currentDir()}
+}
+
+type executeResult struct {
+	ExitCode  *int   `json:"exit_code,omitempty"`
+	Stdout    string `json:"stdout,omitempty"`
+	Stderr    string `json:"stderr,omitempty"`
+	TimedOut  bool   `json:"timed_out,omitempty"`
+	SessionID string `json:"session_id,omitempty"`
+	extras
+	logged commandResult
+}
+
+func (r executeResult) log(entry *audit.Entry) { r.logged.log(entry) }
+
+func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult, error) {
+	if a.TimeoutMS < 0 || a.TimeoutMS > 86400e3 {
+		return executeResult{}, fmt.Errorf("timeout_ms is %.0f, but must be from 0 to 86400000, a day", a.TimeoutMS)
+	}
+	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
+	// The wait may begin with one for a place, and ends with the time that a kill takes.
+	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout},
+		session.Patience{ForPlace: timeout, InAll: 2*timeout + 10*time.Second},
+		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
+	r := newCommandResult(reply)
+	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {
+		r.SessionID = ""
+	}
+	return executeResult{r.ExitCode, r.Stdout, r.Stderr, r.TimedOut, r.SessionID, r.extras, r}, err
+}
