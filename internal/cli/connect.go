@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"termux-mcp/internal/base/loopback"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/cli/connect"
 	"termux-mcp/internal/config"
@@ -143,8 +144,8 @@ func (a *app) asService(d device, daemon state.Daemon) (device, error) {
 }
 
 func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.Address {
-	switch ip, _ := netip.ParseAddr(given); {
-	case ip.IsLoopback() || given == "localhost":
+	switch {
+	case loopback.Is(given):
 		return termux.Address{Host: given, Kind: termux.Local}
 	case given != "":
 		return termux.Address{Host: given}

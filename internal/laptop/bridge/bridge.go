@@ -20,6 +20,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"termux-mcp/internal/base/loopback"
 	"termux-mcp/internal/base/rpcpipe"
 )
 
@@ -56,7 +57,7 @@ func New(opts Options) (b *Bridge, err error) {
 	if opts.Pin != "" {
 		b.url.Scheme = "https" // the daemon answers both on one port
 		b.tls, err = pinned(opts.Pin)
-	} else if b.url.Scheme == "http" && !isLoopback(b.url.Hostname()) {
+	} else if b.url.Scheme == "http" && !loopback.Is(b.url.Hostname()) {
 		opts.Warn(errors.New("this link is not encrypted, so others on the network can read the token; add --pin"))
 	}
 	return b, err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -56,11 +55,6 @@ func parseURL(text string) (*url.URL, error) {
 		u.Path = "/mcp"
 	}
 	return u, nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && ip.IsLoopback()
 }
 
 // newTransport serves one message. A kept connection may have died unnoticed, and a call
