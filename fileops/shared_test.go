@@ -2,20 +2,15 @@ package fileops
 
 import (
 	"io/fs"
-	"os"
 	"strings"
 	"testing"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/test/testenv"
 )
 
-// Set FILEOPS_TEST_SHARED to a folder that ignores case and has no modes or symlinks: /sdcard, or a mount of exFAT.
 func sharedBed(t *testing.T) *bed {
-	dir := os.Getenv("FILEOPS_TEST_SHARED")
-	if dir == "" {
-		t.Skip("FILEOPS_TEST_SHARED is not set")
-	}
-	return bedIn(t, tempDir(t, dir), tempDir(t, ""), 64<<20)
+	return bedIn(t, tempDir(t, testenv.SharedStorage(t)), tempDir(t, ""), 64<<20)
 }
 
 func TestSharedStorageTakesARenameThatOnlyChangesCase(t *testing.T) {
