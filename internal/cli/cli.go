@@ -119,6 +119,14 @@ func parse(args []string, most int, define func(*flag.FlagSet)) ([]string, error
 	return rest, nil
 }
 
+// done prints a command's last line, unless it has failed.
+func (a *app) done(err error, line string) error {
+	if err == nil {
+		fmt.Fprintln(a.stdout, line)
+	}
+	return err
+}
+
 func (a *app) warn(err error) { a.report("termux-mcp: warning: ", err) }
 
 // report escapes control characters, as an error may quote a file's name or a peer's words.

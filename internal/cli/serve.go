@@ -57,7 +57,7 @@ func (a *app) serve(args []string) error {
 	}
 	ctx, stop := untilStopped()
 	defer stop()
-	opts := server.Options{Version: version, Certificate: d.certificate}
+	opts := server.Options{Version: version, Certificate: d.certificate, Identify: d.identify}
 	var token string
 	if !d.NoAuth {
 		opts.Token = d.token
@@ -83,7 +83,8 @@ func (a *app) serve(args []string) error {
 		Pid: os.Getpid(), Version: version, Started: time.Now(), Host: string(d.Host),
 		Port: listener.Addr().(*net.TCPAddr).Port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
 	}
-	if err := ring.Announce(daemon); err != nil {
+	launch := state.Launch{Pid: daemon.Pid, Program: a.host.Self, Args: args, Path: proc.Getenv(box.Spawner.Env, "PATH"), Settings: d.Snapshot()}
+	if err := errors.Join(ring.RecordLaunch(launch), ring.Announce(daemon)); err != nil {
 		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
 	}
 	opts.Tools = box

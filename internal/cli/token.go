@@ -3,41 +3,158 @@
 package cli
 
 import (
+	"errors"
+	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
 
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/state"
 )
 
 func tokenCommand() command {
 	return command{
-		name: "token", usage: "[rotate]", summary: "print the token, or replace it",
-		details: "After `rotate`, a running daemon refuses the old token.",
-		run:     (*app).token,
+		name: "token", usage: "[ACTION]", summary: "print your token, or manage those of clients",
+		details: `  rotate       replace your token
+  add NAME     print a new token for one client
+    --folder DIR  give it only the file tools, below DIR;
+                  may be repeated
+    --read-only   with --folder: let it change nothing
+  list         show each one's scope and last use
+  revoke NAME  take a client's token back
+
+A running daemon follows at its next request.
+
+Example: termux-mcp token add notes --folder ~/notes`,
+		run: (*app).token,
 	}
 }
 
 func (a *app) token(args []string) error {
-	words, err := parse(args, 1, nil)
+	var client state.Client
+	words, err := parse(args, 2, func(flags *flag.FlagSet) {
+		flags.BoolVar(&client.ReadOnly, "read-only", false, "")
+		flags.Func("folder", "", func(folder string) error {
+			client.Folders = append(client.Folders, folder)
+			return nil
+		})
+	})
 	if err != nil {
 		return err
 	}
-	rotate := len(words) == 1
-	if rotate && words[0] != "rotate" {
-		return usageError(fmt.Sprintf("unexpected argument %q", words[0]))
+	words = append(words, "", "")
+	action, name := words[0], words[1]
+	switch takesName := action == "add" || action == "revoke"; {
+	case !takesName && action != "" && action != "rotate" && action != "list":
+		return usageError(fmt.Sprintf("unexpected argument %q", action))
+	case !takesName && name != "":
+		return usageError(fmt.Sprintf("unexpected argument %q", name))
+	case takesName && name == "":
+		return usageError("token " + action + " needs the client's name")
+	case action != "add" && (client.ReadOnly || client.Folders != nil):
+		return usageError("--folder and --read-only belong to `token add NAME`")
+	case client.ReadOnly && client.Folders == nil:
+		return usageError("--read-only needs --folder, since a client that can read everything can read your own token")
 	}
 	d, err := a.open(nil)
 	if err != nil {
 		return err
 	}
-	get := d.token
-	if rotate && d.AuthToken != "" {
-		return fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon", config.TokenVar, d.Entry(config.TokenVar).Source)
-	} else if rotate {
-		get = d.state.RotateToken
+	switch action {
+	case "add":
+		client.Name = name
+		return a.addToken(d, client)
+	case "list":
+		return a.listTokens(d)
+	case "revoke":
+		return a.done(d.state.RevokeClient(name), "The token is revoked. Commands that it started run on; `termux-mcp status` shows them.")
+	case "rotate":
+		if d.AuthToken != "" {
+			return fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon",
+				config.TokenVar, d.Entry(config.TokenVar).Source)
+		}
+		d.token = d.state.RotateToken
 	}
-	token, err := get()
-	if err == nil {
-		fmt.Fprintln(a.stdout, token)
+	token, err := d.token()
+	return a.done(err, token)
+}
+
+// addToken prints only the token on stdout, so that a script can capture it.
+func (a *app) addToken(d device, client state.Client) error {
+	for i, given := range client.Folders {
+		folder, err := a.scopeFolder(d, given)
+		if err != nil {
+			return fmt.Errorf("--folder %s: %w", quote.Shell(given), err)
+		}
+		client.Folders[i] = folder
+		if !client.ReadOnly && (within(a.host.Home, folder) || within(a.host.Prefix, folder) || within(folder, a.host.Prefix)) {
+			a.warn(fmt.Errorf("%s holds programs or start-up files, so a client that writes there can get a shell", folder))
+		}
 	}
-	return err
+	token, err := d.state.AddClient(client)
+	if err != nil {
+		return err
+	}
+	if d.NoAuth {
+		a.warn(errors.New("MCP_NO_AUTH is on, so a client gets everything without any token"))
+	}
+	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, quote.Terminal(scopeOf(client)))
+	return a.done(nil, token)
+}
+
+// scopeFolder resolves a folder's links now, so that changing a link later cannot widen the scope.
+func (a *app) scopeFolder(d device, given string) (string, error) {
+	folder, err := filepath.EvalSymlinks(d.Abs(given))
+	if given == "" || err != nil {
+		return "", errors.New("there is no such folder")
+	}
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		return "", errors.New("it is not a folder")
+	}
+	for _, private := range d.privateFolders() {
+		if within(folder, private) {
+			return "", errors.New("termux-mcp keeps its own files there, which no such token may reach")
+		}
+	}
+	return folder, nil
+}
+
+// within reports whether path is folder or lies below it, once links are resolved.
+func within(path, folder string) bool {
+	path, pathErr := filepath.EvalSymlinks(path)
+	folder, folderErr := filepath.EvalSymlinks(folder)
+	relative, err := filepath.Rel(folder, path)
+	return errors.Join(pathErr, folderErr, err) == nil && filepath.IsLocal(relative)
+}
+
+func scopeOf(c state.Client) string {
+	switch {
+	case len(c.Folders) == 0:
+		return "everything, the shell included"
+	case c.ReadOnly:
+		return "the files in " + strings.Join(c.Folders, ", ") + ", read-only"
+	}
+	return "the files in " + strings.Join(c.Folders, ", ")
+}
+
+func (a *app) listTokens(d device) error {
+	clients, err := d.state.Clients()
+	if err != nil || len(clients) == 0 {
+		return a.done(err, "There are no named tokens. `termux-mcp token add NAME` makes one.")
+	}
+	zone := a.host.Zone(a.spawner())
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tLAST USED\tSCOPE")
+	for _, c := range clients {
+		used := "never"
+		if !c.LastUsed.IsZero() {
+			used = c.LastUsed.In(zone).Format("2006-01-02 15:04")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, quote.Terminal(scopeOf(c)))
+	}
+	return table.Flush()
 }

@@ -84,6 +84,15 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 	return d, err
 }
 
+// privateFolders are those that no token with folders may reach.
+func (d device) privateFolders() []string { return []string{d.StateDir, filepath.Dir(d.File)} }
+
+// identify finds the client of a named token.
+func (d device) identify(token string) (policy.Client, bool) {
+	c, found := d.state.Identify(token)
+	return policy.Client{Name: c.Name, Folders: c.Folders, ReadOnly: c.ReadOnly}, found
+}
+
 func (d device) certificate() (tls.Certificate, error) {
 	if d.TLSCert == "" {
 		return d.state.Certificate()
@@ -123,7 +132,7 @@ func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 	}
 	box := &tools.Box{
 		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
-		Locked: func() bool { return false }, Budget: policy.NewBudget(time.Duration(d.Wait)),
+		Locked: d.state.Locked, Budget: policy.NewBudget(time.Duration(d.Wait)),
 		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
 		Files:  a.openFiles(d),
 		Device: a.newAPI(d, spawner),

@@ -14,8 +14,8 @@ import (
 
 // Sources is all that the settings are made from.
 type Sources struct {
-	Flags   map[string]string // by variable name
-	Getenv  func(string) string
+	Flags   map[string]string   // by variable name
+	Getenv  func(string) string `json:"-"`
 	Home    string
 	Cwd     string
 	Shell   string // the platform's shell
@@ -28,6 +28,7 @@ type Config struct {
 	File     string  // the settings file, which need not exist
 	Entries  []Entry // in the order of Settings
 	Warnings []string
+	sources  Sources
 }
 
 // Entry is one setting as it was given, the token masked.
@@ -35,11 +36,24 @@ type Entry struct {
 	Name, Value string
 	Source      string // flag, environment, the file and line, or FromDefault
 	Default     string // in words
-	Doc         string
+	Doc         string `json:"-"`
 }
 
-// FromDefault is the Source of a setting that nobody gave.
-const FromDefault = "default"
+// The sources of a setting, besides a line of the settings file.
+const (
+	FromFlag        = "flag"
+	FromEnvironment = "environment"
+	FromDefault     = "default"
+)
+
+// Variables names every environment variable that bears on the settings.
+func Variables() []string {
+	names := []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"}
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		names = append(names, field.Tag.Get("env"))
+	}
+	return names
+}
 
 // Error is a bad setting.
 type Error string
@@ -48,7 +62,7 @@ func (e Error) Error() string { return string(e) }
 
 // Load reads and checks the settings. A flag beats the environment, which beats the file.
 func Load(src Sources) (*Config, error) {
-	c := &Config{File: filepath.Join(src.xdg("XDG_CONFIG_HOME", ".config"), "env")}
+	c := &Config{File: filepath.Join(src.xdg("XDG_CONFIG_HOME", ".config"), "env"), sources: src}
 	lines, err := readFile(c.File)
 	if err != nil {
 		return nil, Error(fmt.Sprintf("settings file %s: %v", c.File, err))
@@ -71,10 +85,10 @@ func Load(src Sources) (*Config, error) {
 		return nil, err
 	}
 	for _, path := range []*string{&c.Cwd, &c.StateDir, &c.TLSCert, &c.TLSKey} {
-		*path = src.abs(*path)
+		*path = c.Abs(*path)
 	}
 	if strings.Contains(c.Shell, "/") {
-		c.Shell = src.abs(c.Shell)
+		c.Shell = c.Abs(c.Shell)
 	}
 	switch {
 	case bool(c.NoAuth) && c.AuthToken != "":
@@ -106,8 +120,8 @@ func (c *Config) choose(field reflect.StructField, src Sources, lines []assignme
 		}
 	}
 	offer(last.value, fmt.Sprintf("%s:%d", c.File, last.line))
-	offer(src.Getenv(name), "environment")
-	offer(src.Flags[name], "flag")
+	offer(src.Getenv(name), FromEnvironment)
+	offer(src.Flags[name], FromFlag)
 	return entry
 }
 
@@ -185,12 +199,13 @@ func (src Sources) xdg(name, fallback string) string {
 	return filepath.Join(base, "termux-mcp")
 }
 
-func (src Sources) abs(path string) string {
+// Abs makes a path absolute as the owner means it: ~ is the home folder.
+func (c *Config) Abs(path string) string {
 	switch {
 	case path == "" || filepath.IsAbs(path):
 		return path
 	case path == "~" || strings.HasPrefix(path, "~/"):
-		return filepath.Join(src.Home, path[1:])
+		return filepath.Join(c.sources.Home, path[1:])
 	}
-	return filepath.Join(src.Cwd, path)
+	return filepath.Join(c.sources.Cwd, path)
 }

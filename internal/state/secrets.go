@@ -20,13 +20,13 @@ import (
 
 // Token returns the stored token, generated on first use.
 func (d Dir) Token() (string, error) {
-	data, err := d.once("token", func() ([]byte, error) { return []byte(newToken() + "\n"), nil })
+	data, err := d.once(tokenFile, func() ([]byte, error) { return []byte(newToken() + "\n"), nil })
 	if err != nil {
 		return "", fmt.Errorf("cannot read or store the token: %w", err)
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 	if len(token) < 16 {
-		return "", fmt.Errorf("%s holds fewer than 16 characters\n`termux-mcp token rotate` makes a new token", d.join("token"))
+		return "", fmt.Errorf("%s holds fewer than 16 characters\n`termux-mcp token rotate` makes a new token", d.join(tokenFile))
 	}
 	return token, nil
 }
@@ -37,7 +37,7 @@ func (d Dir) WatchToken() func() (string, error) {
 	var mu sync.Mutex
 	var token string
 	var seen os.FileInfo
-	path := d.join("token")
+	path := d.join(tokenFile)
 	return func() (_ string, err error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -53,7 +53,7 @@ func (d Dir) WatchToken() func() (string, error) {
 // RotateToken replaces the stored token.
 func (d Dir) RotateToken() (string, error) {
 	token := newToken()
-	return token, atomicfile.WriteFile(d.join("token"), []byte(token+"\n"), 0o600)
+	return token, atomicfile.WriteFile(d.join(tokenFile), []byte(token+"\n"), 0o600)
 }
 
 // newToken makes 120 random bits in groups of four, without the letters that look like digits.
@@ -62,7 +62,8 @@ func newToken() string {
 	token := make([]byte, 6*5-1)
 	_, _ = rand.Read(token) // never fails
 	for i := range token {
-		if token[i] = alphabet[token[i]%32]; i%5 == 4 {
+		token[i] = alphabet[token[i]%32]
+		if i%5 == 4 {
 			token[i] = '-'
 		}
 	}
@@ -71,13 +72,13 @@ func newToken() string {
 
 // Certificate returns the self-signed certificate, generated on first use.
 func (d Dir) Certificate() (tls.Certificate, error) {
-	data, err := d.once("tls.pem", newCertificate)
+	data, err := d.once(certificateFile, newCertificate)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("cannot read or store the TLS certificate: %w", err)
 	}
 	cert, err := tls.X509KeyPair(data, data)
 	if err != nil {
-		return cert, fmt.Errorf("%s is damaged: %w\ndelete it to get a new certificate, which has a new pin", d.join("tls.pem"), err)
+		return cert, fmt.Errorf("%s is damaged: %w\ndelete it to get a new certificate, which has a new pin", d.join(certificateFile), err)
 	}
 	return cert, nil
 }

@@ -2,6 +2,8 @@
 //
 //	format           the format version
 //	token            the generated token
+//	clients.json     the named tokens, as hashes
+//	locked           there between `lock` and `unlock`
 //	tls.pem          the self-signed certificate and its key
 //	sessions/NAME/   one ring of sessions for each process that runs at the same time
 //	undo/            the undo history
@@ -23,7 +25,15 @@ import (
 )
 
 // format goes up, with a migration, whenever an older release could misread the folder.
-const format = 1
+const format = 2
+
+const (
+	formatFile      = "format"
+	tokenFile       = "token"
+	clientsFile     = "clients.json"
+	lockedFile      = "locked"
+	certificateFile = "tls.pem"
+)
 
 // Dir is the path of an opened state folder.
 type Dir string
@@ -45,7 +55,7 @@ func open(d Dir) error {
 		return errors.New("it cannot be made private (mode 0700), and it holds the token")
 	}
 	atomicfile.Sweep(string(d))
-	text, err := d.once("format", func() ([]byte, error) { return fmt.Appendln(nil, format), nil })
+	text, err := d.once(formatFile, func() ([]byte, error) { return fmt.Appendln(nil, format), nil })
 	if err != nil {
 		return err
 	}
@@ -54,6 +64,10 @@ func open(d Dir) error {
 		return fmt.Errorf("the file `format` should hold a number, but holds %.20q", text)
 	case version > format:
 		return fmt.Errorf("it has format %d, and this termux-mcp reads up to %d; upgrade termux-mcp", version, format)
+	case version < format:
+		// Format 2 only adds to format 1, whose files each engine still reads. The number keeps out an older
+		// program, which would ignore the lock. On a full disk that can wait for the next start.
+		_ = atomicfile.WriteFile(d.join(formatFile), fmt.Appendln(nil, format), 0o600)
 	}
 	return nil
 }
@@ -78,23 +92,33 @@ func (d Dir) AuditLog() string { return d.join("audit.log") }
 // together all get the same.
 func (d Dir) once(name string, generate func() ([]byte, error)) ([]byte, error) {
 	path := d.join(name)
-	if data, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+	data, err := os.ReadFile(path)
+	if !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
-	lock, err := os.Open(string(d))
+	err = d.exclusively(func() error {
+		data, err = os.ReadFile(path)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		data, err = generate()
+		if err != nil {
+			return err
+		}
+		return atomicfile.WriteFile(path, data, 0o600)
+	})
+	return data, err
+}
+
+// exclusively runs change while no other process changes the folder's own files.
+func (d Dir) exclusively(change func() error) error {
+	folder, err := os.Open(string(d))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, err
+	defer folder.Close()
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+		return err
 	}
-	if data, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
-		return data, err
-	}
-	data, err := generate()
-	if err != nil {
-		return nil, err
-	}
-	return data, atomicfile.WriteFile(path, data, 0o600)
+	return change()
 }

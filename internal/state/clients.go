@@ -1,0 +1,140 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"termux-mcp/internal/base/atomicfile"
+)
+
+const (
+	maxClients = 200
+	// useInterval is how exact a client's last use is. It spares the flash a write for each request.
+	useInterval = time.Minute
+)
+
+// ErrNameTaken means that another client has the name.
+var ErrNameTaken = errors.New("the name is taken")
+
+// Client is the holder of a named token. It is stored, so a field may be added but never renamed.
+type Client struct {
+	Name     string    `json:"name"`
+	Hash     string    `json:"sha256"` // of the token, which is random, so a slow hash would add nothing
+	Folders  []string  `json:"folders,omitempty"`
+	ReadOnly bool      `json:"read_only,omitempty"`
+	Created  time.Time `json:"created"`
+	LastUsed time.Time `json:"last_used,omitzero"`
+}
+
+func hashOf(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
+// CheckClientName accepts a name that is safe in a log's column and on a command line.
+func CheckClientName(name string) error {
+	if !regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,39}$`).MatchString(name) {
+		return fmt.Errorf("%.60q cannot be a client's name\nUse up to 40 letters, digits, dots, dashes and underscores, the first a letter or digit", name)
+	}
+	return nil
+}
+
+// Clients lists the named tokens, oldest first.
+func (d Dir) Clients() ([]Client, error) {
+	data, err := os.ReadFile(d.join(clientsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var clients []Client
+	if err := json.Unmarshal(data, &clients); err != nil {
+		return nil, fmt.Errorf("%s is damaged, so no named token works: %w\nDelete it and add the tokens again", d.join(clientsFile), err)
+	}
+	return clients, nil
+}
+
+// AddClient stores a client with c's name and scope, and returns its token, which cannot be had again.
+func (d Dir) AddClient(c Client) (token string, err error) {
+	if err := CheckClientName(c.Name); err != nil {
+		return "", err
+	}
+	token = newToken()
+	c.Hash, c.Created = hashOf(token), time.Now().UTC()
+	err = d.changeClients(func(clients []Client) ([]Client, error) {
+		if i := indexOfName(clients, c.Name); i >= 0 {
+			return nil, fmt.Errorf("%w: %s has a token\nPick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, clients[i].Name)
+		}
+		if len(clients) >= maxClients {
+			return nil, fmt.Errorf("there are %d named tokens, which is the limit\nRevoke one that `termux-mcp token list` shows", maxClients)
+		}
+		return append(clients, c), nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return token, nil
+}
+
+// RevokeClient removes a named token.
+func (d Dir) RevokeClient(name string) error {
+	return d.changeClients(func(clients []Client) ([]Client, error) {
+		i := indexOfName(clients, name)
+		if i < 0 {
+			return nil, fmt.Errorf("no token is named %.60q\n`termux-mcp token list` shows the names", name)
+		}
+		return slices.Delete(clients, i, i+1), nil
+	})
+}
+
+// indexOfName ignores case, as a phone's keyboard capitalises unasked.
+func indexOfName(clients []Client, name string) int {
+	return slices.IndexFunc(clients, func(c Client) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// Identify finds the client that a token belongs to, and notes its use. It reads the file
+// each time, so a revocation counts at the next request.
+func (d Dir) Identify(token string) (Client, bool) {
+	hash := hashOf(token)
+	holdsToken := func(c Client) bool { return c.Hash == hash }
+	clients, _ := d.Clients() // a damaged file lets nobody in, and `token list` says why
+	found := slices.IndexFunc(clients, holdsToken)
+	if found < 0 {
+		return Client{}, false
+	}
+	if time.Since(clients[found].LastUsed).Abs() >= useInterval {
+		// A full disk must not shut a client out.
+		_ = d.changeClients(func(latest []Client) ([]Client, error) {
+			if i := slices.IndexFunc(latest, holdsToken); i >= 0 {
+				latest[i].LastUsed = time.Now().UTC()
+			}
+			return latest, nil
+		})
+	}
+	return clients[found], true
+}
+
+// changeClients rewrites the list under the folder's lock, so that no process undoes another's change.
+func (d Dir) changeClients(change func([]Client) ([]Client, error)) error {
+	return d.exclusively(func() error {
+		clients, err := d.Clients()
+		if err != nil {
+			return err
+		}
+		clients, err = change(clients)
+		if err != nil {
+			return err
+		}
+		data, err := json.MarshalIndent(clients, "", "\t")
+		if err != nil {
+			return err
+		}
+		return atomicfile.WriteFile(d.join(clientsFile), append(data, '\n'), 0o600)
+	})
+}
