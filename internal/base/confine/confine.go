@@ -1,0 +1,124 @@
+// Package confine is the file system as one client may see it.
+//
+// A path is never checked first and opened afterwards, since a link could be swapped in between. It is walked one
+// name at a time from an os.Root at a granted folder, and the last name is used with a call that follows no link.
+package confine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// TrashName begins the name of each trash folder that lies among the owner's files. It holds what every client
+// has deleted, so no View shows it.
+const TrashName = ".termux-mcp-trash"
+
+// IsTrash reports whether a folder of this name is a trash.
+func IsTrash(name string) bool {
+	return len(name) >= len(TrashName) && strings.EqualFold(name[:len(TrashName)], TrashName)
+}
+
+var (
+	// ErrOutside refuses a path. It is the same whether or not anything is there.
+	ErrOutside = errors.New("it is outside what this token may use")
+	// ErrReadOnly refuses every change through a read-only View.
+	ErrReadOnly = errors.New("this token is read-only")
+)
+
+// View reaches only what is below some folders. A nil View is the whole file system, and its methods are those
+// of package os. Paths are absolute. A View holds nothing open, and is safe for concurrent use.
+type View struct {
+	folders  []string
+	readOnly bool
+	private  []place
+	pinned   []place // the folders and links on the way to a private place
+}
+
+// A place is known by its identity, which holds under every spelling, and also by its path, because it may not
+// exist yet and because FUSE may give each spelling of a name an inode number of its own.
+type place struct {
+	path string
+	info fs.FileInfo // nil if nothing is there
+}
+
+func placeAt(path string) place {
+	info, _ := os.Lstat(path)
+	return place{path, info}
+}
+
+func (p place) is(other place) bool {
+	return strings.EqualFold(p.path, other.path) || os.SameFile(p.info, other.info)
+}
+
+// New makes a View of folders, without the private files and folders. Make one for each call.
+//
+// The folders are real paths, as Resolve gave them when they were granted. A client may reach them through links,
+// but a link that has since taken a folder's place grants nothing.
+func New(folders, private []string, readOnly bool) *View {
+	v := &View{readOnly: readOnly}
+	for _, folder := range folders {
+		v.folders = append(v.folders, filepath.Clean(folder))
+	}
+	for _, path := range private {
+		w := walker{passed: func(step string) { v.pinned = append(v.pinned, placeAt(step)) }}
+		if w.walk(path, true) == nil {
+			v.private = append(v.private, placeAt(w.path))
+		}
+	}
+	return v
+}
+
+// hides reports whether p is private. What lies below p is covered too, as every walk to it passes p.
+func (v *View) hides(p place) bool {
+	return IsTrash(filepath.Base(p.path)) || slices.ContainsFunc(v.private, p.is)
+}
+
+// folderAt returns the granted folder that path names, if any.
+func (v *View) folderAt(path string) (folder string, ok bool) {
+	if v == nil {
+		return "", false
+	}
+	for _, folder := range v.folders {
+		// Android's shared storage ignores letter case.
+		if path == folder || strings.EqualFold(path, folder) && os.SameFile(placeAt(path).info, placeAt(folder).info) {
+			return folder, true
+		}
+	}
+	return "", false
+}
+
+// leadsToFolder reports whether a granted folder lies below dir.
+func (v *View) leadsToFolder(dir string) bool {
+	return slices.ContainsFunc(v.folders, func(folder string) bool { return Within(folder, dir) })
+}
+
+// Within reports whether path is dir or lies below it, by their spelling alone.
+func Within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Resolve follows every symlink in path, also one whose target does not exist yet.
+// Any other trouble with the path shows when it is used.
+func (v *View) Resolve(path string) (string, error) {
+	w := walker{view: v}
+	defer w.close()
+	if err := w.walk(path, true); err != nil {
+		return "", pathError("resolve", path, err)
+	}
+	return w.path, nil
+}
+
+// pathError names only the path that the caller gave.
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
