@@ -7,13 +7,31 @@ import (
 	"path/filepath"
 	"strings"
 
+	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
 )
 
+// view is the file system as the caller may see it.
+func (b *Box) view(ctx context.Context) *confine.View {
+	client := clientOf(ctx)
+	if !client.Scoped() {
+		return nil
+	}
+	return confine.New(client.Folders, []string{b.Settings.StateDir}, client.ReadOnly)
+}
+
+// startDir is where the caller's relative paths start, and the path that it means by giving none.
+func (b *Box) startDir(ctx context.Context) string {
+	if client := clientOf(ctx); client.Scoped() {
+		return client.Folders[0]
+	}
+	return b.Settings.Cwd
+}
+
 // resolver returns what makes the paths in a call's arguments absolute.
-func (b *Box) resolver(_ context.Context, toolset string) func(given string) (string, error) {
-	base := b.Settings.Cwd
+func (b *Box) resolver(ctx context.Context, toolset string) func(given string) (string, error) {
+	base := b.startDir(ctx)
 	if toolset == config.Terminal {
 		base = b.currentDir()
 	}
