@@ -26,9 +26,9 @@ type Mode string
 const (
 	Working  Mode = "working"
 	NoApp    Mode = "no-app"   // every command but termux-open-url hangs
-	Denied   Mode = "denied"   // location and camera lack their permission
-	Play     Mode = "play"     // location, camera, sensors, torch and Wi-Fi are not available
-	Stalled  Mode = "stalled"  // the app answers, but a position, a photo, a reading or speech never ends
+	Denied   Mode = "denied"   // location, camera and messages lack their permission
+	Play     Mode = "play"     // location, camera, sensors, torch, Wi-Fi and messages are not available
+	Stalled  Mode = "stalled"  // the app answers, but a position, a photo, a reading, speech or SMS never ends
 	Indoors  Mode = "indoors"  // there is only a position from ten minutes ago
 	Outdoors Mode = "outdoors" // only GPS gives a position
 )
@@ -61,6 +61,9 @@ func Install(t testing.TB, dir string, mode Mode) *Phone {
 	p.write("photo.jpg", photo.String())
 	p.write("clipboard", "")
 	p.write("mode", string(mode))
+	for command, rows := range tables {
+		p.Rows(command, rows...)
+	}
 
 	// A child forked during the write would hold the script open, and running it would fail as "text file busy".
 	script := filepath.Join(p.state, "standin")
@@ -69,7 +72,8 @@ func Install(t testing.TB, dir string, mode Mode) *Phone {
 	syscall.ForkLock.RUnlock()
 	p.check(err)
 	for name := range strings.FieldsSeq(`battery-status camera-info camera-photo clipboard-get clipboard-set location
-		notification open-url sensor share toast torch tts-speak vibrate volume wifi-connectioninfo`) {
+		notification notification-remove open-url sensor share toast torch tts-speak vibrate volume wifi-connectioninfo
+		call-log contact-list notification-list sms-list sms-send`) {
 		p.check(os.Symlink(".phone/standin", filepath.Join(dir, "termux-"+name)))
 	}
 	return p

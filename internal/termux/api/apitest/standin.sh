@@ -13,6 +13,9 @@ usage() {
 
 case $name in
 termux-notification) flags=t:c:i: operands=0 ;;
+termux-notification-remove) flags='' operands=1 ;;
+termux-sms-list | termux-call-log) flags=l:o: operands=0 ;;
+termux-sms-send) flags=n:s: operands=text ;;
 termux-toast) flags=sc:b:g: operands=text ;;
 termux-tts-speak) flags=e:l:n:v:p:r:s: operands=text ;;
 termux-clipboard-set) flags='' operands=text ;;
@@ -30,14 +33,24 @@ line=$name
 for arg; do line=$line$(printf '\037')$arg; done
 printf '%s\036%s\n' $$ "$line" >>"$phone/calls"
 
-provider=gps request=once sensor='' limit='' verb='' camera=0
+# Only termux-notification has long options, which getopts lacks.
+while [ "$name" = termux-notification ] && [ $# != 0 ]; do
+	case $1 in
+	--ongoing | --alert-once) shift ;;
+	-[tci] | --id | --priority | --button1 | --button1-action) shift 2 ;;
+	*) usage "unrecognized option $1" ;;
+	esac
+done
+
+provider=gps request=once sensor='' limit='' verb='' camera=0 recipient=''
 while getopts ":$flags" option; do
 	case $name:$option in
 	*:[?:]) usage "illegal option -$OPTARG" ;;
 	termux-location:p) provider=$OPTARG ;;
 	termux-location:r) request=$OPTARG ;;
 	termux-sensor:s) sensor=$OPTARG ;;
-	termux-sensor:n) limit=$OPTARG ;;
+	termux-sensor:n | termux-sms-list:l | termux-call-log:l) limit=$OPTARG ;;
+	termux-sms-send:n) recipient=$OPTARG ;;
 	termux-sensor:[lc]) verb=$option ;;
 	termux-camera-photo:c) camera=$OPTARG ;;
 	termux-share:a) case $OPTARG in edit | send | view) ;; *) usage "unsupported action" ;; esac ;;
@@ -47,7 +60,7 @@ shift $((OPTIND - 1))
 [ "$operands" = text ] || [ $# = "$operands" ] || usage "wrong number of arguments"
 
 case $name in
-termux-notification | termux-toast | termux-tts-speak | termux-clipboard-set | termux-share)
+termux-notification | termux-toast | termux-tts-speak | termux-clipboard-set | termux-share | termux-sms-send)
 	[ $# != 0 ] || cat >"$phone/stdin.$$"
 	;;
 termux-open-url) mode=working ;; # needs no app
@@ -62,6 +75,16 @@ hang() {
 	exit 0
 }
 
+deny() {
+	printf '{\n  "error": "Please grant the following permission to use this command: android.permission.%s"\n}\n' "$1"
+	exit 0
+}
+
+# Prints the last $1 rows of this command's table as a JSON array. Like the app's, the newest comes last.
+table() {
+	printf '[\n%s\n]\n' "$(tail -n "$1" "$phone/rows.$name" | sed '$!s/$/,/')"
+}
+
 if [ -f "$phone/reply.$name" ]; then
 	cat "$phone/reply.$name"
 	exit 0
@@ -69,16 +92,19 @@ fi
 
 case $mode:$name in
 no-app:*) hang ;;
-play:termux-location | play:termux-camera-* | play:termux-sensor | play:termux-torch | play:termux-wifi-*)
+play:termux-location | play:termux-camera-* | play:termux-sensor | play:termux-torch | play:termux-wifi-* | \
+	play:termux-sms-* | play:termux-call-log | play:termux-contact-list | play:termux-notification-list)
 	echo 'Termux:API is not yet available on Google Play'
 	exit 0
 	;;
-denied:termux-location | denied:termux-camera-photo)
-	[ "$name" = termux-location ] && permission=ACCESS_FINE_LOCATION || permission=CAMERA
-	printf '{\n  "error": "Please grant the following permission to use this command: android.permission.%s"\n}\n' "$permission"
-	exit 0
-	;;
-stalled:termux-tts-speak | stalled:termux-camera-photo) hang ;;
+denied:termux-location) deny ACCESS_FINE_LOCATION ;;
+denied:termux-camera-photo) deny CAMERA ;;
+denied:termux-sms-list) deny READ_SMS ;;
+denied:termux-sms-send) deny SEND_SMS ;;
+denied:termux-call-log) deny READ_CALL_LOG ;;
+denied:termux-contact-list) deny READ_CONTACTS ;;
+denied:termux-notification-list) hang ;; # the app opens Android's settings, and never answers
+stalled:termux-tts-speak | stalled:termux-camera-photo | stalled:termux-sms-*) hang ;;
 esac
 
 case $name in
@@ -89,6 +115,9 @@ termux-wifi-connectioninfo)
 	printf '{\n  "frequency_mhz": 5180,\n  "ip": "192.0.2.7",\n  "rssi": -52,\n  "ssid": "Home",\n  "supplicant_state": "COMPLETED"\n}\n'
 	;;
 termux-volume) printf '[\n  {\n    "stream": "music",\n    "volume": 7,\n    "max_volume": 15\n  }\n]\n' ;;
+termux-sms-list | termux-call-log) table "${limit:-10}" ;;
+termux-contact-list | termux-notification-list) table +1 ;;
+termux-sms-send) [ -n "$recipient" ] || usage "no recipient number given" ;;
 termux-clipboard-get) cat "$phone/clipboard" ;;
 termux-clipboard-set) cat "$phone/stdin.$$" >"$phone/clipboard" ;;
 termux-share) [ $# = 0 ] || [ -f "$1" ] || usage "$1 is not a file" ;;
