@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"termux-mcp/internal/base/loopback"
 )
 
 // Address is one way to reach this device.
@@ -42,7 +44,7 @@ func Reachable(host string) []Address {
 	switch {
 	case err == nil && ip.IsUnspecified():
 		return append([]Address{{"127.0.0.1", Local}}, Addresses()...)
-	case err == nil && ip.IsLoopback() || host == "localhost":
+	case loopback.Is(host):
 		return []Address{{host, Local}}
 	}
 	return []Address{{host, "LAN"}}

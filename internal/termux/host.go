@@ -28,7 +28,17 @@ type Host struct {
 	env     []string
 }
 
-// Detect looks at the machine. exe is what /proc/self/exe names. It returns the arguments
+// Executable is the file that the kernel started: this program, or the system linker that loaded it.
+// os.Executable will not do, as the Go of the Play build hides the linker from it.
+func Executable() string {
+	exe, err := os.Readlink("/proc/self/exe")
+	if err != nil {
+		exe, _ = os.Executable() // macOS has no /proc, and no linker to hide
+	}
+	return strings.TrimSuffix(exe, " (deleted)")
+}
+
+// Detect looks at the machine. exe is what Executable returns. It returns the arguments
 // without the one that the system linker adds.
 func Detect(env, args []string, exe string) (Host, []string) {
 	get := func(name string) string { return proc.Getenv(env, name) }
@@ -48,7 +58,7 @@ func Detect(env, args []string, exe string) (Host, []string) {
 	h.Tmp = cmp.Or(h.Tmp, "/tmp")
 
 	if name := filepath.Base(exe); name == "linker" || name == "linker64" {
-		h.Linker, h.Self = "/system/bin/"+name, get("TERMUX_EXEC__PROC_SELF_EXE")
+		h.Linker, h.Self = exe, get("TERMUX_EXEC__PROC_SELF_EXE")
 		// The linker tells only libc to skip our path. Play's own Go has removed it already,
 		// and no subcommand starts with a slash.
 		if len(args) > 0 && filepath.IsAbs(args[0]) {
@@ -81,19 +91,28 @@ func (h Host) Spawner(without ...string) proc.Spawner {
 	if proc.Getenv(s.Env, "LD_PRELOAD") != "" {
 		return s
 	}
-	// termux-exec makes `#!/usr/bin/env` scripts work. Some devices reject it, so try it first.
-	for _, name := range []string{"libtermux-exec-ld-preload.so", "libtermux-exec.so"} {
-		library := filepath.Join(h.Prefix, "lib", name)
-		if _, err := os.Stat(library); err != nil {
-			continue
-		}
+	// termux-exec makes `#!/usr/bin/env` scripts work. On some devices it crashes the first exec,
+	// so try one: a builtin would prove nothing.
+	for _, library := range h.ExecLibraries() {
 		with := s
 		with.Env = proc.Setenv(s.Env, "LD_PRELOAD="+library)
-		if _, ok := ask(context.Background(), with, h.Shell(), "-c", "true"); ok {
+		if _, ok := ask(context.Background(), with, h.Shell(), "-c", `"$0" -c :`, h.Shell()); ok {
 			return with
 		}
 	}
 	return s
+}
+
+// ExecLibraries lists the builds of termux-exec that are installed, the newest kind first.
+func (h Host) ExecLibraries() []string {
+	var found []string
+	for _, name := range []string{"libtermux-exec-ld-preload.so", "libtermux-exec.so"} {
+		library := filepath.Join(h.Prefix, "lib", name)
+		if _, err := os.Stat(library); err == nil {
+			found = append(found, library)
+		}
+	}
+	return found
 }
 
 // ask runs a quick helper program, and returns what it printed if it succeeded.

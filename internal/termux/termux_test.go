@@ -66,7 +66,7 @@ func TestLinkersExtraArgumentIsDropped(t *testing.T) {
 	const self, linker = "/data/data/com.termux/files/usr/bin/termux-mcp", "/apex/com.android.runtime/bin/linker64"
 	for _, given := range [][]string{{self, "token"}, {"token"}} {
 		h, args := Detect([]string{"TERMUX_EXEC__PROC_SELF_EXE=" + self}, given, linker)
-		if !slices.Equal(args, []string{"token"}) || h.Self != self || h.Linker != "/system/bin/linker64" {
+		if !slices.Equal(args, []string{"token"}) || h.Self != self || h.Linker != linker {
 			t.Errorf("%q: got %q, %+v", given, args, h)
 		}
 	}
