@@ -36,7 +36,8 @@ var (
 type Options struct {
 	Spawner     proc.Spawner
 	Shell       string
-	Dir         string // holds the ring; no other process may use it
+	ShellFlags  []string // go before -c
+	Dir         string   // holds the ring; no other process may use it
 	MaxRunning  int
 	MaxSessions int   // finished ones in the ring
 	MaxOutput   int64 // kept from the start of one stream

@@ -133,7 +133,7 @@ func (s *Session) release() {
 
 func (s *Session) spawn(cmd Command) (err error) {
 	spec := proc.Spec{
-		Argv: shellArgs(s.m.opts.Shell, cmd.Line), Dir: cmd.Dir, Terminal: cmd.Terminal,
+		Argv: proc.Shell{Path: s.m.opts.Shell, Flags: s.m.opts.ShellFlags}.Args(cmd.Line), Dir: cmd.Dir, Terminal: cmd.Terminal,
 		Env: []string{"PWD=" + cmd.Dir, "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat"},
 	}
 	if cmd.Terminal {
@@ -156,22 +156,6 @@ func (s *Session) spawn(cmd Command) (err error) {
 		return fmt.Errorf("the command is %d bytes, more than the system takes; write it to a file and run that", len(cmd.Line))
 	}
 	return err
-}
-
-// shellArgs hands a long command over in pieces, since Linux caps one argument at 128 KiB.
-func shellArgs(shell, line string) []string {
-	const piece = 128<<10 - 1
-	if len(line) <= piece {
-		return []string{shell, "-c", line}
-	}
-	args := []string{shell, "-c", `eval "set --; `, shell}
-	for n := 1; line != ""; n++ {
-		size := min(len(line), piece)
-		args[2] += fmt.Sprintf("${%d}", n)
-		args, line = append(args, line[:size]), line[size:]
-	}
-	args[2] += `"`
-	return args
 }
 
 func (s *Session) connectPipes(spec *proc.Spec, stdin string) error {

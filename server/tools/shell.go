@@ -1,9 +1,11 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -25,6 +27,9 @@ func shellTools() []tool {
 		define("get_env", reads, "List environment variables, secrets masked.", (*Box).getEnv),
 	}
 }
+
+// shellName is the shell that runs commands, such as "bash".
+func (b *Box) shellName() string { return filepath.Base(cmp.Or(b.Settings.Shell, "sh")) }
 
 type runArgs struct {
 	Command string   `arg:"command"`
