@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 
 	"termux-mcp/fileops/lock"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/base/confine"
 )
 
 // Options configure an Engine.
@@ -31,11 +33,32 @@ type Options struct {
 type Engine struct {
 	store  *undo.Store
 	legacy string
+	seen   *seenFiles
+	dir    string
+
+	client string
+	view   *confine.View // nil for the whole file system
 }
 
 // New touches no file.
 func New(options Options) *Engine {
-	return &Engine{undo.NewStore(options.UndoDir, options.UndoBytes), options.LegacyEncoding}
+	return &Engine{
+		store: undo.NewStore(options.UndoDir, options.UndoBytes), legacy: options.LegacyEncoding,
+		seen: &seenFiles{files: map[seenKey]seenVersion{}}, dir: options.UndoDir,
+	}
+}
+
+// For returns the engine as one client uses it. Its changes carry that name. With a view, it reaches only what the
+// view does, and sees and undoes only the client's own changes.
+func (e *Engine) For(name string, view *confine.View) *Engine {
+	scoped := *e
+	scoped.client, scoped.view = name, view
+	return &scoped
+}
+
+// TrashSize is the disk that the trash takes, on all file systems. It reads the whole trash, or until ctx ends.
+func (e *Engine) TrashSize(ctx context.Context) (int64, error) {
+	return tree.Size(ctx, e.dir+"/trash", math.MaxInt64)
 }
 
 // Sweep removes the temporary files of processes that were killed. Call it at start-up; it is safe beside running

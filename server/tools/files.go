@@ -9,7 +9,9 @@ import (
 )
 
 // files is the engine as the caller may use it.
-func (b *Box) files(context.Context) *fileops.Engine { return b.Files }
+func (b *Box) files(ctx context.Context) *fileops.Engine {
+	return b.Files.For(clientOf(ctx).Name, b.view(ctx))
+}
 
 func (b *Box) fileSteps() []nextStep {
 	return []nextStep{
