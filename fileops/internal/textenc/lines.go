@@ -1,0 +1,53 @@
+package textenc
+
+import "bytes"
+
+// In no encoding here can the code unit of a line feed be part of another character, so lines are found without decoding.
+
+// Unit is the UTF-16 code unit that b starts with.
+func (e Encoding) Unit(b []byte) rune {
+	if e == UTF16LE {
+		return rune(b[0]) | rune(b[1])<<8
+	}
+	return rune(b[1]) | rune(b[0])<<8
+}
+
+// CountLines counts the line feeds in b, which starts at a code unit.
+func (e Encoding) CountLines(b []byte) int {
+	if e.Width() == 1 {
+		return bytes.Count(b, []byte{'\n'})
+	}
+	n := 0
+	for i := 0; i+1 < len(b); i += 2 {
+		if e.Unit(b[i:]) == '\n' {
+			n++
+		}
+	}
+	return n
+}
+
+// AfterLines gives the offset just past the nth line feed of b, or len(b) if it has fewer.
+func (e Encoding) AfterLines(b []byte, n int) int {
+	at := 0
+	for ; n > 0; n-- {
+		size := e.firstLine(b[at:])
+		if size == 0 {
+			return len(b)
+		}
+		at += size
+	}
+	return at
+}
+
+// firstLine is the size of b's first line with its line feed, or 0 if it has none.
+func (e Encoding) firstLine(b []byte) int {
+	if e.Width() == 1 {
+		return bytes.IndexByte(b, '\n') + 1
+	}
+	for i := 0; i+1 < len(b); i += 2 {
+		if e.Unit(b[i:]) == '\n' {
+			return i + 2
+		}
+	}
+	return 0
+}
