@@ -17,7 +17,7 @@ linters:
     depguard:
       rules:
         android:
-          files: ["$all", "!$test", "!**/internal/test/e2e/**", "!**/internal/test/bench/**"]
+          files: ["$all", "!$test", "!**/internal/test/**"]
           deny:
             - pkg: os/exec
               desc: Android's seccomp filter kills it; use internal/base/proc
@@ -33,7 +33,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: (_test\.go|internal/test/e2e/|internal/test/bench/)
+      - path: (_test\.go|internal/test/)
         linters: [forbidigo]
 formatters:
   enable: [gofmt]
