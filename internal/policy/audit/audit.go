@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -66,7 +67,7 @@ func (l *Log) Add(e Entry) {
 		if secret != "" {
 			*field = strings.ReplaceAll(*field, secret, "***")
 		}
-		*field = chars.Clip(*field, maxFieldBytes)
+		*field = chars.Clip(maskTokens(*field), maxFieldBytes)
 	}
 	var line bytes.Buffer
 	encoder := json.NewEncoder(&line)
@@ -78,6 +79,16 @@ func (l *Log) Add(e Entry) {
 	if err != nil {
 		l.warn.Do(func() { l.Warn(fmt.Errorf("the audit log cannot be written; work goes on without it: %w", err)) })
 	}
+}
+
+// generatedToken is the form of every token that we make. Named ones are stored only as hashes, so only their form can find them.
+var generatedToken = regexp.MustCompile(`\b[0-9a-hjkmnp-tv-z]{4}(-[0-9a-hjkmnp-tv-z]{4}){5}\b`)
+
+func maskTokens(text string) string {
+	if strings.Count(text, "-") < 5 {
+		return text
+	}
+	return generatedToken.ReplaceAllLiteralString(text[:min(len(text), 2*maxFieldBytes)], "***")
 }
 
 // Started records that a command or change is about to run, so that one which is never seen to end still has a line.
