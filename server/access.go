@@ -12,27 +12,37 @@ import (
 	"time"
 
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/audit"
+	"termux-mcp/server/tools"
 )
 
-// admit makes every check that stands between a request and the phone, before the body is
-// read. If it returns false it has answered. inPath is the token from the URL, if any.
-func (h *HTTP) admit(w http.ResponseWriter, r *http.Request, inPath string) bool {
-	if !h.checkOrigin(w, r) {
-		return false
+// identify learns who is calling, before the body is read. If it returns false it has answered.
+// inPath is the token from the URL, if any.
+func (h *HTTP) identify(w http.ResponseWriter, r *http.Request, inPath string) (tools.Caller, bool) {
+	caller := tools.Caller{Peer: peerOf(r)}
+	ok := h.checkOrigin(w, r)
+	if ok && h.Token == nil {
+		ok = h.checkHost(w, r)
+	} else if ok {
+		caller.Client, ok = h.checkToken(w, r, inPath)
 	}
-	if h.Token == nil {
-		// Without a token, only the Host tells a browser that was tricked by DNS from a client.
-		name := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
-		if _, err := netip.ParseAddr(name); err != nil && name != "localhost" && !slices.Contains(h.settings.AllowedHosts, name) {
-			h.refuse(w, r, http.StatusForbidden, fmt.Sprintf("without a token the Host must be an IP address or localhost; add %.100q to MCP_ALLOWED_HOSTS", name))
-			return false
-		}
-	} else if !h.checkToken(w, r, inPath) {
-		return false
+	if ok {
+		connOf(r).trust()
+		w.Header().Del("Connection")
 	}
-	connOf(r).trust()
-	return true
+	return caller, ok
+}
+
+// checkHost is for a daemon without a token, where only the Host tells a browser that was tricked by DNS from a client.
+func (h *HTTP) checkHost(w http.ResponseWriter, r *http.Request) bool {
+	name := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" || slices.Contains(h.settings.AllowedHosts, name) {
+		return true
+	}
+	h.refuse(w, r, http.StatusForbidden,
+		fmt.Sprintf("without a token the Host must be an IP address or localhost; add %.100q to MCP_ALLOWED_HOSTS", name))
+	return false
 }
 
 func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
@@ -66,11 +76,11 @@ func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) bool {
+func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) (policy.Client, bool) {
 	token, err := h.Token()
 	if err != nil {
 		h.refuse(w, r, http.StatusServiceUnavailable, "the daemon cannot read its token; run `termux-mcp token` on the device to see why")
-		return false
+		return policy.Client{}, false
 	}
 	var bearer string
 	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
@@ -78,7 +88,15 @@ func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string)
 	}
 	key := r.Header.Get("X-API-Key")
 	if same(bearer, token) || same(key, token) || inURL(inPath, token) {
-		return true
+		return policy.Client{}, true
+	}
+	for _, given := range []string{bearer, key, strings.TrimSuffix(inPath, "/")} {
+		if given == "" || h.Identify == nil {
+			continue
+		}
+		if client, known := h.Identify(given); known {
+			return client, true
+		}
 	}
 	problem := "the token is wrong"
 	if bearer+key+inPath == "" {
@@ -88,7 +106,7 @@ func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string)
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	h.refuse(w, r, http.StatusUnauthorized, problem+". Run `termux-mcp token` on the device to get it (or see MCP_AUTH_TOKEN), "+
 		"and send it as `Authorization: Bearer TOKEN` or `X-API-Key: TOKEN`, or use the URL /mcp/TOKEN")
-	return false
+	return policy.Client{}, false
 }
 
 // same compares hashes, so that the time taken tells nothing, not even the length.
@@ -102,14 +120,16 @@ func inURL(rest, token string) bool { return same(rest, token) || same(rest, tok
 // mayBeToken tells /mcp/TOKEN from deeper paths, such as a client's probes for OAuth.
 // A token of the user's own may hold a slash.
 func (h *HTTP) mayBeToken(rest string) bool {
-	return !strings.Contains(strings.TrimSuffix(rest, "/"), "/") || h.settings.AuthToken != "" && inURL(rest, string(h.settings.AuthToken))
+	own := string(h.settings.AuthToken)
+	return !strings.Contains(strings.TrimSuffix(rest, "/"), "/") || own != "" && inURL(rest, own)
 }
 
 // refuse answers and logs. The log gets no URL, since one may hold a token or a near miss.
 func (h *HTTP) refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
 	why, _, _ := strings.Cut(message, ". ")
 	why, _, _ = strings.Cut(why, "; ")
-	h.Tools.Audit.Refused(audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "request", Detail: why, Outcome: fmt.Sprint("refused ", status)})
+	outcome := fmt.Sprint("refused ", status)
+	h.Tools.Audit.Refused(audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "request", Detail: why, Outcome: outcome})
 	ignoreBody(w, r)
 	writeError(w, status, message)
 }

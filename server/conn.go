@@ -3,25 +3,43 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"io"
 	"net"
 	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// conn is one accepted connection.
+// conn is one accepted connection, with any TLS already taken off.
 type conn struct {
 	net.Conn
+	tcp      net.Conn             // beneath any TLS
+	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
-	unread   []byte // what the listener looked at
+	unread   []byte // the first request's head, which the listener has looked at
+
+	broken atomic.Bool // by a reset or a time-out, as against an orderly close
+
+	mu      sync.Mutex
+	pending []func(fate) // told what became of the latest reply
 }
+
+// fate is what is known of a reply that has been written. A write into a dead link succeeds too.
+type fate int
+
+const (
+	arrived fate = iota
+	lost         // the client's TCP never acknowledged it
+	unsure       // it did, but the connection was then reset, as when a program closes it with a reply unread
+)
 
 type connKey struct{}
 
 func withConn(ctx context.Context, c net.Conn) context.Context {
-	if secure, ok := c.(*tls.Conn); ok {
-		c = secure.NetConn()
-	}
 	return context.WithValue(ctx, connKey{}, c)
 }
 
@@ -33,43 +51,71 @@ func (c *conn) Read(p []byte) (int, error) {
 		c.unread = c.unread[n:]
 		return n, nil
 	}
-	return c.Conn.Read(p)
+	c.unread = nil
+	n, err := c.Conn.Read(p)
+	// net/http uses deadlines to interrupt its own reads.
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.broken.Store(true)
+	}
+	return n, err
 }
 
 // Write gives up on a peer that has stopped reading, but not on a slow one.
 func (c *conn) Write(p []byte) (written int, err error) {
-	for n := 0; len(p) > 0 && err == nil; p, written = p[n:], written+n {
+	for written < len(p) {
 		_ = c.SetWriteDeadline(time.Now().Add(stallTimeout)) // if closed, the write fails too
-		n, err = c.Conn.Write(p[:min(len(p), 64<<10)])
+		n, err := c.Conn.Write(p[written:min(len(p), written+64<<10)])
+		written += n
+		if err != nil {
+			c.broken.Store(true)
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
 // CloseWrite lets net/http get a refusal across before it closes on an unread body.
-func (c *conn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
+func (c *conn) CloseWrite() error { return c.Conn.(interface{ CloseWrite() error }).CloseWrite() }
 
 func (c *conn) Close() error {
 	c.listener.dropStranger(c)
+	c.settle(c.fate)
 	return c.Conn.Close()
 }
 
-// trust marks a connection that has passed the checks.
-func (c *conn) trust() { c.listener.dropStranger(c) }
+// trust marks a connection that has shown the token. Its new request also proves that the last reply arrived.
+func (c *conn) trust() {
+	c.listener.dropStranger(c)
+	c.settle(func() fate { return arrived })
+}
 
-// delivered reports whether the peer acknowledges the reply that is about to be written.
-// A write into a link that has gone dead succeeds all the same.
-func (c *conn) delivered() bool {
-	raw, err := c.Conn.(syscall.Conn).SyscallConn()
-	if err != nil {
-		return true
+// onSettled has the fate of the reply that is being written reported, at the next request or the close.
+func (c *conn) onSettled(report func(fate)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pending = append(c.pending, report)
+}
+
+func (c *conn) settle(judge func() fate) {
+	c.mu.Lock()
+	pending := c.pending
+	c.pending = nil
+	c.mu.Unlock()
+	for _, report := range pending {
+		report(judge())
 	}
-	for pause := 200 * time.Millisecond; pause < 2*time.Second; pause *= 2 {
-		time.Sleep(pause)
-		waiting := 0 // stays so if the connection has closed in good order
-		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) })
-		if waiting == 0 {
-			return true
-		}
+}
+
+func (c *conn) fate() fate {
+	waiting := 0
+	if raw, err := c.tcp.(syscall.Conn).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the fate is already settled
 	}
-	return false
+	switch {
+	case waiting > 0:
+		return lost
+	case c.broken.Load():
+		return unsure
+	}
+	return arrived
 }

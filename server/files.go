@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"mime"
 	"net/http"
@@ -10,92 +12,73 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/policy/audit"
+	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/policy"
+	"termux-mcp/server/tools"
 )
 
 const filesRoute = "/files"
 
-// statusWriter notes what http.ServeContent answered.
-type statusWriter struct {
-	http.ResponseWriter
-	status int
-	broken bool
-}
-
-func (w *statusWriter) WriteHeader(status int) {
-	w.status = status
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *statusWriter) Write(p []byte) (int, error) {
-	n, err := w.ResponseWriter.Write(p)
-	w.broken = w.broken || err != nil
-	return n, err
-}
-
-func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+// lockCheckBytes is how far a transfer gets between two looks at the owner's lock.
+const lockCheckBytes = 1 << 20
 
 // serveFile moves a file's bytes without passing them through a model.
-func (h *HTTP) serveFile(plain http.ResponseWriter, r *http.Request) {
-	w := &statusWriter{ResponseWriter: plain}
+func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
 	path := strings.TrimPrefix(r.URL.Path, filesRoute)
-	entry := audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "download", Path: path}
-	var err error
+	move := h.download
 	switch {
 	case strings.ContainsRune(path, 0) || slices.Contains(strings.Split(path, "/"), ".."):
 		writeError(w, http.StatusBadRequest, "the path after /files must be absolute, without .. or NUL")
-	case r.Method == http.MethodGet || r.Method == http.MethodHead:
-		err = h.download(w, r, path)
+		return
+	case r.Method == http.MethodPut && r.Header.Get("Content-Range") != "":
+		// Taken as it comes, the piece would replace the whole file.
+		writeError(w, http.StatusBadRequest, "an upload cannot be resumed, as it lands whole or not at all; send it without Content-Range")
+		return
 	case r.Method == http.MethodPut:
-		entry.Tool, err = "upload", h.upload(w, r, path)
-	default:
+		move = h.upload
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD, PUT")
 		writeError(w, http.StatusMethodNotAllowed, "use GET or HEAD to download and PUT to upload")
+		return
 	}
-	if err != nil {
+	caller.Cancelled = context.Background() // nothing but the connection can end a transfer
+	out := &transferWriter{ResponseWriter: w, lock: lockWatch{locked: h.Tools.Locked}}
+	ctx := tools.WithCaller(r.Context(), caller)
+	err := h.Tools.Transfer(ctx, path, r.Method == http.MethodPut, func(ctx context.Context, files *fileops.Engine) (string, error) {
+		return move(out, r.WithContext(ctx), files, path)
+	})
+	if err != nil && out.status == 0 {
 		writeError(w, statusOf(err), h.Tools.Explain(err))
 	}
-	switch {
-	case w.broken:
-		entry.Outcome = "connection lost"
-	case w.status < http.StatusBadRequest:
-		entry.Outcome = "ok"
-	default:
-		entry.Outcome = fmt.Sprint("error ", w.status)
-	}
-	h.Tools.Audit.Add(entry)
 }
 
-func (h *HTTP) download(w http.ResponseWriter, r *http.Request, path string) error {
-	f, err := h.Tools.Files.Open(path)
+func (h *HTTP) download(w *transferWriter, r *http.Request, files *fileops.Engine, path string) (changeID string, err error) {
+	f, err := files.Open(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
-		return err
+		return "", err
 	}
 	// A browser must never run someone's file as a page of this origin.
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filepath.Base(path)}))
 	w.Header().Set("ETag", fmt.Sprintf(`"%x-%x"`, info.ModTime().UnixNano(), info.Size()))
 	http.ServeContent(w, r, "", info.ModTime(), f)
-	return nil
+	if w.status >= http.StatusBadRequest {
+		return "", errors.New(http.StatusText(w.status))
+	}
+	return "", w.err
 }
 
-func (h *HTTP) upload(w http.ResponseWriter, r *http.Request, path string) error {
-	if r.Header.Get("Content-Range") != "" {
-		// Taken as it comes, the piece would replace the whole file.
-		writeError(w, http.StatusBadRequest, "an upload cannot be resumed, as it lands whole or not at all; send it without Content-Range")
-		return nil
-	}
-	result, err := h.Tools.Files.WriteFrom(r.Context(), path, bodyOf(w, r))
+func (h *HTTP) upload(w *transferWriter, r *http.Request, files *fileops.Engine, path string) (changeID string, err error) {
+	result, err := files.WriteFrom(r.Context(), path, io.TeeReader(bodyOf(w, r), &w.lock))
 	if err != nil {
-		return err
+		return "", err
 	}
 	status := http.StatusOK
 	if result.Created {
@@ -107,14 +90,57 @@ func (h *HTTP) upload(w http.ResponseWriter, r *http.Request, path string) error
 		ChangeID     string `json:"change_id,omitempty"`
 		Note         string `json:"note,omitempty"`
 	}{result.Path, result.Bytes, result.ChangeID, result.Note})
-	return nil
+	return result.ChangeID, nil
 }
+
+// lockWatch is shown a transfer's bytes, and fails once the owner has locked.
+type lockWatch struct {
+	locked    func() bool
+	unchecked int
+}
+
+func (l *lockWatch) Write(p []byte) (int, error) {
+	l.unchecked += len(p)
+	if l.unchecked >= lockCheckBytes {
+		if l.locked() {
+			return 0, policy.ErrLocked
+		}
+		l.unchecked = 0
+	}
+	return len(p), nil
+}
+
+// transferWriter notes how a reply went, which http.ServeContent does not say.
+type transferWriter struct {
+	http.ResponseWriter
+	lock   lockWatch
+	status int
+	err    error
+}
+
+func (w *transferWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *transferWriter) Write(p []byte) (n int, _ error) {
+	if _, w.err = w.lock.Write(p); w.err == nil {
+		n, w.err = w.ResponseWriter.Write(p)
+	}
+	return n, w.err
+}
+
+func (w *transferWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func statusOf(err error) int {
 	is := func(causes ...error) bool {
 		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 	}
 	switch {
+	case is(policy.ErrLocked):
+		return http.StatusLocked
+	case is(policy.ErrScope, confine.ErrOutside, confine.ErrReadOnly):
+		return http.StatusForbidden
 	case is(fileops.ErrUpload, syscall.ENAMETOOLONG, syscall.ELOOP):
 		return http.StatusBadRequest
 	case is(fs.ErrNotExist):

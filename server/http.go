@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
 
 	"termux-mcp/internal/config"
@@ -21,10 +22,9 @@ import (
 )
 
 const (
-	headerTimeout  = 10 * time.Second // also for the first byte and the TLS handshake
-	stallTimeout   = time.Minute      // for a body or a reply that makes no progress
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 32 << 10
+	headerTimeout = 10 * time.Second // also for the first byte and the TLS handshake
+	stallTimeout  = time.Minute      // for a body or a reply that makes no progress
+	idleTimeout   = 2 * time.Minute
 )
 
 // Options configure the HTTP server. The settings are those of Tools.
@@ -39,18 +39,19 @@ type Options struct {
 // HTTP is the daemon's HTTP side.
 type HTTP struct {
 	Options
-	settings config.Settings
-	mcp      *mcpserver.StreamableHTTPServer
-	server   *http.Server
-	memory   trimmer
-
-	cancellations cancellations
+	settings  config.Settings
+	mcp       *mcpserver.StreamableHTTPServer
+	legacyMCP *mcpserver.StreamableHTTPServer // offers only the revisions before 2026-07-28
+	server    *http.Server
+	memory    trimmer
+	requests  requests
 }
 
 // NewHTTP makes a server that is not yet serving.
 func NewHTTP(opts Options) *HTTP {
 	h := &HTTP{Options: opts, settings: opts.Tools.Settings}
-	h.mcp = newStreamable(opts.Tools.Server(opts.Version))
+	tools := opts.Tools.Server(opts.Version)
+	h.mcp, h.legacyMCP = newStreamable(tools), newStreamable(tools, mcp.LegacyProtocolVersions()...)
 	// There is no overall timeout: a call may wait, and a transfer may take an hour.
 	h.server = &http.Server{
 		Handler:                      http.HandlerFunc(h.route),
@@ -64,13 +65,11 @@ func NewHTTP(opts Options) *HTTP {
 	return h
 }
 
-// serverLog passes on net/http's complaints, except those that any stranger can cause at will.
+// serverLog passes on net/http's complaints.
 type serverLog func(error)
 
 func (warn serverLog) Write(line []byte) (int, error) {
-	if text := strings.TrimSpace(string(line)); !strings.Contains(text, "TLS handshake error") {
-		warn(errors.New(text))
-	}
+	warn(errors.New(strings.TrimSpace(string(line))))
 	return len(line), nil
 }
 
@@ -88,7 +87,6 @@ func (h *HTTP) Shutdown(ctx context.Context) {
 	if h.server.Shutdown(ctx) != nil {
 		h.server.Close()
 	}
-	_ = h.mcp.Shutdown(ctx) // it has no server of its own, only a sweeper to stop
 }
 
 // route matches paths exactly and never redirects: clients drop the body or the token when they follow one.
@@ -96,6 +94,8 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 	defer h.memory.later()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Connection", "close") // until the request has shown the token
+	r.TLS = connOf(r).tls
 	path := r.URL.Path
 	switch rest, underMCP := strings.CutPrefix(path, "/mcp/"); {
 	case bool(h.settings.TLSOnly) && r.TLS == nil && !fromLoopback(r):
@@ -105,24 +105,16 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, "ok")
 	case path == "/mcp" || underMCP && h.mayBeToken(rest):
-		if h.admit(w, r, rest) {
-			h.serveMCP(w, r)
+		if caller, ok := h.identify(w, r, rest); ok {
+			h.serveMCP(w, r, caller)
 		}
 	case strings.HasPrefix(path, filesRoute+"/") && h.settings.Toolsets.Has(config.Files):
-		if h.admit(w, r, "") {
-			h.serveFile(w, r)
+		if caller, ok := h.identify(w, r, ""); ok {
+			h.serveFile(w, r, caller)
 		}
 	default:
 		ignoreBody(w, r)
 		writeError(w, http.StatusNotFound, "no such route; the MCP endpoint is /mcp")
-	}
-}
-
-// ignoreBody keeps net/http from waiting for a body that a stranger may dribble.
-func ignoreBody(w http.ResponseWriter, r *http.Request) {
-	if r.ContentLength != 0 {
-		w.Header().Set("Connection", "close")
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second)) // HTTP/1 supports it
 	}
 }
 
@@ -138,24 +130,4 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // the client has gone
-}
-
-// patientBody reads a request body for as long as it keeps coming.
-type patientBody struct {
-	body    io.Reader
-	control *http.ResponseController
-}
-
-func bodyOf(w http.ResponseWriter, r *http.Request) io.Reader {
-	return patientBody{r.Body, http.NewResponseController(w)}
-}
-
-func (b patientBody) Read(p []byte) (int, error) {
-	_ = b.control.SetReadDeadline(time.Now().Add(stallTimeout)) // HTTP/1 supports it
-	n, err := b.body.Read(p)
-	if errors.Is(err, io.EOF) {
-		// Left in place, the deadline would look like a dropped connection to a long call.
-		_ = b.control.SetReadDeadline(time.Time{})
-	}
-	return n, err
 }

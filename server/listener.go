@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -16,6 +18,12 @@ import (
 // maxStrangers bounds the connections that have not shown the token. One more closes the
 // oldest, so that idle ones can neither fill memory nor keep a real client out.
 const maxStrangers = 256
+
+// The limits on a request's head. net/http counts only bytes, but a short header takes a hundred times its size.
+const (
+	maxHeaderBytes = 32 << 10
+	maxHeaderLines = 100
+)
 
 // Listen binds the daemon's port.
 func Listen(host string, port int) (net.Listener, error) {
@@ -67,33 +75,99 @@ func (l *listener) acceptAll() {
 			time.Sleep(50 * time.Millisecond) // out of descriptors, or the peer has already gone
 			continue
 		}
-		c := &conn{Conn: raw, listener: l}
+		c := &conn{Conn: raw, tcp: raw, listener: l}
 		if oldest := l.addStranger(c); oldest != nil {
-			oldest.Close()
+			oldest.tcp.Close() // whoever is reading it then closes the rest
 		}
-		go l.sort(c)
+		go l.receive(c)
 	}
 }
 
-// sort waits for the first byte in a goroutine of its own, so a silent peer delays no other.
-func (l *listener) sort(c *conn) {
-	const tlsHandshake = 0x16
-	first := make([]byte, 1)
-	_ = c.SetReadDeadline(time.Now().Add(headerTimeout)) // if closed, the read fails too
-	if _, err := io.ReadFull(c.Conn, first); err != nil {
+// receive reads a connection's first head in a goroutine of its own, so a silent peer delays no other.
+// Only that head can be a stranger's, as a request without the token ends its connection.
+func (l *listener) receive(c *conn) {
+	_ = c.SetDeadline(time.Now().Add(headerTimeout)) // if closed, the read fails too
+	err := l.startTLS(c)
+	if err == nil {
+		err = readHead(c)
+	}
+	if err != nil {
 		c.Close()
 		return
 	}
-	c.unread = first
-	var sorted net.Conn = c
-	if first[0] == tlsHandshake {
-		sorted = tls.Server(c, l.tls)
-	}
+	_ = c.SetDeadline(time.Time{})
 	select {
-	case l.ready <- sorted:
+	case l.ready <- c:
 	case <-l.closed:
 		c.Close()
 	}
+}
+
+// startTLS looks at the first byte, and shakes hands if it begins a handshake.
+func (l *listener) startTLS(c *conn) error {
+	const tlsHandshake = 0x16
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(c.tcp, first); err != nil {
+		return err
+	}
+	if first[0] != tlsHandshake {
+		c.unread = first
+		return nil
+	}
+	secure := tls.Server(&replayed{c.tcp, first}, l.tls)
+	if err := secure.Handshake(); err != nil {
+		return err
+	}
+	c.Conn, c.tls = secure, new(secure.ConnectionState())
+	return nil
+}
+
+// readHead reads up to the empty line that ends the headers, and leaves it all for net/http to read again.
+func readHead(c *conn) error {
+	head, chunk := c.unread, make([]byte, 1024)
+	for {
+		lines, size := 0, 0
+		for line := range bytes.Lines(head) {
+			if string(line) == "\r\n" || string(line) == "\n" {
+				c.unread = head
+				return nil
+			}
+			lines, size = lines+1, size+len(line)
+			if lines > maxHeaderLines || size > maxHeaderBytes {
+				return refuseHead(c)
+			}
+		}
+		n, err := c.Conn.Read(chunk)
+		if err != nil {
+			return err
+		}
+		head = append(head, chunk[:n]...)
+	}
+}
+
+func refuseHead(c *conn) error {
+	why := fmt.Sprintf("a request may have %d headers, of %d KiB in all", maxHeaderLines, maxHeaderBytes>>10)
+	fmt.Fprintf(c, "HTTP/1.1 431 Request Header Fields Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{\"error\":%q}\n", why)
+	// Closing on unread bytes would send a reset, which can overtake the refusal.
+	_ = c.CloseWrite()
+	_ = c.SetReadDeadline(time.Now().Add(time.Second))
+	_, _ = io.CopyN(io.Discard, c.Conn, 1<<20)
+	return errors.New(why)
+}
+
+// replayed is a connection whose first bytes have been looked at.
+type replayed struct {
+	net.Conn
+	unread []byte
+}
+
+func (r *replayed) Read(p []byte) (int, error) {
+	if len(r.unread) == 0 {
+		return r.Conn.Read(p)
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -108,10 +182,11 @@ func (l *listener) Accept() (net.Conn, error) {
 func (l *listener) addStranger(c *conn) (oldest *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.strangers = append(l.strangers, c); len(l.strangers) > maxStrangers {
-		return l.strangers[0]
+	l.strangers = append(l.strangers, c)
+	if len(l.strangers) > maxStrangers {
+		oldest, l.strangers = l.strangers[0], l.strangers[1:]
 	}
-	return nil
+	return oldest
 }
 
 func (l *listener) dropStranger(c *conn) {

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"io"
 	"log/slog"
+	"math"
 	"net/http"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
@@ -17,95 +15,136 @@ import (
 	"termux-mcp/server/tools"
 )
 
-// anySession mints MCP session ids and accepts any or none. Clients never recover from the
-// 404 for an id from before a restart, and without ids they would cancel each other's requests.
-type anySession struct{}
-
-func (anySession) Generate() string               { return rand.Text() }
-func (anySession) Validate(string) (bool, error)  { return false, nil }
-func (anySession) Terminate(string) (bool, error) { return false, nil }
-
-func newStreamable(s *mcpserver.MCPServer) *mcpserver.StreamableHTTPServer {
+// newStreamable keeps no sessions: clients never recover from the 404 for an id from before a restart.
+// We mint ids ourselves, only to tell one client's request ids from another's.
+func newStreamable(s *mcpserver.MCPServer, revisions ...string) *mcpserver.StreamableHTTPServer {
 	return mcpserver.NewStreamableHTTPServer(s,
-		mcpserver.WithSessionIdManager(anySession{}),
-		mcpserver.WithSessionIdleTTL(10*time.Minute), // each initialize keeps 10 KB
-		mcpserver.WithDisableStreaming(true),
-		// All that it logs is clients that have gone.
-		mcpserver.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)),
+		mcpserver.WithStateLess(true),
+		mcpserver.WithStreamableHTTPProtocolVersions(revisions...),
+		mcpserver.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)), // all that it logs is clients that have gone
 	)
 }
 
-// streamWriter is the response writer that the library asks for.
-type streamWriter struct{ http.ResponseWriter }
+// exchange is one POST to /mcp.
+type exchange struct {
+	*HTTP
+	w       *replyWriter
+	r       *http.Request
+	caller  tools.Caller
+	library *mcpserver.StreamableHTTPServer
+	session string
+}
 
-func (w streamWriter) Flush()        { _ = http.NewResponseController(w.ResponseWriter).Flush() }
-func (streamWriter) CanStream() bool { return true }
-
-func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost && r.Method != http.MethodDelete {
+func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
+	q, err := parseQuery(r.URL.Query())
+	switch {
+	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
 		w.Header().Set("Allow", "POST, DELETE")
 		writeError(w, http.StatusMethodNotAllowed, "this is an MCP endpoint (Streamable HTTP): POST a JSON-RPC message to it")
 		return
-	}
-	caller := tools.Caller{Peer: peerOf(r), Notify: notifyStream}
-	if form := r.URL.Query().Get("replies"); form != "" && caller.Replies.UnmarshalText([]byte(form)) != nil {
-		writeError(w, http.StatusBadRequest, "replies must be text or json")
+	case err != nil:
+		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	if !fromLoopback(r) {
-		caller.Delivered = connOf(r).delivered
+	x := exchange{HTTP: h, w: newReplyWriter(w, r), r: r, caller: caller, library: h.mcp, session: r.Header.Get(mcp.HeaderSessionID)}
+	x.caller.Replies, x.caller.PageBytes = q.replies, int(min(q.page, math.MaxInt32))
+	if !q.noProgress {
+		x.caller.Notify = notifyStream
 	}
-	var m rpcpipe.Message
-	if r.Method == http.MethodPost {
-		var ok bool
-		if m, ok = h.readMessage(w, r); !ok {
-			return
-		}
-		r.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
+	if q.legacyOnly {
+		x.library = h.legacyMCP
 	}
-	session := r.Header.Get(mcp.HeaderSessionID)
-	if m.Method == rpcpipe.Cancelled {
-		h.cancellations.cancel(callKey{session, string(m.Params.RequestID)})
-		w.WriteHeader(http.StatusAccepted)
+	r.Header.Del(mcp.HeaderSessionID)
+	if r.Method == http.MethodDelete {
+		x.toLibrary(r.Context(), rpcpipe.Message{})
 		return
 	}
-	// From 2026-07-28 on, closing the stream is how a client cancels.
-	if !mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
-		cancelled, done := h.cancellations.watch(callKey{session, string(m.ID)})
-		defer func() { done(r.Context().Err() != nil) }()
-		caller.Cancelled = cancelled
+	r.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
+	body, release, ok := x.readBody(w)
+	defer release()
+	// A client that names no revision has the last one without that header.
+	switch revision := r.Header.Get(mcp.HeaderProtocolVersion); {
+	case !ok:
+	case rpcpipe.IsBatch(body) && (revision == "" || revision == rpcpipe.BatchRevision):
+		x.answerBatch(body)
+	default:
+		x.answer(body)
 	}
-	h.mcp.Handle(streamWriter{w}, &mcpserver.HTTPRequest{
-		Method: r.Method, URL: r.URL, Header: r.Header, Body: m.Raw, Context: tools.WithCaller(r.Context(), caller),
-	})
 }
 
-// readMessage reads one JSON object within the limit, or answers why not.
-func (h *HTTP) readMessage(w http.ResponseWriter, r *http.Request) (rpcpipe.Message, bool) {
-	fail := func(status int, reply []byte) (rpcpipe.Message, bool) {
-		writeJSON(w, status, json.RawMessage(reply))
-		return rpcpipe.Message{}, false
-	}
-	limit := int64(h.settings.MaxRequest)
-	var body bytes.Buffer
-	if r.ContentLength <= limit {
-		body.Grow(int(max(0, r.ContentLength)) + bytes.MinRead)
-		if _, err := body.ReadFrom(io.LimitReader(bodyOf(w, r), limit+1)); err != nil {
-			return fail(http.StatusBadRequest, rpcpipe.Error(nil, mcp.PARSE_ERROR, "the request broke off and nothing was done: "+err.Error()))
-		}
-	}
-	if r.ContentLength > limit || int64(body.Len()) > limit {
-		// Many clients read the reply only once they have sent everything.
-		if r.Header.Get("Expect") == "" {
-			_, _ = io.CopyN(io.Discard, bodyOf(w, r), 4*limit+(64<<20))
-		}
-		return fail(http.StatusRequestEntityTooLarge, rpcpipe.Error(nil, mcp.INVALID_REQUEST, rpcpipe.TooLarge(limit)))
-	}
-	m, refusal := rpcpipe.Parse(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")))
+func (x exchange) fail(status int, reply []byte) { writeJSON(x.w, status, json.RawMessage(reply)) }
+
+// answerBatch takes the messages in order, so that only one is at work at a time.
+func (x exchange) answerBatch(body []byte) {
+	messages, refusal := rpcpipe.Split(body)
 	if refusal != nil {
-		return fail(http.StatusBadRequest, refusal)
+		x.fail(http.StatusBadRequest, refusal)
+		return
 	}
-	return m, true
+	x.w.batch = true
+	for _, message := range messages {
+		if x.r.Context().Err() == nil {
+			x.answer(message)
+		}
+	}
+	x.w.endBatch()
+}
+
+func (x exchange) answer(raw []byte) {
+	m, refusal := rpcpipe.Parse(raw)
+	revision := x.r.Header.Get(mcp.HeaderProtocolVersion)
+	unknownRevision := revision != "" && !mcp.IsValidProtocolVersion(revision)
+	switch {
+	case refusal != nil:
+		x.fail(http.StatusBadRequest, refusal)
+	case m.Method == string(mcp.MethodInitialize):
+		if unknownRevision {
+			x.r.Header.Del(mcp.HeaderProtocolVersion) // the body negotiates one
+		}
+		if !mcp.IsModernProtocol(x.r.Header.Get(mcp.HeaderProtocolVersion)) {
+			x.w.Header().Set(mcp.HeaderSessionID, rand.Text())
+		}
+		x.toLibrary(x.r.Context(), m)
+	case unknownRevision:
+		reply := mcp.UnsupportedProtocolVersionError{Version: revision, Supported: mcpserver.FilterSupportedVersions(x.library)}.JSONRPCError()
+		_ = json.Unmarshal(m.ID, &reply.ID) // a notification has none
+		writeJSON(x.w, http.StatusBadRequest, reply)
+	case m.Method == rpcpipe.Cancelled:
+		if x.session != "" { // without one, the id could be another client's
+			x.requests.cancels.Cancel(x.id(m.Params.RequestID))
+		}
+		x.w.WriteHeader(http.StatusAccepted)
+	case m.Method == string(mcp.MethodToolsCall):
+		x.callTool(m, mcp.IsModernProtocol(revision) && x.session == "")
+	default:
+		x.toLibrary(x.r.Context(), m)
+	}
+}
+
+func (x exchange) id(id json.RawMessage) requestID {
+	return requestID{x.caller.Client.Name, x.session, string(id)}
+}
+
+// callTool runs a request once, however often it is sent. From 2026-07-28 on, closing the stream is how a
+// client cancels, unless it names a session, as the bridge does, and so can send a cancellation.
+func (x exchange) callTool(m rpcpipe.Message, closeCancels bool) {
+	conn := connOf(x.r)
+	request, sending := x.requests.begin(x.r.Context(), conn, keyOf(x.id(m.ID), m))
+	x.caller.Cancelled, x.caller.Progress, x.caller.CancelsByHangingUp = request.cancelled, &request.progress, closeCancels
+	x.w.replied, x.w.onReply = false, func() { x.requests.answered(sending) }
+	x.toLibrary(sending.ctx, m)
+	// A reset or a time-out is the link's doing, not the client's wish.
+	if closeCancels && !x.w.replied && x.r.Context().Err() != nil && !conn.broken.Load() {
+		request.cancel()
+	}
+	x.requests.end(request, sending, x.w.replied)
+}
+
+func (x exchange) toLibrary(ctx context.Context, m rpcpipe.Message) {
+	x.caller.Arguments = m.Params.Arguments
+	x.library.Handle(x.w, &mcpserver.HTTPRequest{
+		Method: x.r.Method, URL: x.r.URL, Header: x.r.Header, Body: m.Envelope(), Context: tools.WithCaller(ctx, x.caller),
+	})
 }
 
 func notifyStream(ctx context.Context, n mcp.JSONRPCNotification) {

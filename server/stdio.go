@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -24,8 +25,9 @@ type Stdio struct {
 
 // Serve returns at the end of in, once the replies that are due have been written.
 func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
-	mcpServer := s.Tools.Server(s.Version)
-	return rpcpipe.Serve(in, out, int(s.Tools.Settings.MaxRequest), func(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
+	library, client := s.Tools.Server(s.Version), &watchedWriter{out: out}
+	pipe := rpcpipe.Pipe{Limit: int(s.Tools.Settings.MaxRequest), Turn: s.Tools.Budget.Messages.Take}
+	pipe.Handle = func(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
 		s.answering.RLock()
 		defer s.answering.RUnlock()
 		defer s.memory.later()
@@ -36,11 +38,48 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 			}
 			send(line)
 		}
-		caller := tools.Caller{Peer: "stdio", Notify: func(_ context.Context, n mcp.JSONRPCNotification) { write(n) }}
-		if reply := mcpServer.HandleMessage(tools.WithCaller(ctx, caller), m.Raw); reply != nil {
+		caller := tools.Caller{Peer: "stdio", Arguments: m.Params.Arguments}
+		caller.Notify = func(_ context.Context, n mcp.JSONRPCNotification) { write(n) }
+		caller.Cancelled = ctx
+		ctx, answered := context.WithCancel(ctx)
+		defer answered()
+		caller.Delivered = func() bool {
+			<-ctx.Done()
+			return !client.failed.Load() && caller.Cancelled.Err() == nil
+		}
+		acknowledgement := make(subscriber, 1)
+		reply := library.HandleMessage(library.WithContext(tools.WithCaller(ctx, caller), acknowledgement), m.Envelope())
+		if len(acknowledgement) > 0 {
+			write(<-acknowledgement)
+		}
+		if reply != nil {
 			write(reply)
 		}
-	})
+	}
+	return pipe.Serve(in, client)
+}
+
+// subscriber is the session that mcp-go needs to acknowledge subscriptions/listen. Our tools never change,
+// so nothing follows that one notification.
+type subscriber chan mcp.JSONRPCNotification
+
+func (subscriber) Initialize()                                           {}
+func (subscriber) Initialized() bool                                     { return true }
+func (subscriber) SessionID() string                                     { return "" }
+func (s subscriber) NotificationChannel() chan<- mcp.JSONRPCNotification { return s }
+
+// watchedWriter remembers that the client has stopped reading.
+type watchedWriter struct {
+	out    io.Writer
+	failed atomic.Bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.out.Write(p)
+	if err != nil {
+		w.failed.Store(true)
+	}
+	return n, err
 }
 
 // Shutdown takes no more calls, and lets the replies under way go out for as long as grace.

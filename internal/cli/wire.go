@@ -132,7 +132,7 @@ func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 	}
 	box := &tools.Box{
 		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
-		Locked: d.state.Locked, Budget: policy.NewBudget(time.Duration(d.Wait)),
+		Locked: d.state.Locked, Private: d.privateFolders(), Budget: policy.NewBudget(time.Duration(d.Wait)),
 		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
 		Files:  a.openFiles(d),
 		Device: a.newAPI(d, spawner),

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/api"
+	"termux-mcp/internal/termux/screen"
 	"termux-mcp/session"
 )
 
@@ -29,8 +29,10 @@ type Box struct {
 	Sessions *session.Manager
 	Files    *fileops.Engine
 	Device   *api.Client
+	Screen   *screen.Client
 	Guard    *guard.Guard // nil under ALLOW_DANGEROUS
 	Locked   func() bool  // whether the owner has locked us; a box without it refuses every call
+	Private  []string     // folders that no scoped client may reach: the state and the settings
 	Budget   policy.Budget
 	Audit    *audit.Log
 	Warn     func(error)
@@ -38,61 +40,45 @@ type Box struct {
 	terminalDir atomic.Pointer[string] // set by terminal_cd
 }
 
-// Caller is what a transport knows of one call.
-type Caller struct {
-	session.Caller
-	Client  *policy.Client // nil for the owner
-	Peer    string
-	Replies config.Replies // overrides the setting
-	// Notify sends a notification ahead of the reply.
-	Notify func(ctx context.Context, n mcp.JSONRPCNotification)
-}
-
-type callerKey struct{}
-
-// WithCaller attaches the caller to a request's context.
-func WithCaller(ctx context.Context, c Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, c)
-}
-
-func callerOf(ctx context.Context) Caller {
-	c, _ := ctx.Value(callerKey{}).(Caller)
-	return c
-}
-
-func (c Caller) client() policy.Client {
-	if c.Client == nil {
-		return policy.Client{}
-	}
-	return *c.Client
-}
-
-// clientOf is who made the call.
-func clientOf(ctx context.Context) policy.Client { return callerOf(ctx).client() }
-
 // Server returns an MCP server with the tools of the toolsets that are on.
 func (b *Box) Server(version string) *server.MCPServer {
 	on := b.Settings.Toolsets
-	var listed []mcp.Tool
 	var callable []server.ServerTool
 	for _, t := range catalogue() {
 		// People who come from terminal-mcp-server can call its tools without paying for their listing.
 		if on.Has(t.toolset) || t.toolset == config.Terminal && on.Has(config.Shell) && on.Has(config.Files) {
-			definition := t.definition()
-			callable = append(callable, server.ServerTool{Tool: definition, Handler: b.handler(t)})
-			if on.Has(t.toolset) {
-				listed = append(listed, definition)
-			}
+			callable = append(callable, server.ServerTool{Tool: t.definition(), Handler: b.handler(t)})
 		}
 	}
-	// A tool filter would block the calls too.
+	// What a client is told depends on its token. A tool filter would block the hidden tools' calls too.
 	hooks := &server.Hooks{}
-	hooks.AddAfterListTools(func(_ context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		result.Tools = slices.Clone(listed)
+	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		result.Tools = b.listed(clientOf(ctx))
+	})
+	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
+		result.Instructions = b.instructions(clientOf(ctx))
+	})
+	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
+		result.Instructions = b.instructions(clientOf(ctx))
 	})
 	s := server.NewMCPServer("termux-mcp", version, server.WithToolCapabilities(false), server.WithHooks(hooks), server.WithRecovery())
 	s.AddTools(callable...)
 	return s
+}
+
+// listed is the tools that a client is shown.
+func (b *Box) listed(client policy.Client) []mcp.Tool {
+	listed := []mcp.Tool{}
+	for _, t := range catalogue() {
+		if !b.Settings.Toolsets.Has(t.toolset) || !client.MayUse(t.toolset, t.readOnly()) {
+			continue
+		}
+		if t.describe != nil {
+			t.description = t.describe(b)
+		}
+		listed = append(listed, t.definition())
+	}
+	return listed
 }
 
 func (b *Box) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -1,16 +1,13 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
-
+	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/audit"
@@ -33,7 +30,7 @@ type badArguments struct{ error }
 // do takes a call along the path. The transport has identified the caller, and renders the result.
 func (b *Box) do(ctx context.Context, c call) (err error) {
 	caller := callerOf(ctx)
-	entry := audit.Entry{Time: time.Now(), Client: caller.client().Name, Peer: caller.Peer, Tool: c.name}
+	entry := audit.Entry{Time: time.Now(), Client: caller.Client.Name, Peer: caller.Peer, Tool: c.name}
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.Warn(fmt.Errorf("%s panicked: %v\n%s", c.name, cause, debug.Stack()))
@@ -46,7 +43,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	}()
 
 	rules := policy.Policy{Locked: b.Locked, Guard: b.Guard}
-	if err := rules.Admit(caller.client(), c.toolset, c.readOnly); err != nil {
+	if err := rules.Admit(caller.Client, c.toolset, c.readOnly); err != nil {
 		return err
 	}
 	// Decoding copies the arguments, so large ones already need a turn for that.
@@ -72,7 +69,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 		return err
 	}
 	// The owner may have locked while the call waited for its turn.
-	if err := rules.Admit(caller.client(), c.toolset, c.readOnly); err != nil {
+	if err := rules.Admit(caller.Client, c.toolset, c.readOnly); err != nil {
 		return err
 	}
 
@@ -83,26 +80,9 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if access.Command != "" {
 		release() // a command may wait for a day, and needs no memory for that
 	}
-	running, end := caller.lifetime(ctx, c.toolset != config.Shell && !c.readOnly && access.Command == "")
+	running, end := caller.lifetime(ctx, !c.readOnly && c.toolset != config.Shell && access.Command == "")
 	defer end()
 	return c.run(running, &entry)
-}
-
-// lifetime ends when the client cancels the call. A dropped connection ends it too, unless it must be
-// seen through: on a flaky link, a half-made change helps nobody.
-func (c Caller) lifetime(ctx context.Context, seeThrough bool) (context.Context, func()) {
-	if c.Cancelled == nil {
-		return ctx, func() {}
-	}
-	if seeThrough {
-		ctx = context.WithoutCancel(ctx)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(c.Cancelled, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
 }
 
 // describe copies what a call touches into its line in the log.
@@ -129,7 +109,7 @@ func outcomeOf(ctx context.Context, err error) string {
 		return "bad arguments"
 	case errors.Is(err, policy.ErrLocked):
 		return "refused: locked"
-	case errors.Is(err, policy.ErrScope):
+	case errors.Is(err, policy.ErrScope), errors.Is(err, confine.ErrOutside), errors.Is(err, confine.ErrReadOnly):
 		return "refused: out of scope"
 	case errors.Is(err, policy.ErrBusy):
 		return "refused: busy"
@@ -141,44 +121,4 @@ func outcomeOf(ctx context.Context, err error) string {
 		return "connection lost"
 	}
 	return "cancelled"
-}
-
-// handler is the path for a tool that is called over MCP.
-func (b *Box) handler(t tool) server.ToolHandlerFunc {
-	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		caller := callerOf(ctx)
-		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil && caller.Notify != nil {
-			defer reportProgress(ctx, caller, meta.ProgressToken)()
-		}
-		raw := request.Params.RawArguments
-		var args arguments
-		var reply *mcp.CallToolResult
-		err := b.do(ctx, call{
-			name: t.name, toolset: t.toolset, readOnly: t.readOnly(), size: int64(len(raw)),
-			decode: func() (policy.Access, error) {
-				value, err := decoder{b.resolver(ctx, t.toolset)}.decode(raw, t.args)
-				if err != nil {
-					return policy.Access{}, badArguments{fmt.Errorf("%s: %w. Nothing was done.", t.name, err)} //nolint:staticcheck // a model reads it
-				}
-				args = value.Interface().(arguments)
-				return args.touches(b), nil
-			},
-			run: func(ctx context.Context, entry *audit.Entry) error {
-				result, err := t.run(ctx, b, args)
-				if err != nil {
-					return err
-				}
-				if r, ok := result.Interface().(interface{ log(*audit.Entry) }); ok {
-					r.log(entry)
-				}
-				structured := cmp.Or(caller.Replies, b.Settings.Replies) == config.JSON
-				reply = render(result, form{json: structured || t.toolset == config.Terminal, structured: structured})
-				return nil
-			},
-		})
-		if err != nil {
-			return mcp.NewToolResultError("Error: " + b.Explain(err)), nil
-		}
-		return reply, nil
-	}
 }

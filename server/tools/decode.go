@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"termux-mcp/internal/base/rpcpipe"
 	"termux-mcp/internal/config"
 )
 
@@ -24,7 +26,7 @@ type decoder struct {
 	resolve func(string) (string, error)
 }
 
-func (d decoder) decode(raw json.RawMessage, t reflect.Type) (reflect.Value, error) {
+func (d decoder) decode(raw []byte, t reflect.Type) (reflect.Value, error) {
 	v := reflect.New(t).Elem()
 	if !utf8.Valid(raw) {
 		return v, errors.New("the arguments are not valid UTF-8") // decoding would change those bytes
@@ -35,33 +37,47 @@ func (d decoder) decode(raw json.RawMessage, t reflect.Type) (reflect.Value, err
 	return v, d.value(raw, v, "")
 }
 
-func isNull(raw json.RawMessage) bool { return len(raw) == 0 || string(raw) == "null" }
+func isNull(raw []byte) bool { return len(raw) == 0 || string(raw) == "null" }
+
+// textOf is a string's text, or a number or truth value as it was written.
+func textOf(raw []byte) (text string, ok bool) {
+	switch {
+	case raw[0] == '"':
+		err := json.Unmarshal(raw, &text)
+		return text, err == nil
+	case raw[0] == '{' || raw[0] == '[' || isNull(raw):
+		return "", false
+	}
+	return string(raw), true
+}
+
+// unwrap decodes an array or object into parts, also where it was sent inside a string.
+func unwrap[T any](raw []byte, parts *T) bool {
+	if raw[0] == '"' {
+		text, _ := textOf(raw)
+		raw = []byte(text)
+	}
+	return rpcpipe.CheckValues(raw) == nil && json.Unmarshal(raw, parts) == nil
+}
 
 // value decodes raw into v. at names v in errors.
-func (d decoder) value(raw json.RawMessage, v reflect.Value, at string) error {
+func (d decoder) value(raw []byte, v reflect.Value, at string) error {
 	wrong := func(want string) error {
-		if at == "" {
-			at = "the arguments"
-		}
-		return fmt.Errorf("%s must be %s, not %.60s", at, want, raw)
-	}
-	text, scalar := string(raw), raw[0] != '{' && raw[0] != '[' && !isNull(raw)
-	if raw[0] == '"' {
-		if err := json.Unmarshal(raw, &text); err != nil {
-			return wrong("valid JSON")
-		}
+		return fmt.Errorf("%s must be %s, not %.60s", cmp.Or(at, "the arguments"), want, raw)
 	}
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return d.value(raw, v.Elem(), at)
 	case reflect.Bool:
+		text, _ := textOf(raw)
 		var on config.Switch
 		if on.UnmarshalText([]byte(strings.TrimSpace(text))) != nil {
 			return wrong("true or false")
 		}
 		v.SetBool(bool(on))
 	case reflect.Int, reflect.Int64, reflect.Float64:
+		text, _ := textOf(raw)
 		n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		switch {
 		case err != nil || math.IsNaN(n) || math.IsInf(n, 0):
@@ -74,15 +90,16 @@ func (d decoder) value(raw json.RawMessage, v reflect.Value, at string) error {
 			v.SetInt(int64(n))
 		}
 	case reflect.Slice:
-		return d.slice(raw, text, v, at)
+		return d.slice(raw, v, at)
 	case reflect.Struct:
-		var members map[string]json.RawMessage
-		if json.Unmarshal([]byte(text), &members) != nil {
+		var members map[string]rpcpipe.Part
+		if !unwrap(raw, &members) {
 			return wrong("an object")
 		}
 		return d.object(members, v, at)
 	default:
-		if !scalar {
+		text, ok := textOf(raw)
+		if !ok {
 			return wrong("a string")
 		}
 		if v.Type() == reflect.TypeFor[path]() {
@@ -97,10 +114,10 @@ func (d decoder) value(raw json.RawMessage, v reflect.Value, at string) error {
 }
 
 // slice takes an array, an array inside a string, or a lone item.
-func (d decoder) slice(raw json.RawMessage, text string, v reflect.Value, at string) error {
-	var items []json.RawMessage
-	if !strings.HasPrefix(strings.TrimSpace(text), "[") || json.Unmarshal([]byte(text), &items) != nil {
-		items = []json.RawMessage{raw}
+func (d decoder) slice(raw []byte, v reflect.Value, at string) error {
+	var items []rpcpipe.Part
+	if !unwrap(raw, &items) || items == nil {
+		items = []rpcpipe.Part{raw}
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
@@ -111,13 +128,13 @@ func (d decoder) slice(raw json.RawMessage, text string, v reflect.Value, at str
 	return nil
 }
 
-func (d decoder) object(members map[string]json.RawMessage, v reflect.Value, at string) error {
+func (d decoder) object(members map[string]rpcpipe.Part, v reflect.Value, at string) error {
 	if at != "" {
 		at += "."
 	}
 	params := paramsOf(v.Type())
-	given := make([]json.RawMessage, len(params))
-	unknown := map[string]json.RawMessage{}
+	given := make([]rpcpipe.Part, len(params))
+	unknown := map[string]rpcpipe.Part{}
 	for name, raw := range members {
 		switch i := findParam(params, name); {
 		case i < 0 && name != "description":
@@ -147,7 +164,7 @@ func (d decoder) object(members map[string]json.RawMessage, v reflect.Value, at 
 		// path stays an error, since the default could be the wrong thing to act on.
 		case given[i] == nil, p.optional && string(given[i]) == `""` && p.name != "path":
 		default:
-			if err := d.value(given[i], v.FieldByIndex(p.field.Index), at+p.name); err != nil {
+			if err := d.value(p.respell(given[i]), v.FieldByIndex(p.field.Index), at+p.name); err != nil {
 				return err
 			}
 		}
@@ -155,7 +172,7 @@ func (d decoder) object(members map[string]json.RawMessage, v reflect.Value, at 
 	return nil
 }
 
-func fitsAny(params []param, members map[string]json.RawMessage) bool {
+func fitsAny(params []param, members map[string]rpcpipe.Part) bool {
 	for name := range members {
 		if findParam(params, name) >= 0 {
 			return true
@@ -168,39 +185,11 @@ func signature(params []param) string {
 	if len(params) == 0 {
 		return "this tool takes none"
 	}
-	names := make([]string, len(params))
-	for i, p := range params {
-		names[i] = p.field.Tag.Get("arg")
+	var names []string
+	for _, p := range params {
+		if !p.hidden {
+			names = append(names, p.field.Tag.Get("arg"))
+		}
 	}
 	return "the arguments are " + strings.Join(names, ", ")
-}
-
-func findParam(params []param, name string) int {
-	if i := slices.IndexFunc(params, func(p param) bool { return p.name == name }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(params, func(p param) bool { return canonical(p.name) == canonical(name) })
-}
-
-// canonical folds case, separators and the names that other agents' tools use.
-func canonical(name string) string {
-	switch name = strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", "")); name {
-	case "filepath", "file", "filename", "dirpath", "directory":
-		return "path"
-	case "oldstring", "oldstr":
-		return "oldtext"
-	case "newstring", "newstr":
-		return "newtext"
-	case "contents", "filetext":
-		return "content"
-	case "cmd":
-		return "command"
-	case "workdir", "workingdirectory":
-		return "cwd"
-	case "src":
-		return "source"
-	case "dest", "dst":
-		return "destination"
-	}
-	return name
 }

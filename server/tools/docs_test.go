@@ -36,6 +36,9 @@ func TestSchemasArePortableAndAnnotationsSet(t *testing.T) {
 // flatten lists the arguments of a struct, with those of its arrays' items.
 func flatten(t reflect.Type, prefix string) (all []param) {
 	for _, p := range paramsOf(t) {
+		if p.hidden {
+			continue
+		}
 		p.name = prefix + p.name
 		if all = append(all, p); p.field.Type.Kind() == reflect.Slice && p.field.Type.Elem().Kind() == reflect.Struct {
 			all = append(all, flatten(p.field.Type.Elem(), p.name+"[].")...)

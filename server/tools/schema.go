@@ -7,11 +7,12 @@ import (
 )
 
 // param is one field of an argument struct. Its `arg` tag is the name, with "?" if optional,
-// and its `doc` tag is for the model.
+// its `doc` tag is for the model, and its `ref` tag for the reference. With `hidden:"true"` it is accepted
+// but not listed, and with `pairs:"true"` a list of NAME=value may also be sent as an object.
 type param struct {
-	name, doc string
-	optional  bool
-	field     reflect.StructField
+	name, doc        string
+	optional, hidden bool
+	field            reflect.StructField
 }
 
 func paramsOf(t reflect.Type) []param {
@@ -19,7 +20,7 @@ func paramsOf(t reflect.Type) []param {
 	params := make([]param, 0, len(fields))
 	for _, field := range fields {
 		name, optional := strings.CutSuffix(field.Name, "?")
-		params = append(params, param{name, field.Tag.Get("doc"), optional, field})
+		params = append(params, param{name, field.Tag.Get("doc"), optional, field.Tag.Get("hidden") != "", field})
 	}
 	return params
 }
@@ -72,6 +73,9 @@ func schemaOf(t reflect.Type, doc string) schema {
 	case reflect.Struct:
 		s.Type, s.Properties = "object", map[string]schema{}
 		for _, p := range paramsOf(t) {
+			if p.hidden {
+				continue
+			}
 			s.Properties[p.name] = schemaOf(p.field.Type, p.doc)
 			if !p.optional {
 				s.Required = append(s.Required, p.name)

@@ -22,12 +22,13 @@ const (
 	changes         // may overwrite or remove
 	senses          // reads what is private: the camera, location, clipboard, messages or screen
 	acts            // does something harmless in the world outside
-	anything        // runs commands
+	anything        // runs commands, or acts outside in ways that cannot be taken back
 )
 
 // tool is all that there is to know of one tool.
 type tool struct {
 	name, toolset, description string
+	describe                   func(*Box) string // if set, gives the description that is true of this machine
 	effect                     effect
 	args, result               reflect.Type
 	run                        func(ctx context.Context, b *Box, args arguments) (reflect.Value, error)

@@ -1,5 +1,5 @@
-// Package rpcpipe is the server's end of MCP over stdin and stdout, for both `stdio` and
-// `bridge`. mcp-go's own reads lines of any length, and drops the replies due at the end of input.
+// Package rpcpipe reads JSON-RPC messages, and is the server's end of MCP over stdin and stdout, for both `stdio`
+// and `bridge`. mcp-go's own loop reads lines of any length, and drops the replies due at the end of input.
 package rpcpipe
 
 import (
@@ -11,56 +11,57 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// Cancelled is the method of the notification that cancels a request.
-const Cancelled = string(mcp.MethodNotificationCancelled)
-
 const maxInFlight = 1024
-
-// Message is one line from the client.
-type Message struct {
-	Raw    []byte          `json:"-"`
-	ID     json.RawMessage `json:"id"` // nil in a notification
-	Method string          `json:"method"`
-	Params struct {
-		RequestID json.RawMessage `json:"requestId"` // of the request to cancel
-	} `json:"params"`
-}
 
 // Handler answers one message through send. ctx ends when the client cancels it.
 type Handler func(ctx context.Context, m Message, send func(line []byte))
 
-type pipe struct {
-	handle  Handler
-	working sync.WaitGroup
+// Pipe serves one client.
+type Pipe struct {
+	Limit  int // of a line, in bytes
+	Handle Handler
+	// Turn, if set, waits until there is memory for a message. Meanwhile no more is read.
+	Turn func(ctx context.Context, bytes int64) (release func(), err error)
+
+	open    context.Context // ends with the input
 	places  chan struct{}
+	batches bool
+	cancels Cancellations[string]
 
 	writing sync.Mutex
 	out     io.Writer
+}
 
-	mu       sync.Mutex
-	inFlight map[string]context.CancelFunc
+// Serve serves a Pipe that has no Turn.
+func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
+	return (&Pipe{Limit: limit, Handle: handle}).Serve(in, out)
 }
 
 // Serve handles each message in a goroutine of its own. At the end of input it returns
 // once the replies that are due have been written.
-func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
-	p := &pipe{handle: handle, out: out, places: make(chan struct{}, maxInFlight), inFlight: map[string]context.CancelFunc{}}
-	defer p.working.Wait()
+func (p *Pipe) Serve(in io.Reader, out io.Writer) error {
+	var working sync.WaitGroup
+	defer working.Wait()
 	open, end := context.WithCancel(context.Background())
 	defer end()
+	p.open, p.out, p.places = open, out, make(chan struct{}, maxInFlight)
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for {
-		line, whole, err := readLine(reader, limit)
+		line, whole, err := readLine(reader, p.Limit)
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
-		if !whole {
-			p.send(Error(guessID(line), mcp.INVALID_REQUEST, TooLarge(int64(limit))))
-		} else if len(line) > 0 {
-			p.dispatch(open, line)
+		switch {
+		case !whole:
+			p.send(Error(guessID(line), mcp.INVALID_REQUEST, TooLarge(int64(p.Limit))))
+		case p.batches && IsBatch(line):
+			p.dispatchBatch(&working, line)
+		case len(line) > 0:
+			p.dispatch(&working, line, p.send)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -73,11 +74,13 @@ func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
 // readLine keeps only the two ends of a line that is over the limit.
 func readLine(reader *bufio.Reader, limit int) (line []byte, whole bool, err error) {
 	const end = 256
-	for whole, err = true, bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+	whole, err = true, bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) {
 		var more []byte
 		more, err = reader.ReadSlice('\n')
 		line = append(line, more...)
-		if whole = whole && len(line) <= limit+1; !whole && len(line) > 2*end {
+		whole = whole && len(line) <= limit+1
+		if !whole && len(line) > 2*end {
 			line = append(line[:end:end], line[len(line)-end:]...)
 		}
 	}
@@ -95,89 +98,104 @@ func guessID(ends []byte) json.RawMessage {
 	return nil
 }
 
-// Parse reads a message's envelope. Its error is a reply for the client.
-func Parse(raw []byte) (m Message, refusal []byte) {
-	err := json.Unmarshal(raw, &m)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return m, Error(nil, mcp.PARSE_ERROR, fmt.Sprintf("the message is not valid JSON: %v at byte %d", syntax, syntax.Offset))
-	}
-	if !bytes.HasPrefix(bytes.TrimSpace(raw), []byte("{")) {
-		return m, Error(nil, mcp.INVALID_REQUEST, "send one JSON-RPC object at a time; batches are not supported")
-	}
-	if m.Raw = raw; string(m.ID) == "null" {
-		m.ID = nil
-	}
-	return m, nil
-}
-
-func (p *pipe) dispatch(open context.Context, line []byte) {
+// dispatch starts on one message. Its cancellation is registered before the next line is read, which may be that.
+func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte)) {
 	m, refusal := Parse(line)
 	switch {
 	case refusal != nil:
-		p.send(refusal)
+		send(refusal)
 		return
 	case m.Method == Cancelled:
-		p.cancel(m.Params.RequestID)
+		p.cancels.Cancel(string(m.Params.RequestID))
 		return
 	case m.Method == string(mcp.MethodInitialize):
-		p.handle(context.Background(), m, p.send) // what follows may depend on its answer
+		p.batches = m.Params.ProtocolVersion == BatchRevision
+		p.Handle(context.Background(), m, send) // what follows may depend on its answer
 		return
 	}
-	select {
-	case p.places <- struct{}{}:
-	default:
+	release, err := p.admit(len(line))
+	if err != nil {
 		if m.ID != nil {
-			p.send(Error(m.ID, mcp.INTERNAL_ERROR, fmt.Sprintf("%d requests are already in flight; this one did not run", maxInFlight)))
+			send(Error(m.ID, mcp.INTERNAL_ERROR, err.Error()+"; this one did not run"))
 		}
 		return
 	}
-	parent := context.Background()
-	if m.Method == string(mcp.MethodSubscriptionsListen) {
-		parent = open // it has no reply to wait for
+	ctx, forget := context.Background(), func() {}
+	switch {
+	case m.Method == string(mcp.MethodSubscriptionsListen):
+		ctx, forget = p.untilEndOfInput(m) // it has no reply to wait for
+	case m.ID != nil:
+		ctx, forget = p.cancels.Watch(string(m.ID))
 	}
-	// Registered before the next line is read, which may be its cancellation.
-	ctx, cancel := context.WithCancel(parent)
-	p.mu.Lock()
-	p.inFlight[string(m.ID)] = cancel
-	p.mu.Unlock()
-	p.working.Go(func() {
-		p.handle(ctx, m, func(line []byte) {
+	working.Go(func() {
+		defer release()
+		defer forget()
+		p.Handle(ctx, m, func(line []byte) {
 			if ctx.Err() == nil {
-				p.send(line)
+				send(line)
 			}
 		})
-		p.cancel(m.ID)
-		cancel()
-		<-p.places
 	})
 }
 
-func (p *pipe) cancel(id json.RawMessage) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if cancel := p.inFlight[string(id)]; cancel != nil && id != nil {
+func (p *Pipe) untilEndOfInput(m Message) (context.Context, func()) {
+	ctx, forget := p.cancels.Watch(string(m.ID))
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(p.open, cancel)
+	return ctx, func() {
+		stop()
 		cancel()
+		forget()
 	}
-	delete(p.inFlight, string(id))
 }
 
-func (p *pipe) send(line []byte) {
+func (p *Pipe) admit(size int) (release func(), err error) {
+	if len(p.places) == maxInFlight {
+		return nil, fmt.Errorf("%d requests are already in flight", maxInFlight)
+	}
+	memory := func() {}
+	if p.Turn != nil {
+		if memory, err = p.Turn(context.Background(), int64(size)); err != nil {
+			return nil, err
+		}
+	}
+	p.places <- struct{}{}
+	return func() {
+		memory()
+		<-p.places
+	}, nil
+}
+
+// dispatchBatch answers with one array, once each message of the batch has its reply.
+func (p *Pipe) dispatchBatch(working *sync.WaitGroup, line []byte) {
+	messages, refusal := Split(line)
+	if refusal != nil {
+		p.send(refusal)
+		return
+	}
+	var batch sync.WaitGroup
+	replies := make([][]byte, len(messages))
+	for i, message := range messages {
+		p.dispatch(&batch, message, func(line []byte) {
+			var sent Message
+			if json.Unmarshal(line, &sent) == nil && sent.Method != "" {
+				p.send(line) // progress
+			} else {
+				replies[i] = slices.Clone(line)
+			}
+		})
+	}
+	working.Go(func() {
+		batch.Wait()
+		replies = slices.DeleteFunc(replies, func(reply []byte) bool { return reply == nil })
+		if len(replies) > 0 {
+			p.send(fmt.Appendf(nil, "[%s]", bytes.Join(replies, []byte(","))))
+		}
+	})
+}
+
+func (p *Pipe) send(line []byte) {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	_, _ = p.out.Write(append(line, '\n')) // a client that has gone closes stdin too
-}
-
-// Error makes a JSON-RPC error reply.
-func Error(id json.RawMessage, code int, message string) []byte {
-	reply, _ := json.Marshal(struct { // id has been parsed, so this cannot fail
-		JSONRPC string                  `json:"jsonrpc"`
-		ID      json.RawMessage         `json:"id"`
-		Error   mcp.JSONRPCErrorDetails `json:"error"`
-	}{mcp.JSONRPC_VERSION, id, mcp.JSONRPCErrorDetails{Code: code, Message: message}})
-	return reply
-}
-
-// TooLarge explains the refusal of a message over the limit.
-func TooLarge(limit int64) string {
-	return fmt.Sprintf("the message is over %d bytes (MCP_MAX_REQUEST_BYTES) and nothing was done; send a large file in parts with append, or by PUT /files/PATH", limit)
 }

@@ -92,7 +92,7 @@ func TestWithoutATokenTheHostIsChecked(t *testing.T) {
 func TestBadRequestsGetTheirCauseAndTheDaemonServesOn(t *testing.T) {
 	d := start(t, "MCP_MAX_REQUEST_BYTES=4K")
 	for body, want := range map[string]string{
-		"": "not valid JSON", `{"jsonrpc":`: "not valid JSON", "[" + touch + "]": "batches", `{"jsonrpc":"2.0","id":1,"method":"x"}`: "not found",
+		"": "not valid JSON", `{"jsonrpc":`: "not valid JSON", "[]": "1 to 100", `{"jsonrpc":"2.0","id":1,"method":"x"}`: "not found",
 		toolCall(1, "nope", nil): "nope", toolCall(1, "run_command", 5): "must be an object",
 		toolCall(1, "write_file", args{"path": "ran", "content": strings.Repeat("x", 3<<20)}): "MCP_MAX_REQUEST_BYTES",
 	} {

@@ -40,6 +40,6 @@ func TestABadTransferLeavesTheOldFile(t *testing.T) {
 	equal(t, d.request("GET", "/files"+d.path("missing"), "", d.bearer()).status, 404)
 	equal(t, d.request("PUT", "/files"+d.path("dir/f"), "x", d.bearer(), "Content-Range: bytes 2-2/3").status, 400)
 	d.sh(`! curl -sS -m 1 -X PUT -H "$1" -H 'Content-Length: 99' -d half "$2"`, d.bearer(), d.base+"/files"+d.path("dir/f"))
-	eventually(t, "the upload has failed", func() bool { return strings.Count(d.auditLog(), `dir/f","outcome"`) == 4 })
+	eventually(t, "the upload has failed", func() bool { return strings.Count(d.auditLog(), `dir/f","outcome":"connection lost"`) == 1 })
 	equal(t, d.sh("ls -A dir; cat dir/f"), "f\nold")
 }

@@ -1,0 +1,179 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"sync"
+	"time"
+
+	"termux-mcp/internal/base/rpcpipe"
+	"termux-mcp/server/tools"
+)
+
+const (
+	// keepUnanswered is how long a request whose reply was lost can be sent again, or cancelled:
+	// some clients hang up first and send the cancellation afterwards.
+	keepUnanswered = 2 * time.Minute
+	maxUnanswered  = 64
+	// ackDelay is the longest that a client's TCP holds back an acknowledgement.
+	ackDelay = 300 * time.Millisecond
+)
+
+// requestID names a request. Clients without an MCP session share one space of ids.
+type requestID struct{ client, session, id string }
+
+// requestKey is what must be equal in a request that is sent again.
+type requestKey struct {
+	requestID
+	params [sha256.Size]byte
+}
+
+// A request is one tools/call, over however many connections it takes to answer it.
+type request struct {
+	key       requestKey
+	progress  tools.Progress
+	cancelled context.Context // ends when the client asks to stop the work, but not when its connection breaks
+	cancel    context.CancelFunc
+	unwatch   func()
+	latest    *sending // guarded by requests.mu
+}
+
+// A sending is one arrival of a request.
+type sending struct {
+	conn      *conn
+	ctx       context.Context // ends when the connection does, or a later sending takes over
+	interrupt context.CancelFunc
+	returned  chan struct{}
+
+	// These are guarded by requests.mu.
+	answered, lost bool
+}
+
+// requests makes a request run once although it is sent twice. It remembers each until its reply is known to have arrived.
+type requests struct {
+	cancels rpcpipe.Cancellations[requestID]
+
+	mu         sync.Mutex
+	known      map[requestKey][]*request
+	unanswered []*request // oldest first
+}
+
+func keyOf(id requestID, m rpcpipe.Message) requestKey {
+	hash := sha256.New()
+	hash.Write([]byte(m.Params.Name + "\x00"))
+	hash.Write(m.Params.Arguments)
+	return requestKey{id, [sha256.Size]byte(hash.Sum(nil))}
+}
+
+// begin returns the request that has just arrived on c, new or continued. Call end when it has been answered.
+func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *sending) {
+	s := &sending{conn: c, returned: make(chan struct{})}
+	s.ctx, s.interrupt = context.WithCancel(ctx)
+	r, previous := t.takeOver(key, s)
+	if r != nil {
+		previous.interrupt()
+		<-previous.returned
+		return r, s
+	}
+	r = &request{key: key, latest: s}
+	watched, unwatch := t.cancels.Watch(key.requestID)
+	r.cancelled, r.cancel = context.WithCancel(watched)
+	r.unwatch = unwatch
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.known == nil {
+		t.known = map[requestKey][]*request{}
+	}
+	t.known[key] = append(t.known[key], r)
+	return r, s
+}
+
+// takeOver finds an equal request whose client is still without the reply, and makes s its latest sending.
+func (t *requests) takeOver(key requestKey, s *sending) (*request, *sending) {
+	for waited := false; ; waited = true {
+		r, previous, inDoubt := t.find(key, s, waited)
+		if !inDoubt {
+			return r, previous
+		}
+		time.Sleep(ackDelay)
+	}
+}
+
+func (t *requests) find(key requestKey, s *sending, waited bool) (_ *request, previous *sending, inDoubt bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, r := range t.known[key] {
+		previous := r.latest
+		switch {
+		case r.cancelled.Err() != nil, previous.conn == s.conn:
+			continue
+		case previous.lost:
+		case !previous.answered:
+			// Within a session an id names one request. Without one, a script may be making equal calls at once.
+			if key.session == "" && previous.ctx.Err() == nil {
+				continue
+			}
+		case !key.missed(previous.conn.fate()):
+			continue
+		case !waited:
+			return nil, nil, true
+		}
+		r.latest = s
+		t.unanswered = slices.DeleteFunc(t.unanswered, func(other *request) bool { return other == r })
+		return r, previous, false
+	}
+	return nil, nil, false
+}
+
+// missed reports whether a reply with this fate counts as lost. Scripts repeat ids, and their
+// connections may end in a reset, so without a session only TCP's word counts.
+func (key requestKey) missed(f fate) bool { return f == lost || f == unsure && key.session != "" }
+
+// answered notes that the reply is about to be written, after which the client may already be sending its next request.
+func (t *requests) answered(s *sending) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.answered = true
+}
+
+// end follows the sending's reply until its fate is known.
+func (t *requests) end(r *request, s *sending, written bool) {
+	defer close(s.returned)
+	defer s.interrupt()
+	if !written {
+		t.settle(r, s, true)
+		return
+	}
+	r.unwatch() // a cancellation that crosses the reply must kill nothing
+	s.conn.onSettled(func(f fate) { t.settle(r, s, r.key.missed(f)) })
+}
+
+func (t *requests) settle(r *request, s *sending, missed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case r.latest != s:
+	case !missed:
+		t.forget(r)
+	default:
+		s.lost = true
+		t.unanswered = append(t.unanswered, r)
+		if len(t.unanswered) > maxUnanswered {
+			t.forget(t.unanswered[0])
+		}
+		time.AfterFunc(keepUnanswered, func() { t.settle(r, s, false) })
+	}
+}
+
+// forget needs t.mu.
+func (t *requests) forget(r *request) {
+	same := func(other *request) bool { return other == r }
+	r.unwatch()
+	r.latest = nil
+	t.unanswered = slices.DeleteFunc(t.unanswered, same)
+	t.known[r.key] = slices.DeleteFunc(t.known[r.key], same)
+	if len(t.known[r.key]) == 0 {
+		delete(t.known, r.key)
+	}
+}

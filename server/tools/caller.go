@@ -1,0 +1,76 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
+	"termux-mcp/session"
+)
+
+// Caller is what a transport knows of one call. It travels in the call's context.
+type Caller struct {
+	session.Caller
+	Client    policy.Client
+	Peer      string
+	Replies   config.Replies // overrides the setting
+	PageBytes int            // lowers MCP_READ_MAX_BYTES, for a client that would cut a larger reply
+	// Notify sends a notification ahead of the reply.
+	Notify func(ctx context.Context, n mcp.JSONRPCNotification)
+	// Arguments, if set, are the tool's arguments, which the transport kept out of the message to save copies.
+	Arguments []byte
+	// CancelsByHangingUp says that Cancelled may be only a connection that closed, which must not stop a change to files.
+	CancelsByHangingUp bool
+	// Progress is shared by all sendings of one request, which the transport runs one at a time.
+	Progress *Progress
+}
+
+// Progress is how far a request got, so that it does nothing twice when it is sent again.
+type Progress struct {
+	session string              // in which it has started its command or typed its input
+	reply   *mcp.CallToolResult // once it has run to its end
+}
+
+type callerKey struct{}
+
+// WithCaller attaches the caller to a request's context.
+func WithCaller(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+func callerOf(ctx context.Context) Caller {
+	c, _ := ctx.Value(callerKey{}).(Caller)
+	return c
+}
+
+func clientOf(ctx context.Context) policy.Client { return callerOf(ctx).Client }
+
+func progressOf(ctx context.Context) *Progress { return cmp.Or(callerOf(ctx).Progress, &Progress{}) }
+
+// capped is a limit on a reply's size, lowered to what the caller can take.
+func capped(ctx context.Context, limit int) int {
+	return min(limit, cmp.Or(callerOf(ctx).PageBytes, limit))
+}
+
+// lifetime ends when the client cancels the call. A dropped connection ends it too, unless it must be
+// seen through: on a flaky link, a change that stops half-way helps nobody.
+func (c Caller) lifetime(ctx context.Context, seeThrough bool) (context.Context, func()) {
+	if c.Cancelled == nil {
+		return ctx, func() {}
+	}
+	if seeThrough {
+		ctx = context.WithoutCancel(ctx)
+	}
+	if seeThrough && c.CancelsByHangingUp {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(c.Cancelled, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
