@@ -3,16 +3,13 @@
 package cli
 
 import (
-	"os"
-
 	"termux-mcp/internal/termux"
 )
 
 type host = termux.Host
 
 func detect(env, args []string) (host, []string) {
-	exe, _ := os.Executable() // only the service and the Play build need it
-	return termux.Detect(env, args, exe)
+	return termux.Detect(env, args, termux.Executable())
 }
 
 // deviceCommands are those that work on this device, which Windows cannot be.

@@ -28,7 +28,8 @@ func parseArgs(args []string, valued string) arguments {
 	var a arguments
 	for len(args) > 0 {
 		var ended bool
-		if args, ended = a.readOptions(args, valued); ended || len(args) == 0 {
+		args, ended = a.readOptions(args, valued)
+		if ended || len(args) == 0 {
 			break
 		}
 		a.operands, args = append(a.operands, args[0]), args[1:]

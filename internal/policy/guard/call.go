@@ -30,7 +30,7 @@ func (j *judge) call(sh *shell, c *syntax.CallExpr, stdin string) string {
 		return j.function(sh, argv, body, stdin)
 	}
 	if argv[0] == "test" || argv[0] == globBracket {
-		j.tested(sh, c)
+		j.noteTested(sh, c)
 		return ""
 	}
 	return j.run(sh, argv, stdin)
@@ -73,7 +73,10 @@ func (j *judge) run(sh *shell, argv []string, stdin string) string {
 	if out, ok := j.wrapper(sh, name, args, stdin); ok {
 		return out
 	}
-	j.changed = true
+	j.mentioned = append(j.mentioned, args...)
+	if name == "" { // the user's own program may make any folder
+		j.mentioned = append(j.mentioned, unknown)
+	}
 	if name == "find" {
 		return j.find(sh, args)
 	}
@@ -133,18 +136,18 @@ func (j *judge) builtin(sh *shell, name string, args []string, stdin string) (ou
 		}
 	case "eval":
 		source := strings.Join(args, " ")
-		sh.opaque = sh.opaque || isUnknown(source)
+		sh.unseenVars = sh.unseenVars || isUnknown(source)
 		return j.script(sh, source, stdin), true
 	case ".", "source":
 		if len(args) > 0 && isStdin(args[0]) {
 			j.script(sh, stdin, unknown)
 		}
-		sh.opaque, j.changed = true, true
+		sh.unseenVars, j.mentioned = true, append(j.mentioned, unknown)
 		return unknown, true
 	case "trap":
 		if operands := parseLeading(args, "").operands; len(operands) > 1 {
 			later := j.fork(sh)
-			later.cwd, later.opaque = unknown, true
+			later.cwd, later.unseenVars = unknown, true
 			for name := range later.vars {
 				j.set(later, name, unknown)
 			}

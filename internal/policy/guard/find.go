@@ -7,11 +7,11 @@ import (
 
 // selection tracks whether a find expression has narrowed its files so far, within one pair of parentheses.
 type selection struct {
-	atEntry bool // narrowed before the parentheses
-	narrow  bool // narrowed in the current alternative
-	wideOr  bool // an earlier alternative was not narrowed
-	folders bool // the current alternative takes only folders, which -delete removes only when empty
-	negated bool // the parentheses follow a "!"
+	outerNarrow bool // narrowed before the parentheses
+	narrow      bool // narrowed in the current alternative
+	earlierWide bool // an earlier alternative was not narrowed
+	folders     bool // the current alternative takes only folders, which -delete removes only when empty
+	negated     bool // the parentheses follow a "!"
 }
 
 // find judges each action by the tests before it: an action that no test narrows gets all of the start folders.
@@ -41,7 +41,8 @@ func (j *judge) find(sh *shell, args []string) string {
 	negated, printed, acted := false, false, false
 	for len(args) > 0 {
 		word, operand := args[0], ""
-		if args = args[1:]; len(args) > 0 && takesOperand(word) {
+		args = args[1:]
+		if len(args) > 0 && takesOperand(word) {
 			operand, args = plain(args[0]), args[1:]
 		}
 		switch word {
@@ -49,17 +50,18 @@ func (j *judge) find(sh *shell, args []string) string {
 			negated = !negated
 			continue
 		case "(":
-			outer, now = append(outer, now), selection{atEntry: now.narrow, narrow: now.narrow, negated: negated}
+			outer, now = append(outer, now), selection{outerNarrow: now.narrow, narrow: now.narrow, negated: negated}
 		case ")":
 			if last := len(outer) - 1; last >= 0 {
-				narrow := now.atEntry || now.narrow && !now.wideOr && !now.negated
+				narrow := now.outerNarrow || now.narrow && !now.earlierWide && !now.negated
 				now, outer = outer[last], outer[:last]
 				now.narrow = narrow
 			}
 		case "-o", "-or", ",":
-			now.wideOr, now.narrow, now.folders = now.wideOr || !now.narrow, now.atEntry, false
+			now.earlierWide, now.narrow, now.folders = now.earlierWide || !now.narrow, now.outerNarrow, false
 		case "-delete":
-			if acted = true; !now.narrow && !now.folders {
+			acted = true
+			if !now.narrow && !now.folders {
 				j.remove(sh, "find would delete", files, true)
 			}
 		case "-print", "-print0":
@@ -79,7 +81,7 @@ func (j *judge) find(sh *shell, args []string) string {
 		}
 		negated = false
 	}
-	if printed || !acted && (!now.narrow || now.wideOr) {
+	if printed || !acted && (!now.narrow || now.earlierWide) {
 		return strings.Join(files, "\n") + "\n"
 	}
 	return unknown

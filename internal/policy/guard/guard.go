@@ -1,6 +1,6 @@
 // Package guard recognises the commands and paths that wreck a device by accident: wiping /, home, the Termux
-// prefix or shared storage, overwriting a disk, fork bombs, shutdown and reboot. It follows a command as a shell
-// would, but runs nothing. Whatever cannot be known beforehand is allowed, so it is no sandbox.
+// prefix, shared storage or its photos, overwriting a disk, fork bombs, shutdown and reboot. It follows a command as a
+// shell would, but runs nothing. Whatever cannot be known beforehand is allowed, so it is no sandbox.
 package guard
 
 import (
@@ -18,6 +18,7 @@ const (
 	WipeHome    Rule = "wipe-home"
 	WipePrefix  Rule = "wipe-prefix"
 	WipeStorage Rule = "wipe-storage"
+	WipePhotos  Rule = "wipe-photos"
 	WriteDisk   Rule = "write-disk"
 	ForkBomb    Rule = "fork-bomb"
 	Power       Rule = "power"
@@ -68,22 +69,28 @@ func New(o Options) *Guard {
 	return g
 }
 
-// Command judges a shell command that would start in the absolute folder cwd and read stdin.
-// It returns nil or a *Refusal.
-func (g *Guard) Command(command, stdin, cwd string) error {
-	j := &judge{Guard: g, fuel: maxFuel}
+// Command judges a shell command that would start in the absolute folder cwd and read stdin, with the
+// NAME=value pairs of env added to its environment. It returns nil or a *Refusal.
+func (g *Guard) Command(command, stdin, cwd string, env ...string) error {
+	j := &judge{Guard: g, fuel: maxFuel, treeRoom: maxTreeBytes}
 	if !path.IsAbs(cwd) {
 		cwd = unknown
 	}
-	j.script(&shell{cwd: cwd, oldCwd: unknown}, command, stdin)
+	sh := &shell{cwd: cwd, oldCwd: unknown}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		sh.put(name, variable{values: []string{value}, exported: true})
+	}
+	j.script(sh, command, stdin)
 	return j.verdict()
 }
 
 // Path judges deleting or moving the absolute path abs. A final symlink is the link itself, even with a trailing
-// slash; links among its parents are followed. It returns nil or a *Refusal.
+// slash; links among its parents are followed. The photo folders pass, since a file tool moves them to the trash.
+// It returns nil or a *Refusal.
 func (g *Guard) Path(abs string) error {
 	j := &judge{Guard: g, fuel: maxFuel}
-	if hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs)); ok {
+	if hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs)); ok && hit.rule != WipePhotos {
 		j.refuse(hit.rule, "it is "+hit.String())
 	}
 	return j.verdict()
@@ -91,10 +98,11 @@ func (g *Guard) Path(abs string) error {
 
 // What lies beyond these limits goes to the shell unjudged, like the text after a syntax error.
 const (
-	maxScript = 512 << 10 // bytes of one script, and of one expanded word
-	maxDepth  = 100       // commands within commands
-	maxFields = 256       // results of one brace list; rounds of one for loop
-	maxPath   = 4096
+	maxScript    = 512 << 10 // bytes of one script, and of one expanded word
+	maxDepth     = 100       // commands within commands
+	maxFields    = 256       // results of one brace list; rounds of one for loop
+	maxPath      = 4096
+	maxTreeBytes = 16 << 20 // of all syntax trees together, as affordable estimates them
 
 	// Fuel bounds the whole of a judgement, as loops and functions multiply the work. A byte of text costs 1.
 	maxFuel    = 24 << 20
@@ -106,14 +114,15 @@ const (
 // judge is the state of one judgement.
 type judge struct {
 	*Guard
-	refusal *Refusal
-	fuel    int
-	depth   int
-	calling []string          // the functions being followed
-	roots   []root            // found on first use, since storage may be linked at any time
-	links   map[string]string // the first paths looked up, which the later ones mostly start with
-	// changed is set once a command may have made files, after which a missing folder proves nothing.
-	changed bool
+	refusal  *Refusal
+	fuel     int
+	treeRoom int // what is left of maxTreeBytes
+	depth    int
+	calling  []string          // the functions being followed
+	roots    []root            // found on first use, since storage may be linked at any time
+	links    map[string]string // the first paths looked up, which the later ones mostly start with
+	// mentioned holds the arguments of the programs so far. A folder that one of them names may exist by now.
+	mentioned []string
 }
 
 func (j *judge) refuse(rule Rule, reason string) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -93,6 +94,57 @@ func TestTermuxFoldersAreProtectedWithoutAnySetUp(t *testing.T) {
 	}
 }
 
+func TestCommandsThatStartAtHome(t *testing.T) {
+	g, _ := phone(t)
+	for command, want := range map[string]Rule{
+		"git status; cd nope; rm -rf *": WipeHome, "npm test\ncd t\nrm -rf *": WipeHome, "mkdir other; cd nope/deep; rm -rf *": WipeHome,
+
+		"git status; cd nope && rm -rf *": "", "git clone host:me/work.git; cd work; rm -rf *": "",
+		"unzip -q app-1.2.zip; cd app-1.2/build; rm -rf *": "", "./setup; cd out; rm -rf *": "", "tar xf *.tgz; cd src; rm -rf *": "",
+		"cargo build --target-dir=out; cd out; rm -rf *": "",
+	} {
+		if err := g.Command(command, "", g.home); ruleOf(t, err) != want {
+			t.Errorf("%q: got %v, want %q", command, err, want)
+		}
+	}
+}
+
+func TestTheCallsVariablesAreJudged(t *testing.T) {
+	g, project := phone(t)
+	if err := g.Command(`sh -c 'rm -rf "$OUT"'`, "", project, "OUT="+g.home); ruleOf(t, err) != WipeHome {
+		t.Errorf("OUT is home: got %v", err)
+	}
+	if err := g.Command(`rm -rf "$OUT"/* ~`, "", project, "OUT=build", "HOME="+project); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestARefusalSaysWhatToDoInstead(t *testing.T) {
+	g, _ := phone(t)
+	for command, want := range map[string]string{"rm -rf /sdcard/DCIM": "use delete_path", "cd nope; rm -rf *": "join the two with &&"} {
+		if err := g.Command(command, "", g.home); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", command, err)
+		}
+	}
+}
+
+func TestALongCommandNeedsLittleMemory(t *testing.T) {
+	g, project := phone(t)
+	for _, c := range [][3]string{
+		{"", "a;", ""}, {"", "a|", "a"}, {"echo ", "a ", ""}, {"echo ", "$a", ""}, {"{ ", "a\n", "}"}, {"echo $((", "1+", "1))"},
+	} {
+		command := c[0] + strings.Repeat(c[1], 500_000/len(c[1])) + c[2]
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := g.Command(command, "", project)
+		runtime.ReadMemStats(&after)
+		// This counts garbage too, so the peak is lower.
+		if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; err != nil || allocated > 48 {
+			t.Errorf("%q: %d MiB, %v", c, allocated, err)
+		}
+	}
+}
+
 func TestTheCallsFolderAndStdinAreJudged(t *testing.T) {
 	g, project := phone(t)
 	for _, c := range []struct {
@@ -173,6 +225,7 @@ func TestNoInputExhaustsTheStackOrRunsForEver(t *testing.T) {
 		"a=(x);"+strings.Repeat(`a=("${a[@]}" "${a[@]}");`, 100),
 		`s='eval "$s"; eval "$s"'; eval "$s"`,
 		strings.Repeat(" ", maxScript-len("rm -rf ~/"))+"rm -rf ~/build",
+		strings.Repeat("a;", maxTreeBytes/300-2)+"rm -rf ~/build/a/b/c/d/e/f",
 		strings.Repeat("(", 16<<20))
 	for _, input := range inputs {
 		if err := g.Command(input, "", project); err != nil {

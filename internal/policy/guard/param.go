@@ -29,7 +29,7 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 	}
 	value := joined.String()
 	if p.Exp == nil {
-		return split(value, q)
+		return markSplits(value, q)
 	}
 	operand := func(q quoting) string {
 		if p.Exp.Word == nil {
@@ -46,7 +46,7 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 		}
 	case syntax.AssignUnset, syntax.AssignUnsetOrNull:
 		if absent {
-			value = finish(operand(max(q, assigned)))
+			value = unmark(operand(max(q, assigned)))
 			j.set(sh, p.Param.Value, value)
 		}
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
@@ -59,9 +59,9 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 			return operand(q)
 		}
 	default:
-		value = trim(value, op, finish(operand(assigned)))
+		value = trim(value, op, unmark(operand(assigned)))
 	}
-	return split(value, q)
+	return markSplits(value, q)
 }
 
 // trim applies the two operators that turn one folder into another, ${dir%/} and ${dir%/*}.

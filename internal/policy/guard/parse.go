@@ -10,11 +10,14 @@ import (
 
 // script judges shell source and returns what it prints.
 func (j *judge) script(sh *shell, source, stdin string) string {
-	if len(source) > maxScript {
+	if end := j.affordable(source); end < len(source) {
 		// Without the mark, the cut could turn ~/build into ~/.
-		source = strings.ToValidUTF8(source[:maxScript], "") + unknown
+		source = strings.ToValidUTF8(source[:end], "") + unknown
 	}
 	stmts, err := j.parse(source, syntax.LangBash)
+	if j.treeRoom < 0 { // there is no room for a second try
+		return j.list(sh, stmts, stdin)
+	}
 	if delimiter, ok := unclosedHeredoc(err); ok {
 		// Shells end such a document at the end of the text, and run it.
 		stmts, err = j.parse(source+"\n"+delimiter+"\n", syntax.LangBash)
@@ -40,7 +43,7 @@ func (j *judge) parse(source string, lang syntax.LangVariant) (stmts []*syntax.S
 		}
 	}()
 	parser := syntax.NewParser(syntax.Variant(lang))
-	for stmt, stmtErr := range parser.StmtsSeq(&shallowReader{source: source}) {
+	for stmt, stmtErr := range parser.StmtsSeq(shallowReader{strings.NewReader(source)}) {
 		if err == nil {
 			err = stmtErr
 		}
@@ -65,17 +68,33 @@ const maxFrames = 4000
 
 // shallowReader fails once its caller's stack is deep. The parser recurses with no limit of its own, and an
 // overflow cannot be recovered from; but it reads a kilobyte at a time, so this stops it soon enough.
-type shallowReader struct {
-	source string
-	offset int
-}
+type shallowReader struct{ *strings.Reader }
 
-func (r *shallowReader) Read(p []byte) (int, error) {
+func (r shallowReader) Read(p []byte) (int, error) {
 	var frame [1]uintptr
-	if r.offset > 0 && r.offset < len(r.source) && runtime.Callers(maxFrames, frame[:]) > 0 {
+	midway := r.Len() > 0 && int64(r.Len()) < r.Size()
+	if midway && runtime.Callers(maxFrames, frame[:]) > 0 {
 		return 0, errors.New("nested too deeply")
 	}
-	n, err := strings.NewReader(r.source[r.offset:]).Read(p)
-	r.offset += n
-	return n, err
+	return r.Reader.Read(p)
+}
+
+// affordable returns how much of source may be parsed. A syntax tree can be 200 times as large as its text,
+// so its size is estimated first, from the characters that can start a statement or a word.
+func (j *judge) affordable(source string) int {
+	const statementBytes, wordBytes = 300, 150
+	end := min(len(source), maxScript)
+	for i := range end {
+		switch c := source[i]; {
+		case j.treeRoom < 0:
+			return i
+		case i > 0 && strings.IndexByte(" \t&|", c) >= 0 && strings.IndexByte("\n;&|", source[i-1]) >= 0: // goes on with an operator
+		case i > 0 && c == source[i-1] && strings.IndexByte(" \t\n", c) >= 0:
+		case strings.IndexByte("\n;&|(`$<>", c) >= 0:
+			j.treeRoom -= statementBytes
+		case strings.IndexByte(" \t'\"+-*/%,=!?^~", c) >= 0:
+			j.treeRoom -= wordBytes
+		}
+	}
+	return end
 }

@@ -1,9 +1,6 @@
 package guard
 
 import (
-	"errors"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -46,7 +43,13 @@ func show(word string) string {
 
 const sharedStorage = "/storage/emulated/0"
 
-func (j *judge) storageLink() string { return j.home + "/storage/shared" }
+// storageLinks are the links in ~/storage that lead to a root, and where termux-setup-storage points them.
+var storageLinks = map[string]string{
+	"shared": sharedStorage, "dcim": sharedStorage + "/DCIM", "pictures": sharedStorage + "/Pictures",
+	"movies": sharedStorage + "/Movies", "documents": sharedStorage + "/Documents",
+}
+
+const photoFolder = "a folder of the owner's photos or documents"
 
 func (j *judge) findRoots() []root {
 	roots := []root{{WipeRoot, "the root folder", nil}}
@@ -57,11 +60,22 @@ func (j *judge) findRoots() []root {
 			}
 		}
 	}
-	add(WipeHome, "the home folder", j.home, termuxHome)
-	add(WipePrefix, "the Termux prefix", j.prefix, termuxPrefix)
-	add(WipePrefix, "a folder that Termux cannot run without", j.prefix+"/bin", j.prefix+"/lib")
+	const userFiles = "/data/user/*/com.termux/files" // Termux's folder by its other name, and in a work profile
+	add(WipeHome, "the home folder", j.home, termuxHome, userFiles+"/home")
+	for _, prefix := range []string{j.prefix, termuxPrefix, userFiles + "/usr"} {
+		add(WipePrefix, "the Termux prefix", prefix)
+		add(WipePrefix, "a folder that Termux cannot run without", prefix+"/bin", prefix+"/lib")
+	}
 	add(WipeStorage, "shared storage", sharedStorage, "/sdcard", "/mnt/sdcard", "/storage/self/primary",
-		"/storage/emulated/*", "/data/media/*", "/storage/*", j.resolve(j.storageLink(), true))
+		"/storage/emulated/*", "/data/media/*", "/storage/*", j.resolve(j.home+"/storage/shared", true))
+	for _, storage := range roots {
+		if storage.rule != WipeStorage {
+			continue
+		}
+		for _, folder := range []string{"DCIM", "DCIM/Camera", "Pictures", "Movies", "Documents"} {
+			roots = append(roots, root{WipePhotos, photoFolder, slices.Concat(storage.parts, components(folder))})
+		}
+	}
 	add(WipeRoot, "a system folder", "/bin", "/boot", "/dev", "/etc", "/lib", "/sbin", "/system", "/usr", "/usr/bin",
 		"/usr/lib", "/var", "/vendor")
 	return roots
@@ -84,10 +98,18 @@ func (j *judge) protected(cwd, target string) (hit, bool) {
 		hit.path = resolved
 		return hit, true
 	}
-	// A glob can lead through the link to shared storage, as in ~/storage/*/*.
-	link := root{WipeStorage, "shared storage", components(j.resolve(j.storageLink(), false))}
-	if n := len(link.parts); isGlob(resolved) && (len(parts) > n || len(parts) == n && follow) && link.covers(parts) {
-		return hit{root: link, path: resolved, contents: true}, true
+	if !isGlob(resolved) {
+		return hit{}, false
+	}
+	// A glob can lead through a link in ~/storage, as in ~/storage/*/*.
+	for _, name := range []string{"shared", "dcim", "pictures", "movies", "documents"} {
+		link := root{WipePhotos, photoFolder, components(j.resolve(j.home+"/storage/"+name, false))}
+		if name == "shared" {
+			link.rule, link.what = WipeStorage, "shared storage"
+		}
+		if n := len(link.parts); (len(parts) > n || len(parts) == n && follow) && link.covers(parts) {
+			return hit{root: link, path: resolved, contents: true}, true
+		}
 	}
 	return hit{}, false
 }
@@ -112,13 +134,14 @@ func (j *judge) match(parts []string) (found hit, ok bool) {
 func (r root) covers(parts []string) bool {
 	for i, part := range parts {
 		if i >= len(r.parts) {
-			if !matchesAll(part) {
+			// What is hidden among photos is thumbnails and other leftovers.
+			if !matchesAll(part) || r.rule == WipePhotos && part[0] == '.' {
 				return false
 			}
 			continue
 		}
 		name := r.parts[i]
-		if r.rule == WipeStorage { // which ignores case
+		if r.rule == WipeStorage || r.rule == WipePhotos { // shared storage ignores case
 			name, part = strings.ToLower(name), strings.ToLower(part)
 		}
 		if name == "*" && isVolume(part) || name == part {
@@ -148,75 +171,4 @@ func matchesAll(part string) bool {
 	part = strings.TrimPrefix(plain(part), ".")
 	part = strings.TrimPrefix(strings.TrimPrefix(part, "[!.]"), "[^.]")
 	return strings.Trim(part, "*?") == ""
-}
-
-func components(abs string) []string {
-	return strings.FieldsFunc(abs, func(r rune) bool { return r == '/' })
-}
-
-// absolute joins without cleaning, because ".." after a symlink is not the link's parent.
-func absolute(cwd, name string) string {
-	if !path.IsAbs(name) {
-		name = cwd + "/" + name
-	}
-	if len(name) > maxPath {
-		return unknown
-	}
-	return name
-}
-
-// resolve follows the symlinks in an absolute path as the kernel would, the last one only if follow is set.
-// What does not exist is taken as written.
-func (j *judge) resolve(abs string, follow bool) string {
-	if isUnknown(abs) {
-		return unknown
-	}
-	const maxLinks = 40
-	resolved, rest := "/", components(abs)
-	for links := 0; len(rest) > 0 && j.spend(costNode+len(resolved)); {
-		next := path.Join(resolved, rest[0])
-		rest = rest[1:]
-		target := ""
-		if links < maxLinks && (len(rest) > 0 || follow) {
-			target = j.readlink(next)
-		}
-		if target == "" {
-			resolved = next
-			continue
-		}
-		if links++; path.IsAbs(target) {
-			resolved = "/"
-		}
-		rest = append(components(target), rest...)
-	}
-	if len(rest) > 0 {
-		return unknown
-	}
-	return resolved
-}
-
-// readlink returns a symlink's target, and "" for any other path.
-func (j *judge) readlink(abs string) string {
-	target, known := j.links[abs]
-	if known {
-		return target
-	}
-	j.spend(costLookup)
-	target, err := os.Readlink(abs)
-	if errors.Is(err, fs.ErrNotExist) && abs == j.storageLink() {
-		target = sharedStorage // as termux-setup-storage will make it
-	}
-	if j.links == nil {
-		j.links = map[string]string{}
-	}
-	if len(j.links) < maxFields {
-		j.links[abs] = target
-	}
-	return target
-}
-
-func (j *judge) missing(abs string) bool {
-	j.spend(costLookup)
-	_, err := os.Stat(abs)
-	return errors.Is(err, fs.ErrNotExist)
 }

@@ -15,14 +15,16 @@ type shell struct {
 	cwd, oldCwd string
 	// stuckIn is the folder that the shell stays in when the current statement's cd is bound to fail.
 	stuckIn string
-	vars    map[string]variable // over the Guard's environment
-	funcs   map[string]*syntax.Stmt
-	params  []string
-	errexit bool
+	// failedCd is set once the shell has stayed behind in that way, for the refusal to say so.
+	failedCd bool
+	vars     map[string]variable // over the Guard's environment
+	funcs    map[string]*syntax.Stmt
+	params   []string
+	errexit  bool
 	// shadowed holds what the running function's local variables hide; it is nil outside a function.
 	shadowed map[string]variable
-	// opaque means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
-	opaque bool
+	// unseenVars means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
+	unseenVars bool
 }
 
 type variable struct {
@@ -42,19 +44,15 @@ func (j *judge) lookup(sh *shell, name string) variable {
 	case "@", "*":
 		return variable{values: sh.params}
 	}
-	if n, err := strconv.Atoi(name); err == nil && n > 0 {
-		if n <= len(sh.params) {
-			return variable{values: sh.params[n-1 : n]}
-		}
-		if slices.ContainsFunc(sh.params, isUnknown) { // it may stand for several
-			return variable{values: []string{unknown}}
-		}
-	} else if value, ok := j.env[name]; ok {
+	position, _ := strconv.Atoi(name) // 0 unless it is $1, $2 and so on
+	value, inherited := j.env[name]
+	switch {
+	case position > 0 && position <= len(sh.params):
+		return variable{values: sh.params[position-1 : position]}
+	case inherited:
 		return variable{values: []string{value}, exported: true}
-	} else if setByShell(name) {
-		return variable{values: []string{unknown}}
-	}
-	if sh.opaque {
+	case position > 0 && slices.ContainsFunc(sh.params, isUnknown), // an unknown one may stand for several
+		position <= 0 && setByShell(name), sh.unseenVars:
 		return variable{values: []string{unknown}}
 	}
 	return variable{}
@@ -80,7 +78,7 @@ func (sh *shell) put(name string, v variable) {
 func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	if a.Name == nil { // an option, or an operand such as $(cat .env)
 		if a.Value != nil && !strings.HasPrefix(j.text(sh, a.Value), "-") {
-			sh.opaque = true
+			sh.unseenVars = true
 		}
 		return
 	}
@@ -88,7 +86,8 @@ func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	switch {
 	case a.Naked:
 	case a.Array != nil:
-		if v.values = slices.Clip(v.values); !a.Append {
+		v.values = slices.Clip(v.values)
+		if !a.Append {
 			v.values = nil
 		}
 		j.spend(len(v.values) * costNode)
@@ -151,12 +150,12 @@ func (j *judge) merge(sh, branch *shell) {
 		}
 	}
 	sh.funcs = branch.funcs
-	sh.opaque = sh.opaque || branch.opaque
+	sh.unseenVars = sh.unseenVars || branch.unseenVars
 }
 
-// tested notes that a command checks the variables under node, as in [ -n "$dir" ], so that an empty one is
+// noteTested notes that a command checks the variables under node, as in [ -n "$dir" ], so that an empty one is
 // not taken for an accident.
-func (j *judge) tested(sh *shell, node syntax.Node) {
+func (j *judge) noteTested(sh *shell, node syntax.Node) {
 	j.walk(node, func(n syntax.Node) bool {
 		if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil {
 			if values := j.lookup(sh, p.Param.Value).values; len(values) == 0 || values[0] == "" {
@@ -167,8 +166,8 @@ func (j *judge) tested(sh *shell, node syntax.Node) {
 	})
 }
 
-// choose notes that a condition stands before what follows, so a loop over * may act on only some of its files.
-func (j *judge) choose(sh *shell) {
+// forgetGlobs notes that a condition stands before what follows, so a loop over * may act on only some of its files.
+func (j *judge) forgetGlobs(sh *shell) {
 	j.spend(4 * len(sh.vars))
 	for name, v := range sh.vars {
 		if len(v.values) == 1 && len(v.values[0]) < maxPath && isGlob(v.values[0]) {
@@ -195,15 +194,28 @@ func (j *judge) chdir(sh *shell, args []string) {
 		sh.cwd, sh.oldCwd = unknown, from
 		return
 	}
-	if to = path.Clean(to); opts.has("-P") {
+	to = path.Clean(to)
+	if opts.has("-P") {
 		to = j.resolve(to, true)
 	}
-	if !j.changed && sh.stuckIn == "" && j.missing(to) && !j.missing(from) {
+	if sh.stuckIn == "" && j.missing(to) && !j.missing(from) && !j.mayHaveMade(to) {
 		if _, isRoot := j.protected(to, "."); !isRoot {
 			sh.stuckIn = from
 		}
 	}
-	sh.cwd, sh.oldCwd = to, from
+	sh.cwd, sh.oldCwd, sh.failedCd = to, from, false
+}
+
+// mayHaveMade reports whether an earlier program was given a missing folder's name, or a file such as NAME.zip.
+func (j *judge) mayHaveMade(folder string) bool {
+	for j.missing(path.Dir(folder)) {
+		folder = path.Dir(folder)
+	}
+	name := "/" + path.Base(folder)
+	return slices.ContainsFunc(j.mentioned, func(arg string) bool {
+		arg = "/" + strings.ReplaceAll(arg, "=", "/") + "/"
+		return !j.spend(len(arg)) || isUnknown(arg) || isGlob(arg) || strings.Contains(arg, name+"/") || strings.Contains(arg, name+".")
+	})
 }
 
 // setOptions follows the set builtin and a shell's own options, and returns the operands.
@@ -229,6 +241,6 @@ func (sh *shell) setOptions(args []string) (flags string, operands []string) {
 			flags += letters
 		}
 	}
-	sh.opaque = sh.opaque || strings.ContainsAny(flags, "uali")
+	sh.unseenVars = sh.unseenVars || strings.ContainsAny(flags, "uali")
 	return flags, args
 }

@@ -17,7 +17,7 @@ func (j *judge) list(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 		sh.stuckIn = ""
 		j.write(&out, j.stmt(sh, stmt, stdin))
 		if sh.stuckIn != "" && !sh.errexit {
-			sh.cwd = sh.stuckIn
+			sh.cwd, sh.failedCd = sh.stuckIn, true
 		}
 		sh.stuckIn = outer
 	}
@@ -74,8 +74,8 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 		j.ifClause(sh, c, stdin)
 	case *syntax.CaseClause:
 		j.text(sh, c.Word)
-		j.tested(sh, c.Word)
-		j.choose(sh)
+		j.noteTested(sh, c.Word)
+		j.forgetGlobs(sh)
 		for _, item := range c.Items {
 			j.branch(sh, item.Stmts, stdin)
 		}
@@ -100,7 +100,7 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 		return ""
 	case *syntax.TestClause:
 		j.substitutions(sh, c)
-		j.tested(sh, c)
+		j.noteTested(sh, c)
 		return ""
 	default:
 		j.arithmetic(sh, c)
@@ -130,7 +130,7 @@ func (j *judge) chain(sh *shell, last *syntax.BinaryCmd, stdin string) string {
 	var out strings.Builder
 	j.write(&out, j.stmt(sh, links[0].X, stdin))
 	for _, link := range links {
-		j.choose(sh)
+		j.forgetGlobs(sh)
 		if link.Op == syntax.AndStmt {
 			j.write(&out, j.stmt(sh, link.Y, stdin))
 			continue
@@ -159,7 +159,7 @@ func (j *judge) condition(sh *shell, stmts []*syntax.Stmt, stdin string) {
 		j.stmt(sh, stmt, stdin)
 	}
 	sh.stuckIn = ""
-	j.choose(sh)
+	j.forgetGlobs(sh)
 }
 
 func (j *judge) ifClause(sh *shell, c *syntax.IfClause, stdin string) {

@@ -28,9 +28,17 @@ func (j *judge) wipe(sh *shell, name string, args []string) {
 // remove refuses to delete a root. Without recursion a folder is safe, but all the files in it are not.
 func (j *judge) remove(sh *shell, action string, targets []string, recursive bool) {
 	for _, target := range targets {
-		if hit, ok := j.protected(sh.cwd, target); ok && (recursive || hit.contents) {
-			j.refuse(hit.rule, action+" "+hit.String())
+		hit, ok := j.protected(sh.cwd, target)
+		if !ok || !recursive && !hit.contents {
+			continue
 		}
+		reason := action + " " + hit.String()
+		if sh.failedCd && !path.IsAbs(target) {
+			reason += ", if the cd before it fails; join the two with &&"
+		} else if hit.rule == WipePhotos {
+			reason += "; use delete_path, which keeps them in the trash"
+		}
+		j.refuse(hit.rule, reason)
 	}
 }
 
@@ -42,7 +50,7 @@ func (j *judge) move(sh *shell, a arguments) {
 	}
 	for _, source := range sources {
 		hit, ok := j.protected(sh.cwd, source)
-		if !ok {
+		if !ok || hit.rule == WipePhotos { // moving photos is how people back them up
 			continue
 		}
 		if hit.contents && (hit.rule == WipeHome || hit.rule == WipeStorage) {

@@ -67,7 +67,7 @@ func (j *judge) fields(sh *shell, words ...*syntax.Word) []string {
 		for _, text := range j.braces(j.expand(sh, word.Parts, bare)) {
 			for field := range strings.SplitSeq(text, fieldBreak) {
 				if field != "" && j.spend(costNode) {
-					fields = append(fields, finish(field))
+					fields = append(fields, unmark(field))
 				}
 			}
 		}
@@ -80,10 +80,11 @@ func (j *judge) text(sh *shell, word *syntax.Word) string {
 	if word == nil {
 		return ""
 	}
-	return finish(j.expand(sh, word.Parts, assigned))
+	return unmark(j.expand(sh, word.Parts, assigned))
 }
 
-func finish(s string) string {
+// unmark removes the marks that last only until a word is split.
+func unmark(s string) string {
 	if !strings.Contains(s, quoted[:2]) { // the bytes that all marks start with
 		return s
 	}
@@ -99,7 +100,7 @@ func (j *judge) heredoc(sh *shell, r *syntax.Redirect) string {
 		j.spend(len(body))
 		return body
 	}
-	return finish(j.expand(sh, r.Hdoc.Parts, inHeredoc))
+	return unmark(j.expand(sh, r.Hdoc.Parts, inHeredoc))
 }
 
 // write adds to a text that stops growing at the limits.
@@ -126,7 +127,8 @@ func (j *judge) expand(sh *shell, parts []syntax.WordPart, q quoting) string {
 			}
 			value = literal(value, q)
 		case *syntax.SglQuoted:
-			if value = quoted + p.Value; p.Dollar {
+			value = quoted + p.Value
+			if p.Dollar {
 				value = unescape(value)
 			}
 		case *syntax.DblQuoted:
@@ -134,7 +136,7 @@ func (j *judge) expand(sh *shell, parts []syntax.WordPart, q quoting) string {
 		case *syntax.ParamExp:
 			value = j.param(sh, p, q)
 		case *syntax.CmdSubst:
-			value = split(strings.TrimRight(j.list(j.fork(sh), p.Stmts, unknown), "\n"), q)
+			value = markSplits(strings.TrimRight(j.list(j.fork(sh), p.Stmts, unknown), "\n"), q)
 		case *syntax.ProcSubst:
 			j.list(j.fork(sh), p.Stmts, unknown)
 		case *syntax.ArithmExp:
@@ -149,8 +151,8 @@ func (j *judge) expand(sh *shell, parts []syntax.WordPart, q quoting) string {
 	return b.String()
 }
 
-// split marks the result of an expansion for field splitting and globbing, where they apply.
-func split(value string, q quoting) string {
+// markSplits marks the result of an expansion for field splitting and globbing, where they apply.
+func markSplits(value string, q quoting) string {
 	if q != bare {
 		return value
 	}
@@ -211,10 +213,12 @@ func unescape(text string) string {
 		if r, _, tail, err := strconv.UnquoteChar(text[len(before):], '\''); err == nil {
 			b.WriteRune(r)
 			text = tail
-		} else if text, found = strings.CutPrefix(after, "0"); found {
+		} else if strings.HasPrefix(after, "0") {
 			b.WriteByte(0)
+			text = after[1:]
 		} else {
 			b.WriteByte('\\')
+			text = after
 		}
 	}
 }

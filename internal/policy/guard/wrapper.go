@@ -8,47 +8,47 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// wrapping describes a program that runs the command in its arguments.
-type wrapping struct {
-	valued string // options that take a value
-	inert  string // options with which it runs nothing, or runs it in another root
-	chdir  string // options that name the command's folder
-	skip   int    // operands before the command
+// wrapperOptions describes a program that runs the command in its arguments.
+type wrapperOptions struct {
+	valued      string // options that take a value
+	runsNothing string // options with which it runs nothing, or runs it in another root
+	chdir       string // options that name the command's folder
+	skip        int    // operands before the command
 }
 
-func wrappingOf(name string) (wrapping, bool) {
+func optionsOfWrapper(name string) (wrapperOptions, bool) {
 	switch name {
 	case "nohup", "setsid", "builtin", "busybox", "toybox", "fakeroot", "unbuffer", "chronic", "termux-chroot":
-		return wrapping{}, true
+		return wrapperOptions{}, true
 	case "sudo", "doas", "pkexec":
-		return wrapping{
-			valued: "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
-			inert:  "-l -e -v -V --list --edit", chdir: "-D --chdir",
+		return wrapperOptions{
+			valued:      "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
+			runsNothing: "-l -e -v -V --list --edit", chdir: "-D --chdir",
 		}, true
 	case "env":
-		return wrapping{valued: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"}, true
+		return wrapperOptions{valued: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"}, true
 	case "command":
-		return wrapping{inert: "-v -V"}, true
+		return wrapperOptions{runsNothing: "-v -V"}, true
 	case "exec":
-		return wrapping{valued: "-a"}, true
+		return wrapperOptions{valued: "-a"}, true
 	case "nice", "ionice":
-		return wrapping{valued: "-n -c --adjustment --class --classdata"}, true
+		return wrapperOptions{valued: "-n -c --adjustment --class --classdata"}, true
 	case "stdbuf":
-		return wrapping{valued: "-i -o -e --input --output --error"}, true
+		return wrapperOptions{valued: "-i -o -e --input --output --error"}, true
 	case "time":
-		return wrapping{valued: "-f -o --format --output"}, true
+		return wrapperOptions{valued: "-f -o --format --output"}, true
 	case "strace", "ltrace":
-		return wrapping{valued: "-e -o -p -s -u -E -P -a -b -I"}, true
+		return wrapperOptions{valued: "-e -o -p -s -u -E -P -a -b -I"}, true
 	case "timeout":
-		return wrapping{valued: "-s -k --signal --kill-after", skip: 1}, true
+		return wrapperOptions{valued: "-s -k --signal --kill-after", skip: 1}, true
 	case "taskset", "chrt":
-		return wrapping{inert: "-p --pid", skip: 1}, true
+		return wrapperOptions{runsNothing: "-p --pid", skip: 1}, true
 	case "flock":
-		return wrapping{valued: "-w -E --timeout --wait --conflict-exit-code", skip: 1}, true
+		return wrapperOptions{valued: "-w -E --timeout --wait --conflict-exit-code", skip: 1}, true
 	case "proot":
-		return wrapping{valued: "-b -m -w -q -k -i --bind --cwd", inert: "-r -R -S --rootfs", chdir: "-w --cwd"}, true
+		return wrapperOptions{valued: "-b -m -w -q -k -i --bind --cwd", runsNothing: "-r -R -S --rootfs", chdir: "-w --cwd"}, true
 	}
-	return wrapping{}, false
+	return wrapperOptions{}, false
 }
 
 // wrapper looks through the programs that run other commands.
@@ -69,7 +69,7 @@ func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (ou
 		j.script(j.child(sh), source, stdin)
 		return unknown, true
 	}
-	w, ok := wrappingOf(name)
+	w, ok := optionsOfWrapper(name)
 	if !ok {
 		return "", false
 	}
@@ -77,7 +77,7 @@ func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (ou
 	if name == "command" && a.has("-v") {
 		return j.printer(sh, "which", a.operands, "")
 	}
-	if a.has(w.inert) || a.onlyHelp() || len(a.operands) < w.skip {
+	if a.has(w.runsNothing) || a.onlyHelp() || len(a.operands) < w.skip {
 		return unknown, true
 	}
 	argv := a.operands[w.skip:]
@@ -126,7 +126,7 @@ func (j *judge) interpreter(sh *shell, args []string, stdin string) string {
 	case isStdin(operands[0]):
 		sh.params = operands[1:]
 	default:
-		j.changed = true
+		j.mentioned = append(j.mentioned, unknown)
 		return unknown
 	}
 	return j.script(sh, stdin, unknown)
@@ -140,9 +140,10 @@ func (j *judge) su(sh *shell, args []string, stdin string) string {
 		args = append(slices.Clone(args[:i+1]), strings.Join(args[i+1:], " "))
 	}
 	var a arguments
-	if args, _ = a.readOptions(args, valued); len(args) > 0 && args[0] == "-" {
+	args, _ = a.readOptions(args, valued)
+	if len(args) > 0 && args[0] == "-" {
 		args, _ = a.readOptions(args[1:], valued)
-		sh.cwd, sh.opaque = unknown, true
+		sh.cwd, sh.unseenVars = unknown, true
 	}
 	if !a.has("-c --command -u --user") && len(args) > 0 {
 		args, _ = a.readOptions(args[1:], valued)
