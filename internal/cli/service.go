@@ -100,6 +100,7 @@ func (a *app) startService(s service.Service, action string) error {
 		a.printAddresses(daemon)
 	}
 	if action == "install" {
+		fmt.Fprintln(a.stdout, "Its commands get this shell's PATH. After changing that, install the service again.")
 		if !a.host.Play() {
 			fmt.Fprintln(a.stdout, "To start it at boot, install the Termux:Boot app and open it once.")
 		}
@@ -108,8 +109,14 @@ func (a *app) startService(s service.Service, action string) error {
 	return nil
 }
 
-// serviceEnv is what the service needs to find the same settings file and state folder as we do.
-func (a *app) serviceEnv(cfg *config.Config) (env []string) {
+// serviceEnv is what the service needs to find the same programs, settings file and state folder as we do.
+// Otherwise it would have the PATH of whichever shell started runit, from before that read its start-up files.
+func (a *app) serviceEnv(cfg *config.Config) []string {
+	path := filepath.SplitList(proc.Getenv(a.env, "PATH"))
+	if bin := filepath.Join(a.host.Prefix, "bin"); !slices.Contains(path, bin) {
+		path = append(path, bin) // the run script itself needs Termux's programs
+	}
+	env := []string{"PATH=" + strings.Join(path, ":")}
 	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
 		if value := proc.Getenv(a.env, name); filepath.IsAbs(value) {
 			env = append(env, name+"="+value)
@@ -117,7 +124,7 @@ func (a *app) serviceEnv(cfg *config.Config) (env []string) {
 	}
 	// A relative path would mean another folder to the service, which starts at home.
 	entry := cfg.Entry("MCP_STATE_DIR")
-	if entry.Source == "environment" || !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~") {
+	if entry.Source == config.FromEnvironment || !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~") {
 		env = append(env, entry.Name+"="+cfg.StateDir)
 	}
 	return env

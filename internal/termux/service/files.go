@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 
 	"termux-mcp/internal/base/atomicfile"
@@ -23,7 +22,7 @@ const (
 type Layout struct {
 	Prefix, Home string
 	Program      string   // the termux-mcp binary
-	Env          []string // KEY=value pairs that lead to the settings file and the state folder
+	Env          []string // KEY=value pairs that lead to the programs, the settings file and the state folder
 }
 
 func (l Layout) dir() string      { return filepath.Join(l.Prefix, "var/service", name) }
@@ -46,10 +45,6 @@ func (l Layout) script(lines ...string) []byte {
 }
 
 func (l Layout) run() []byte {
-	inherited := []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"}
-	for field := range reflect.TypeFor[config.Settings]().Fields() {
-		inherited = append(inherited, field.Tag.Get("env"))
-	}
 	exports := "export"
 	for _, pair := range append([]string{"PREFIX=" + l.Prefix, "HOME=" + l.Home}, l.Env...) {
 		key, value, _ := strings.Cut(pair, "=")
@@ -59,7 +54,7 @@ func (l Layout) run() []byte {
 	return l.script(
 		"exec 2>&1",
 		"# Settings come from the settings file, not from whichever shell started runit.",
-		"unset "+strings.Join(inherited, " "),
+		"unset "+strings.Join(config.Variables(), " "),
 		exports,
 		"if [ ! -x "+program+" ]; then",
 		"\techo 'termux-mcp is gone from where the service expects it'",
@@ -116,7 +111,7 @@ func foreign(path string) bool {
 // The state folder is not among them, as the run script names it.
 func Unseen(cfg *config.Config) (names []string) {
 	for _, entry := range cfg.Entries {
-		if entry.Source == "environment" && entry.Name != "MCP_STATE_DIR" {
+		if entry.Source == config.FromEnvironment && entry.Name != "MCP_STATE_DIR" {
 			names = append(names, entry.Name)
 		}
 	}

@@ -115,6 +115,16 @@ func TestServiceUsesTheInstallersFilesButNotItsEnvironment(t *testing.T) {
 	}
 }
 
+func TestServiceKeepsThePathOfTheShellThatInstalledIt(t *testing.T) {
+	m := newTermux(t).withServices()
+	m.run("sh", m.prefix+"/etc/profile.d/start-services.sh").want(0) // as a login does, before it reads .bashrc
+	write(m.home+"/bin/mine", "#!/bin/sh\necho found-it\n")
+	m.with("PATH="+m.home+"/bin:"+os.Getenv("PATH")).mcp("service", "install").want(0, "this shell's PATH")
+	m.runs("mine").want(0, "found-it")
+	m.mcp("service", "restart").want(0)
+	m.runs("mine; command -v termux-wake-lock").want(0, "found-it", "/usr/bin/termux-wake-lock")
+}
+
 func TestAgentCanRestartTheServiceThatItRunsIn(t *testing.T) {
 	m := newTermux(t).withServices()
 	first := m.mcp("service", "install").want(0).pid()
