@@ -16,7 +16,7 @@ type Settings struct {
 	Toolsets       Toolsets `env:"MCP_TOOLSETS" default:"shell,files, and device on Android" doc:"Tools to offer: shell, files, device, messages, screen, terminal or all. Comma-separated."`
 	Replies        Replies  `env:"MCP_REPLIES" envDefault:"text" doc:"Reply form: text or json."`
 	Cwd            string   `env:"TERMINAL_CWD" default:"the folder it started in" doc:"Where commands and relative paths start."`
-	Shell          string   `env:"MCP_SHELL" default:"$PREFIX/bin/sh in Termux, else /bin/sh" doc:"Runs each command as SHELL -c COMMAND. A bare name is looked up in PATH."`
+	Shell          string   `env:"MCP_SHELL" default:"bash, or sh where there is none" doc:"If set, runs each command as SHELL -c COMMAND. A bare name is looked up in PATH."`
 	Wait           Seconds  `env:"MCP_WAIT" envDefault:"25" doc:"Seconds that a call waits before it hands back a running session. Also bounds searches and device calls."`
 	MaxRunning     Count    `env:"MCP_MAX_RUNNING" default:"24, and 12 on Android" min:"1" max:"1000" doc:"Commands at once. One more waits for a place, then is refused without having run."`
 	MaxSessions    Count    `env:"MCP_MAX_SESSIONS" envDefault:"50" min:"1" max:"100000" doc:"Finished sessions kept, first in, first out."`
@@ -30,6 +30,7 @@ type Settings struct {
 	TrashDays      Count    `env:"MCP_TRASH_DAYS" envDefault:"7" min:"1" max:"3650" doc:"Days that deleted files stay in the trash."`
 	LegacyEncoding Encoding `env:"MCP_LEGACY_ENCODING" envDefault:"windows-1252" doc:"Encoding assumed for text that has no BOM and is not UTF-8: a WHATWG label such as gbk, shift_jis or windows-1251."`
 	Notify         Switch   `env:"MCP_NOTIFY" envDefault:"on" doc:"Show a notification with a stop button while a command runs for over five seconds."`
+	Serial         string   `env:"ANDROID_SERIAL" default:"the only one connected" doc:"The adb device that the screen tools use."`
 	StateDir       string   `env:"MCP_STATE_DIR" default:"$XDG_STATE_HOME/termux-mcp, or ~/.local/state/termux-mcp" doc:"Holds the token, TLS key, sessions, undo history and log."`
 	AllowDangerous Switch   `env:"ALLOW_DANGEROUS" envDefault:"off" doc:"Turn off the guard."`
 	ShowSecrets    Switch   `env:"SHOW_SECRETS" envDefault:"off" doc:"Turn off masking in get_env and terminal_env."`
