@@ -5,16 +5,13 @@ package cli
 import (
 	"flag"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"termux-mcp/internal/base/loopback"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/cli/connect"
-	"termux-mcp/internal/config"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/service"
@@ -27,6 +24,8 @@ func connectCommand() command {
 
   --address HOST[:PORT]  where the client finds this device
   --tls                  encrypt, with the certificate pinned
+  --name NAME            with a new token of that name,
+                         which the log shows and you can revoke
 
 Example: termux-mcp connect claude-code --tls`,
 		run: (*app).connect,
@@ -41,34 +40,28 @@ func clientNames() string {
 	return strings.Join(names, ", ")
 }
 
-// link is how the user wants a client to connect.
-type link struct {
+// connection is how the user wants a client to connect.
+type connection struct {
 	host string // empty to pick one
 	port int    // 0 for the daemon's
 	tls  bool
 }
 
-func (l *link) setAddress(text string) error {
-	if host, port, err := net.SplitHostPort(text); err == nil {
-		number, err := strconv.ParseUint(port, 10, 16)
-		if err != nil || number == 0 {
-			return usageError("use HOST or HOST:PORT, with a port from 1 to 65535")
-		}
-		text, l.port = host, int(number)
-	}
-	var host config.Host
-	if text == "" || host.UnmarshalText([]byte(text)) != nil {
-		return usageError("use HOST or HOST:PORT")
-	}
-	l.host = string(host)
-	return nil
+func (c *connection) setAddress(text string) (err error) {
+	c.host, c.port, err = parseAddress(text)
+	return err
 }
 
 func (a *app) connect(args []string) error {
-	var l link
+	var want connection
+	var tokenName *string
 	names, err := parse(args, 1, func(flags *flag.FlagSet) {
-		flags.Func("address", "", l.setAddress)
-		flags.BoolVar(&l.tls, "tls", false, "")
+		flags.Func("address", "", want.setAddress)
+		flags.BoolVar(&want.tls, "tls", false, "")
+		flags.Func("name", "", func(name string) error {
+			tokenName = &name
+			return state.CheckClientName(name)
+		})
 	})
 	if err != nil {
 		return err
@@ -81,22 +74,25 @@ func (a *app) connect(args []string) error {
 		}
 		client = connect.Clients()[i]
 	}
-	d, err := a.open(nil)
+	d, daemon, running, err := a.openAsDaemon()
 	if err != nil {
 		return err
 	}
-	daemon, running := d.daemon()
-	if daemon.Port == 0 && l.port == 0 {
+	if daemon.Port == 0 && want.port == 0 {
 		return fmt.Errorf("with MCP_PORT=0 the port is known only while the daemon runs\nStart it with `%s`", a.newService().StartCommand())
 	}
-	if d, err = a.asService(d, daemon); err != nil {
-		return err
-	}
 	addresses := termux.Reachable(daemon.Host)
-	address := pickAddress(addresses, l.host, client.OnPhone)
-	e, err := d.endpoint(daemon, address, l, client.Bridged)
+	address := pickAddress(addresses, want.host, client.OnPhone)
+	e, err := d.endpoint(daemon, address, want, client.Bridged)
 	if err != nil {
 		return err
+	}
+	// The token is made last, so that a failure leaves the name free.
+	if tokenName != nil {
+		e.Token, err = d.state.AddClient(state.Client{Name: *tokenName})
+		if err != nil {
+			return err
+		}
 	}
 	var advice []string
 	if client.Name == "" {
@@ -106,11 +102,14 @@ func (a *app) connect(args []string) error {
 		text, advice = client.Config(e)
 		fmt.Fprintln(a.stdout, text)
 	}
-	if l.host == "" {
+	if want.host == "" {
 		advice = append(advice, addressAdvice(daemon, addresses, address)...)
 	}
 	if address.Kind != termux.Local && !e.HTTPS && !client.Bridged && !client.OnPhone && client.Name != "" {
 		advice = append(advice, "Others on the same Wi-Fi can read plain HTTP; --tls encrypts it.")
+	}
+	if tokenName != nil {
+		advice = append(advice, "This token is shown only once; `termux-mcp token revoke "+*tokenName+"` takes it back.")
 	}
 	if !running {
 		advice = append(advice, "The daemon is not running; start it with `"+a.newService().StartCommand()+"`.")
@@ -129,6 +128,17 @@ func (d device) daemon() (daemon state.Daemon, running bool) {
 	return daemons[max(configured, 0)], true
 }
 
+// openAsDaemon finds the daemon, and opens the device with the settings that the daemon has.
+func (a *app) openAsDaemon() (d device, daemon state.Daemon, running bool, err error) {
+	d, err = a.open(nil)
+	if err != nil {
+		return d, daemon, false, err
+	}
+	daemon, running = d.daemon()
+	d, err = a.asService(d, daemon)
+	return d, daemon, running, err
+}
+
 // asService gives the settings that the daemon has if it is the service, which does not see
 // a token or a certificate from our environment.
 func (a *app) asService(d device, daemon state.Daemon) (device, error) {
@@ -136,7 +146,8 @@ func (a *app) asService(d device, daemon state.Daemon) (device, error) {
 	if len(unseen) == 0 {
 		return d, nil
 	}
-	if status, _ := a.newService().Status(); status.State != service.Running || status.Pid != daemon.Pid {
+	status, _ := a.newService().Status()
+	if status.State != service.Running || status.Pid != daemon.Pid {
 		return d, nil
 	}
 	a.env = proc.Setenv(a.env, unseen...)
@@ -155,18 +166,16 @@ func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.
 	return addresses[1]
 }
 
-func (d device) endpoint(daemon state.Daemon, address termux.Address, l link, bridged bool) (e connect.Endpoint, err error) {
-	e = connect.Endpoint{Host: address.Host, Port: daemon.Port, HTTPS: l.tls || bridged || schemeAt(daemon, address) == "https"}
-	if l.port != 0 {
-		e.Port = l.port
+func (d device) endpoint(daemon state.Daemon, address termux.Address, want connection, bridged bool) (e connect.Endpoint, err error) {
+	e = connect.Endpoint{Host: address.Host, Port: daemon.Port, HTTPS: want.tls || bridged || schemeAt(daemon, address) == "https"}
+	if want.port != 0 {
+		e.Port = want.port
 	}
 	if !daemon.NoAuth {
-		if e.Token, err = d.token(); err != nil {
-			return e, err
-		}
+		e.Token, err = d.token()
 	}
-	if !e.HTTPS {
-		return e, nil
+	if err != nil || !e.HTTPS {
+		return e, err
 	}
 	cert, err := d.certificate()
 	if err != nil {
@@ -194,22 +203,31 @@ func (a *app) printOverview(daemon state.Daemon, e connect.Endpoint) (advice []s
 
 // addressAdvice says what to do where the address that was picked may be the wrong one.
 func addressAdvice(daemon state.Daemon, addresses []termux.Address, picked termux.Address) []string {
+	if warning := addressWarning(daemon, addresses, picked); warning != "" {
+		return []string{warning}
+	}
 	var others []string
 	for _, address := range addresses {
 		if address != picked {
 			others = append(others, address.Host+" ("+address.Kind+")")
 		}
 	}
+	if len(others) == 0 {
+		return nil
+	}
+	return []string{"--address picks another address: " + strings.Join(others, ", ") + "."}
+}
+
+// addressWarning says why another device will probably not reach the address that was picked.
+func addressWarning(daemon state.Daemon, addresses []termux.Address, picked termux.Address) string {
 	ip, _ := netip.ParseAddr(daemon.Host)
 	switch {
 	case picked.Kind == termux.Local && !ip.IsUnspecified():
-		return []string{"Only clients on this device can connect, as the daemon listens on " + daemon.Host + " (MCP_HOST)."}
-	case picked.Kind == termux.Local && len(others) == 0:
-		return []string{"This device is on no network, so only clients on it can connect."}
+		return "Only clients on this device can connect, as the daemon listens on " + daemon.Host + " (MCP_HOST)."
+	case picked.Kind == termux.Local && len(addresses) == 1:
+		return "This device is on no network, so only clients on it can connect."
 	case picked.Kind == "mobile data":
-		return []string{"This is a mobile data address, which others can rarely reach. Join Wi-Fi or turn on the hotspot, and run this again."}
-	case len(others) > 0:
-		return []string{"--address picks another address: " + strings.Join(others, ", ") + "."}
+		return "This is a mobile data address, which others can rarely reach. Join Wi-Fi or turn on the hotspot, and run this again."
 	}
-	return nil
+	return ""
 }

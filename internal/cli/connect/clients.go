@@ -7,16 +7,28 @@ import (
 	"strings"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/laptop/bridge"
 )
 
 // serverName has only letters, as RikkaHub takes nothing but letters and digits.
 const serverName = "termux"
+
+// The URL parameters that clients need.
+const (
+	// In 2026-07-28 a closed connection cancels its call, so a cut could kill a command. Offered
+	// only the older revisions, a client falls back to one, and cancels with a notification.
+	survivesCuts = bridge.WholePages + "&revisions=legacy"
+	// Clients built on the first TypeScript SDK hang for minutes when an event stream is cut, but
+	// report a cut at once where no stream has begun.
+	noStreams = survivesCuts + "&progress=off"
+)
 
 // Client is a program that can use the daemon.
 type Client struct {
 	Name    string
 	OnPhone bool // an Android app, which most likely runs beside the daemon
 	Bridged bool // it cannot dial a LAN address, so it always needs the bridge and the pin
+	query   string
 	where   string
 	text    func(Endpoint) string
 }
@@ -24,42 +36,51 @@ type Client struct {
 // Clients lists the clients whose formats are known.
 func Clients() []Client {
 	return []Client{
-		{Name: "claude-code", where: "Run this where Claude Code is installed.", text: claudeCode},
+		{Name: "claude-code", query: survivesCuts, text: claudeCode, where: "Run this where Claude Code is installed."},
 		{
 			Name: "claude-desktop", Bridged: true, text: untyped,
 			where: "Add this to claude_desktop_config.json (Settings, Developer, Edit Config) and restart Claude.",
 		},
-		{Name: "cursor", where: "Add this to ~/.cursor/mcp.json.", text: untyped},
+		{Name: "codex", query: survivesCuts, text: codex, where: "Add this to ~/.codex/config.toml."},
+		{Name: "cursor", query: noStreams, text: untyped, where: "Add this to ~/.cursor/mcp.json."},
+		{Name: "gemini", query: noStreams, text: untyped, where: "Add this to ~/.gemini/settings.json."},
+		{Name: "opencode", query: noStreams, text: openCode, where: "Add this to ~/.config/opencode/opencode.json."},
+		{Name: "vscode", query: survivesCuts, text: vsCode, where: `Run "MCP: Open User Configuration" in VS Code and add this.`},
 		{
-			Name: "vscode", where: `Run "MCP: Open User Configuration" in VS Code and add this.`,
-			text: func(e Endpoint) string { return document("servers", e.desktop()) },
+			Name: "rikkahub", OnPhone: true, query: survivesCuts, text: rikkaHub,
+			where: "In RikkaHub's MCP settings, choose import and paste this.",
 		},
-		{Name: "codex", where: "Add this to ~/.codex/config.toml.", text: codex},
-		{Name: "rikkahub", OnPhone: true, where: "In RikkaHub's MCP settings, choose import and paste this.", text: rikkaHub},
 		{
-			Name: "kelivo", OnPhone: true, text: kelivo,
+			Name: "kelivo", OnPhone: true, query: survivesCuts, text: kelivo,
 			where: "In Kelivo's MCP settings, open the JSON editor and add this entry. Keep those that are there: saving replaces them all.",
 		},
-		{Name: "curl", where: "Run this to try the daemon.", text: curl},
+		{Name: "curl", text: curl, where: "Run this to try the daemon."},
 	}
 }
+
+// TakesBridge reports whether the client can start the bridge.
+func (c Client) TakesBridge() bool { return !c.OnPhone && c.Name != "curl" }
 
 // Config returns the text to paste, and advice on what to do with it.
 func (c Client) Config(e Endpoint) (text string, advice []string) {
+	e.query = c.query
 	if c.Bridged {
 		e.HTTPS, e.Trusted = true, false
 	}
-	text, advice = c.text(e), []string{c.where}
+	advice = []string{c.where}
 	switch {
-	case e.pinned() && c.OnPhone:
-		advice = append(advice, "The app cannot verify this certificate, and will refuse it. Run it on this device, or give the daemon a trusted one with MCP_TLS_CERT.")
-	case e.pinned() && c.Name != "curl":
-		advice = append(advice, "That computer needs its own copy of termux-mcp. If the client does not find it, give its full path as the command.")
+	case e.Bridge != "" || !e.pinned():
+	case c.OnPhone:
+		advice = append(advice, "The app cannot verify this certificate, and will refuse it. "+
+			"Run it on this device, or give the daemon a trusted one with MCP_TLS_CERT.")
+	case c.TakesBridge():
+		advice = append(advice, "That computer needs its own copy of termux-mcp. If the client does not find it, give its full path as the command.",
+			"`termux-mcp pair` sets this up with less to copy.")
 	}
-	return text, advice
+	return c.text(e), advice
 }
 
-// encode gives JSON. That of an ASCII string, or of a list of them, is valid TOML too.
+// encode gives JSON. That of a printable string, or of a list of them, is valid TOML too.
 func encode[T any](value T, indent string) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
@@ -69,8 +90,14 @@ func encode[T any](value T, indent string) string {
 	return strings.TrimSpace(out.String())
 }
 
-func document(key string, s server) string {
-	return encode(map[string]map[string]server{key: {serverName: s}}, "  ")
+// document is a client's JSON with our entry under key. A paired laptop prints the short entries
+// of all clients, so each takes one line.
+func document[T any](e Endpoint, key string, entry T) string {
+	indent := "  "
+	if e.Bridge != "" {
+		indent = ""
+	}
+	return encode(map[string]map[string]T{key: {serverName: entry}}, indent)
 }
 
 func commandLine(words ...string) string {
@@ -84,18 +111,35 @@ func commandLine(words ...string) string {
 func untyped(e Endpoint) string {
 	s := e.desktop()
 	s.Type = ""
-	return document("mcpServers", s)
+	return document(e, "mcpServers", s)
+}
+
+func vsCode(e Endpoint) string { return document(e, "servers", e.desktop()) }
+
+func openCode(e Endpoint) string {
+	type entry struct {
+		Type        string            `json:"type"`
+		URL         string            `json:"url,omitempty"`
+		Headers     map[string]string `json:"headers,omitempty"`
+		Command     []string          `json:"command,omitempty"`
+		Environment map[string]string `json:"environment,omitempty"`
+	}
+	s := e.desktop()
+	if s.Command == "" {
+		return document(e, "mcp", entry{Type: "remote", URL: s.URL, Headers: s.Headers})
+	}
+	return document(e, "mcp", entry{Type: "local", Command: append([]string{s.Command}, s.Args...), Environment: s.Env})
 }
 
 func rikkaHub(e Endpoint) string {
 	s := e.direct()
 	s.Type = "streamable_http"
-	return document("mcpServers", s)
+	return document(e, "mcpServers", s)
 }
 
 func kelivo(e Endpoint) string {
 	s := e.direct()
-	return document("mcpServers", server{Name: serverName, Type: "streamableHttp", BaseURL: s.URL, Headers: s.Headers})
+	return document(e, "mcpServers", server{Name: serverName, Type: "streamableHttp", BaseURL: s.URL, Headers: s.Headers})
 }
 
 // claudeCode keeps --env and --header away from the name, which they would take as one more value.

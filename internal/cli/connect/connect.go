@@ -5,11 +5,13 @@ import (
 	"crypto/x509"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/laptop/bridge"
+	"termux-mcp/internal/laptop/link"
 )
 
 // Endpoint is the daemon as a client sees it.
@@ -20,15 +22,22 @@ type Endpoint struct {
 	Cert    *x509.Certificate // needed for HTTPS
 	HTTPS   bool
 	Trusted bool // clients can verify Cert by themselves, and need no pin
+
+	// Bridge is the path of termux-mcp on a paired laptop, whose bridge needs none of the above.
+	Bridge string
+
+	query string // what a client needs the daemon to do differently
 }
 
 // URL is the MCP endpoint, without the token.
-func (e Endpoint) URL() string {
-	u := url.URL{Scheme: "http", Host: net.JoinHostPort(e.Host, strconv.Itoa(e.Port)), Path: "/mcp"}
+func (e Endpoint) URL() string { return e.urlOf("/mcp") }
+
+func (e Endpoint) urlOf(escapedPath string) string {
+	u := url.URL{Scheme: "http", Host: net.JoinHostPort(e.Host, strconv.Itoa(e.Port))}
 	if e.HTTPS {
 		u.Scheme = "https"
 	}
-	return u.String()
+	return strings.TrimSuffix(u.String()+escapedPath+"?"+e.query, "?")
 }
 
 // TokenURL is the endpoint for a client that sends no header.
@@ -36,15 +45,16 @@ func (e Endpoint) TokenURL() string {
 	if e.Token == "" {
 		return e.URL()
 	}
-	return e.URL() + "/" + url.PathEscape(e.Token)
+	return e.urlOf("/mcp/" + strings.ReplaceAll(url.PathEscape(e.Token), "$", "%24"))
 }
 
 func (e Endpoint) pinned() bool { return e.HTTPS && !e.Trusted }
 
-// credentials returns the URL and the token that goes beside it. Several clients expand ${NAME}
-// in their configuration and have no escape for it, so such a token goes in the URL, encoded.
+// credentials returns the URL and the token that goes beside it. Clients expand $NAME, ${NAME},
+// {env:NAME} or {file:PATH} in their configuration and have no escape for that, so a token that
+// looks so goes in the URL, encoded.
 func (e Endpoint) credentials() (address, token string) {
-	if strings.Contains(e.Token, "${") {
+	if regexp.MustCompile(`\$[\w{]|\{(env|file):`).MatchString(e.Token) {
 		return e.TokenURL(), ""
 	}
 	return e.URL(), e.Token
@@ -74,11 +84,15 @@ func (e Endpoint) direct() server {
 
 // desktop goes through the bridge where the certificate is pinned, as no client takes a pin.
 func (e Endpoint) desktop() server {
+	if e.Bridge != "" {
+		return server{Type: "stdio", Command: e.Bridge, Args: []string{"bridge"}}
+	}
 	if !e.pinned() {
 		return e.direct()
 	}
+	e.query = bridge.WholePages // the bridge itself sees to the rest
 	address, token := e.credentials()
-	s := server{Type: "stdio", Command: "termux-mcp", Args: []string{"bridge", address, "--pin", bridge.Pin(e.Cert.Raw)}}
+	s := server{Type: "stdio", Command: "termux-mcp", Args: []string{"bridge", address, "--pin", link.Pin(e.Cert.Raw)}}
 	if token != "" {
 		s.Env = map[string]string{config.TokenVar: token}
 	}

@@ -6,22 +6,18 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"termux-mcp/internal/base/loopback"
 	"termux-mcp/internal/base/rpcpipe"
+	"termux-mcp/internal/laptop/link"
 )
 
 const (
@@ -29,81 +25,103 @@ const (
 	cancelTries     = 6
 	cancelEvery     = 500 * time.Millisecond
 	noticeTimeout   = 15 * time.Second // for a message that gets no reply
+	stopGrace       = 2 * time.Second
 )
 
-// Options configure a Bridge.
-type Options struct {
-	URL, Pin, Token string
-	Warn            func(error)
-}
+// WholePages is the URL parameter for pages that no client cuts. Codex and Gemini CLI drop the
+// middle of a result of over about 40,000 characters.
+const WholePages = "page=32K"
+
+// Pin is link.Pin.
+var Pin = link.Pin
 
 // Bridge is one client's link to one daemon.
 type Bridge struct {
-	opts Options
-	url  *url.URL
-	tls  *tls.Config // nil trusts the system's authorities
+	link     func() (*link.Link, error)
+	warn     func(error)
+	underWay atomic.Int32
 
 	mu               sync.Mutex
 	session, version string
 }
 
-// New checks the options. It makes no connection.
-func New(opts Options) (b *Bridge, err error) {
+// New makes no connection. It asks for the link at each message, so the daemon may move.
+func New(link func() (*link.Link, error), warn func(error)) *Bridge {
 	// The daemon takes any session id, and needs one to pass a cancellation on.
-	b = &Bridge{opts: opts, session: rand.Text()}
-	if b.url, err = parseURL(opts.URL); err != nil {
-		return nil, err
-	}
-	if opts.Pin != "" {
-		b.url.Scheme = "https" // the daemon answers both on one port
-		b.tls, err = pinned(opts.Pin)
-	} else if b.url.Scheme == "http" && !loopback.Is(b.url.Hostname()) {
-		opts.Warn(errors.New("this link is not encrypted, so others on the network can read the token; add --pin"))
-	}
-	return b, err
+	return &Bridge{link: link, warn: warn, session: rand.Text()}
 }
 
-// Serve returns at the end of in, once the replies that are due have been written.
-func (b *Bridge) Serve(in io.Reader, out io.Writer) error {
-	return rpcpipe.Serve(in, out, maxMessageBytes, b.forward)
-}
-
-// forward sends one message once, whatever happens to it.
-func (b *Bridge) forward(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
-	header, modern := b.headerFor(m)
-	exchange, abort := context.WithCancel(context.Background())
-	defer abort()
-	var connected atomic.Bool
-	exchange = httptrace.WithClientTrace(exchange, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	if m.ID == nil {
-		defer time.AfterFunc(noticeTimeout, abort).Stop()
-	}
-	finished := make(chan error, 1)
-	go func() { finished <- b.post(exchange, m, header, send) }()
-
-	var err error
+// Serve returns at the end of in, once the replies that are due have been written, or soon
+// after stop ends.
+func (b *Bridge) Serve(stop context.Context, in io.Reader, out io.Writer) error {
+	served := make(chan error, 1)
+	go func() { served <- rpcpipe.Serve(in, out, maxMessageBytes, b.forward) }()
 	select {
-	case err = <-finished:
-	case <-ctx.Done():
-		// From 2026-07-28 on, closing the stream cancels. Before that it takes a notification,
-		// which is repeated because it can overtake its request.
-		for try := 0; try < cancelTries && !modern && connected.Load(); try++ {
-			b.forward(context.Background(), cancellation(m.ID), send)
-			select {
-			case <-finished:
-				return
-			case <-time.After(cancelEvery):
-			}
-		}
+	case err := <-served:
+		return err
+	case <-stop.Done():
+	}
+	// On Ctrl-C a client cancels its calls and stops the bridge, in either order and without a
+	// pause. The cancellations must still get out. A call that gets none goes on without us.
+	deadline := time.Now().Add(stopGrace)
+	for b.underWay.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil
+}
+
+// forward sends one message once, and answers for the daemon if that fails. The client's
+// cancellation ends ctx.
+func (b *Bridge) forward(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
+	b.underWay.Add(1)
+	defer b.underWay.Add(-1)
+	header, modern := b.headerFor(m)
+	err := b.deliver(ctx, m, header, send)
+	if err == nil || ctx.Err() != nil {
 		return
 	}
-	if err == nil {
-		return
-	}
-	err = b.explain(err, connected.Load())
-	if b.opts.Warn(err); m.ID != nil && m.Method != "" {
+	b.warn(err)
+	if isRequest(m) {
 		send(failure(m, modern, err))
 	}
+}
+
+func isRequest(m rpcpipe.Message) bool { return m.ID != nil && m.Method != "" }
+
+// deliver uses a fresh connection. A kept one may have died unnoticed, and a call written into
+// it would be in doubt; a fresh one that fails proves that nothing was sent.
+func (b *Bridge) deliver(ctx context.Context, m rpcpipe.Message, header http.Header, send func([]byte)) error {
+	l, err := b.link()
+	if err != nil {
+		return err
+	}
+	conn, err := l.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if !isRequest(m) {
+		defer time.AfterFunc(noticeTimeout, conn.Close).Stop()
+	}
+	request := link.Request{Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(m.Raw), Length: int64(len(m.Raw))}
+	finished := make(chan error, 1)
+	go func() { finished <- b.exchange(conn, request, m, send) }()
+	select {
+	case err := <-finished:
+		return err
+	case <-ctx.Done():
+	}
+	// A subscription ends with its connection. Anything else takes a notification, which is
+	// repeated because it can overtake its request.
+	for try := 0; try < cancelTries && m.Method != string(mcp.MethodSubscriptionsListen); try++ {
+		b.forward(context.Background(), cancellation(m.ID), send)
+		select {
+		case <-finished:
+			return nil
+		case <-time.After(cancelEvery):
+		}
+	}
+	return nil
 }
 
 func cancellation(id json.RawMessage) rpcpipe.Message {
@@ -111,56 +129,41 @@ func cancellation(id json.RawMessage) rpcpipe.Message {
 	return rpcpipe.Message{Raw: raw, Method: rpcpipe.Cancelled}
 }
 
+// headerFor gives the headers that HTTP needs and stdio lacks. modern is 2026-07-28 and later.
 func (b *Bridge) headerFor(m rpcpipe.Message) (header http.Header, modern bool) {
 	header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	if b.opts.Token != "" {
-		header.Set("Authorization", "Bearer "+b.opts.Token)
+	if m.Method == string(mcp.MethodInitialize) {
+		return header, false
 	}
+	b.mu.Lock()
+	session, version := b.session, b.version
+	b.mu.Unlock()
+	// The modern revisions have no sessions, and take a closed connection for a cancellation.
+	// A session tells the daemon to wait for the notification, so that a cut link kills nothing.
+	header.Set(mcp.HeaderSessionID, session)
+
 	var envelope struct {
 		Params json.RawMessage `json:"params"`
 	}
 	var params struct {
 		Meta *mcp.Meta `json:"_meta"`
 	}
-	if json.Unmarshal(m.Raw, &envelope) == nil && json.Unmarshal(envelope.Params, &params) == nil && mcp.IsModernProtocol(params.Meta.ProtocolVersion()) {
-		for name, value := range mcp.StandardHeaders(params.Meta.ProtocolVersion(), mcp.MCPMethod(m.Method), envelope.Params) {
+	_ = json.Unmarshal(m.Raw, &envelope) // the daemon judges what is malformed
+	_ = json.Unmarshal(envelope.Params, &params)
+	modern = mcp.IsModernProtocol(params.Meta.ProtocolVersion())
+	if modern {
+		version = params.Meta.ProtocolVersion()
+		for name, value := range mcp.StandardHeaders(version, mcp.MCPMethod(m.Method), envelope.Params) {
 			header.Set(name, value)
 		}
-		header.Set(mcp.HeaderProtocolVersion, params.Meta.ProtocolVersion())
-		return header, true
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if m.Method != string(mcp.MethodInitialize) {
-		header.Set(mcp.HeaderSessionID, b.session)
-		if b.version != "" {
-			header.Set(mcp.HeaderProtocolVersion, b.version)
-		}
+	if version != "" {
+		header.Set(mcp.HeaderProtocolVersion, version)
 	}
-	return header, false
+	return header, modern
 }
 
-func (b *Bridge) post(ctx context.Context, m rpcpipe.Message, header http.Header, send func([]byte)) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, b.url.String(), bytes.NewReader(m.Raw))
-	if err != nil {
-		return err
-	}
-	request.Header, request.GetBody = header, nil // without a way to rewind, net/http cannot retry
-	transport := newTransport(b.tls)
-	defer transport.CloseIdleConnections()
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	return relay(response, m, func(line []byte) {
-		if m.Method == string(mcp.MethodInitialize) {
-			b.remember(response.Header.Get(mcp.HeaderSessionID), line)
-		}
-		send(line)
-	})
-}
-
+// remember keeps what the reply to initialize settles for all later messages.
 func (b *Bridge) remember(session string, reply []byte) {
 	var initialized struct {
 		Result struct {
@@ -170,7 +173,8 @@ func (b *Bridge) remember(session string, reply []byte) {
 	_ = json.Unmarshal(reply, &initialized) // an error reply names no version
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.version = initialized.Result.ProtocolVersion; session != "" {
+	b.version = initialized.Result.ProtocolVersion
+	if session != "" {
 		b.session = session
 	}
 }

@@ -4,9 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/tls"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,48 +14,71 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"termux-mcp/internal/base/rpcpipe"
+	"termux-mcp/internal/laptop/link"
 )
 
-// refusal is an HTTP answer that holds no reply to the message.
-type refusal struct {
-	status int
-	text   string
-}
-
-func (r refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.text) }
-
-// relay passes on each message in a response. It fails if a reply was due and none came.
-func relay(response *http.Response, m rpcpipe.Message, send func([]byte)) error {
-	answered := m.ID == nil || m.Method == ""
+// exchange posts a message and passes on each one in the response. It fails if a reply was due
+// and none came, with an error that says whether the call may have run.
+func (b *Bridge) exchange(conn *link.Conn, request link.Request, m rpcpipe.Message, send func([]byte)) error {
+	response, err := conn.Do(context.Background(), request)
+	if err != nil {
+		return inDoubt(conn, err)
+	}
+	defer response.Body.Close()
+	answered := false
 	pass := func(data []byte) {
-		var line bytes.Buffer
-		var got struct {
-			JSONRPC, Method string
-			ID              json.RawMessage
+		line, isReply := forClient(data, m)
+		if isReply && m.Method == string(mcp.MethodInitialize) {
+			b.remember(response.Header.Get(mcp.HeaderSessionID), line)
 		}
-		if json.Unmarshal(data, &got) != nil || got.JSONRPC == "" || json.Compact(&line, data) != nil {
-			return
-		}
-		// A client could not match an error without an id to its request.
-		if isReply := got.Method == ""; !isReply || len(got.ID) > 0 && string(got.ID) != "null" {
+		if line != nil {
 			answered = answered || isReply
-			send(line.Bytes())
+			send(line)
 		}
 	}
 	var body []byte
-	var err error
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		err = eachEvent(response.Body, pass)
-	} else if body, err = io.ReadAll(io.LimitReader(response.Body, maxMessageBytes)); err == nil {
+	} else {
+		body, err = io.ReadAll(io.LimitReader(response.Body, maxMessageBytes))
 		pass(body)
 	}
+	accepted := response.StatusCode < http.StatusMultipleChoices
 	switch {
-	case answered && (m.ID != nil || response.StatusCode < http.StatusMultipleChoices):
+	case answered || accepted && !isRequest(m):
 		return nil
 	case err != nil || body == nil:
-		return cmp.Or(err, io.ErrUnexpectedEOF)
+		return inDoubt(conn, cmp.Or(err, io.ErrUnexpectedEOF))
 	}
-	return refusal{response.StatusCode, reason(body)}
+	refusal := conn.Refusal(response.StatusCode, bytes.NewReader(body))
+	if response.StatusCode >= http.StatusInternalServerError {
+		return inDoubt(conn, refusal) // a proxy says this also when it has lost the daemon in mid-call
+	}
+	return refusal
+}
+
+func inDoubt(conn *link.Conn, cause error) error {
+	return fmt.Errorf("the link to %s broke during the call (%w). "+
+		"The call may have run and was not sent again; list_sessions finds a command and its result", conn.Address, cause)
+}
+
+// forClient puts a message that answers m on one line. It gives nil for anything else, such as
+// a proxy's page.
+func forClient(data []byte, m rpcpipe.Message) (line []byte, isReply bool) {
+	var got struct {
+		JSONRPC, Method string
+		ID              json.RawMessage
+		Error           *mcp.JSONRPCErrorDetails
+	}
+	var compact bytes.Buffer
+	if json.Unmarshal(data, &got) != nil || got.JSONRPC == "" || json.Compact(&compact, data) != nil {
+		return nil, false
+	}
+	// The daemon gives no id where it could not read the message, but the client waits for one.
+	if got.Error != nil && (got.ID == nil || string(got.ID) == "null") {
+		return rpcpipe.Error(m.ID, got.Error.Code, got.Error.Message), true
+	}
+	return compact.Bytes(), got.Method == ""
 }
 
 // eachEvent reads server-sent events and hands on their data.
@@ -65,42 +87,16 @@ func eachEvent(stream io.Reader, each func(data []byte)) error {
 	lines.Buffer(nil, maxMessageBytes)
 	var data []byte
 	for lines.Scan() {
-		if more, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok && len(data) < maxMessageBytes {
+		more, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		switch {
+		case isData && len(data) < maxMessageBytes:
 			data = append(append(data, more...), '\n')
-		} else if len(lines.Bytes()) == 0 {
+		case len(lines.Bytes()) == 0:
 			each(data)
 			data = nil
 		}
 	}
 	return lines.Err()
-}
-
-// reason finds the words in an error body: the daemon's own, a JSON-RPC error's, or a proxy's.
-func reason(body []byte) string {
-	var plain struct{ Error string }
-	var rpc struct{ Error struct{ Message string } }
-	_, _ = json.Unmarshal(body, &plain), json.Unmarshal(body, &rpc) // at most one form fits
-	return cmp.Or(plain.Error, rpc.Error.Message, fmt.Sprintf("%.200q", body))
-}
-
-// explain says what went wrong and, above all, whether the call may have run.
-func (b *Bridge) explain(err error, connected bool) error {
-	refused, answered := errors.AsType[refusal](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	pin, mismatch := errors.AsType[wrongPin](err)
-	switch {
-	case mismatch:
-		return fmt.Errorf("%s: %w", b.url.Host, pin)
-	case untrusted:
-		return fmt.Errorf("%s: %w. Give the bridge the --pin that `termux-mcp connect claude-desktop` prints on the device", b.url.Host, err)
-	case !connected:
-		return fmt.Errorf("cannot reach the device at %s, so nothing ran (%w). Check that it is awake and on this network, and try again", b.url.Host, err)
-	case answered && refused.status == http.StatusUnauthorized:
-		return fmt.Errorf("%s refused the token (HTTP 401). Set MCP_AUTH_TOKEN for the bridge to what `termux-mcp token` prints on the device", b.url.Host)
-	case answered && refused.status < http.StatusInternalServerError:
-		return fmt.Errorf("%s answered %w", b.url.Host, err)
-	}
-	return fmt.Errorf("the link to %s broke during the call (%w). The call may have run and was not sent again; list_sessions finds a command and its result", b.url.Host, err)
 }
 
 // failure is the reply to a request that failed on the way. For a tool call it is a result,

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,8 @@ func (m *machine) parse(client, text string) entry {
 	switch client {
 	case "claude-code":
 		return m.parseClaudeCode(text)
+	case "opencode":
+		return parseOpenCode(text)
 	case "vscode":
 		key = "servers"
 	case "codex":
@@ -45,6 +48,23 @@ func (m *machine) parse(client, text string) entry {
 		e.Headers = e.HTTPHeaders
 	case "kelivo":
 		e.URL = e.BaseURL
+	}
+	return e
+}
+
+func parseOpenCode(text string) entry {
+	var document struct {
+		MCP map[string]struct {
+			Type, URL            string
+			Command              []string
+			Headers, Environment map[string]string
+		}
+	}
+	check(json.Unmarshal([]byte(text), &document))
+	given := document.MCP["termux"]
+	e := entry{Type: given.Type, URL: given.URL, Headers: given.Headers, Env: given.Environment}
+	if given.Type == "local" {
+		e.Command, e.Args = given.Command[0], given.Command[1:]
 	}
 	return e
 }
@@ -96,26 +116,33 @@ func TestEveryClientsConfigurationReachesTheDaemon(t *testing.T) {
 	for c := byte('!'); c <= '~'; c++ {
 		printable = append(printable, c)
 	}
-	types := map[string]string{"claude-code": "http", "vscode": "http", "rikkahub": "streamable_http", "kelivo": "streamableHttp"}
+	types := map[string]string{
+		"claude-code": "http", "claude-desktop": "", "codex": "", "cursor": "", "gemini": "", "opencode": "remote", "vscode": "http",
+		"rikkahub": "streamable_http", "kelivo": "streamableHttp",
+	}
+	expanded := regexp.MustCompile(`\$[\w{]|\{(env|file):`)
 	for name, setting := range map[string]string{
 		"generated token":       "MCP_AUTH_TOKEN=",
 		"every character":       "MCP_AUTH_TOKEN=" + string(printable),
-		"what a client expands": "MCP_AUTH_TOKEN=${HOME}/../x//" + string(printable),
+		"what a client expands": "MCP_AUTH_TOKEN=${HOME}/../x//$HOME{env:HOME}" + string(printable),
 		"no token":              "MCP_NO_AUTH=1",
 	} {
 		t.Run(name, func(t *testing.T) {
 			testenv.Need(t, "curl")
 			m := newLinux(t).with(setting)
 			m.serve()
-			for _, client := range []string{"claude-code", "claude-desktop", "cursor", "vscode", "codex", "rikkahub", "kelivo"} {
+			for client := range types {
 				text := m.mcp("connect", client).want(0).stdout
 				e := m.parse(client, text)
-				if e.Type != types[client] || strings.Contains(text, "${") || (e.Command != "") != (client == "claude-desktop") {
+				if e.Type != types[client] || expanded.MatchString(text) || (e.Command != "") != (client == "claude-desktop") {
 					t.Errorf("%s got %s", client, text)
+				}
+				if !strings.Contains(text, "page=32K") || strings.Contains(text, "revisions=legacy") != (e.Command == "") {
+					t.Errorf("%s would get pages that it cuts, or lose commands to a cut connection: %s", client, text)
 				}
 				m.reach(e)
 			}
-			for _, client := range []string{"claude-code", "cursor", "vscode", "codex"} {
+			for _, client := range []string{"claude-code", "cursor", "vscode", "codex", "gemini", "opencode"} {
 				m.reach(m.parse(client, m.mcp("connect", client, "--tls").want(0, "--pin").stdout))
 			}
 			m.run("sh", "-c", m.mcp("connect", "curl").want(0).stdout).want(0, `hello\n`)
@@ -142,11 +169,27 @@ func TestConnectFollowsTheRunningDaemonThenTheSettings(t *testing.T) {
 	}
 }
 
+func TestConnectWithANameGivesATokenOfItsOwn(t *testing.T) {
+	m := newLinux(t)
+	m.serve()
+	owners := strings.TrimSpace(m.mcp("token").want(0).stdout)
+	text := m.mcp("connect", "cursor", "--name", "desk").want(0, "token revoke desk").stdout
+	if strings.Contains(text, owners) {
+		t.Errorf("the owner's token is in %s", text)
+	}
+	m.reach(m.parse("cursor", text))
+	m.mcp("token", "list").want(0, "desk")
+	if taken := m.mcp("connect", "codex", "--name", "Desk").want(1, "taken"); taken.stdout != "" {
+		t.Errorf("a name that is taken gave %s", taken.stdout)
+	}
+}
+
 func TestConnectRefusesBadUsageAndChangesNothing(t *testing.T) {
 	m := newLinux(t)
 	check(os.RemoveAll(m.home))
 	m.changesNothing(func() {
 		m.mcp("connect", "emacs").want(2, "claude-code, claude-desktop")
+		m.mcp("connect", "cursor", "--name", "").want(2, "cannot be a client's name")
 		for _, address := range []string{"", "http://x", "x:0", "a b", "x'y"} {
 			m.mcp("connect", "--address", address).want(2, "HOST:PORT")
 		}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/cli/connect"
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/laptop/link"
+	"termux-mcp/internal/laptop/pairing"
+)
+
+// usualPort is the default of MCP_PORT, which an address to pair with may leave out.
+const usualPort = 8088
+
+func pairCommand() command {
+	return command{
+		name: "pair", usage: "[--name NAME] | ADDRESS [CODE]", summary: "pair a laptop with the phone",
+		details: `On the phone:
+  pair               show the line to type on the laptop,
+                     good once, for five minutes
+    --name NAME      what the log calls that laptop
+On the laptop:
+  pair ADDRESS CODE  get a token, and save the phone
+  pair ADDRESS       tell where the paired phone is now
+
+Then bridge, push and pull need no address or token.`,
+		run: (*app).pair,
+	}
+}
+
+func (a *app) pair(args []string) error {
+	var name string
+	words, err := parse(args, len(args), func(flags *flag.FlagSet) { flags.StringVar(&name, "name", "", "") })
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 0:
+		return a.offerPairing(name)
+	case name != "":
+		return usageError("--name belongs to `termux-mcp pair` on the phone")
+	}
+	host, port, err := parseAddress(words[0])
+	if err != nil {
+		return usageError("the phone's address comes first, and then the code: " + err.Error())
+	}
+	address := net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, usualPort)))
+	file, err := link.FindPhoneFile()
+	if err != nil {
+		return err
+	}
+	ctx, release := untilInterrupted()
+	defer release()
+	var phone link.Phone
+	if len(words) == 1 {
+		phone, err = pairing.Move(ctx, file, address)
+	} else {
+		code, mistake := pairing.ParseCode(strings.Join(words[1:], " "))
+		if mistake != nil {
+			return usageError(mistake.Error())
+		}
+		phone, err = pairing.Pair(ctx, file, address, code)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "Paired with the phone at %s, where this computer is %q.\n", address, phone.Name)
+	a.printBridgeConfigs()
+	return nil
+}
+
+// parseAddress reads HOST or HOST:PORT. The port is 0 where there is none.
+func parseAddress(text string) (host string, port int, err error) {
+	name, digits, err := net.SplitHostPort(text)
+	if err == nil {
+		number, err := strconv.ParseUint(digits, 10, 16)
+		if err != nil || number == 0 {
+			return "", 0, usageError("use HOST or HOST:PORT, with a port from 1 to 65535")
+		}
+		text, port = name, int(number)
+	}
+	var checked config.Host
+	if text == "" || checked.UnmarshalText([]byte(text)) != nil {
+		return "", 0, usageError("use HOST or HOST:PORT")
+	}
+	return string(checked), port, nil
+}
+
+// printBridgeConfigs names this program by its full path, since desktop apps do not see a shell's PATH.
+func (a *app) printBridgeConfigs() {
+	self, _ := os.Executable()
+	// Windows takes forward slashes too, and they need no quoting in any of its shells.
+	e := connect.Endpoint{Bridge: quote.Terminal(cmp.Or(filepath.ToSlash(self), "termux-mcp"))}
+	for _, client := range connect.Clients() {
+		if client.TakesBridge() {
+			text, advice := client.Config(e)
+			fmt.Fprintf(a.stdout, "\n# %s: %s\n%s\n", client.Name, strings.Join(advice, " "), text)
+		}
+	}
+}
