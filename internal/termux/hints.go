@@ -19,17 +19,20 @@ func (h Host) Hint(err error) string {
 		return slices.ContainsFunc(dirs, func(dir string) bool { return failed.Path == dir || strings.HasPrefix(failed.Path, dir+"/") })
 	}
 	switch {
-	case under("/sdcard", "/storage", filepath.Join(h.Home, "storage")) && !h.StorageReady():
+	// The permission alone opens /sdcard, while ~/storage also needs the links that termux-setup-storage makes.
+	case under(h.Sdcard, "/storage") && !opens(h.Sdcard), under(filepath.Join(h.Home, "storage")) && !h.StorageReady():
 		return "Shared storage is not set up: run termux-setup-storage in Termux and allow the access."
-	case under("/tmp", "/var/tmp") && !under(h.Tmp, h.Home, h.Prefix):
+	case under("/tmp", "/var/tmp") && !under(h.Tmp, h.Home, h.Prefix, h.Sdcard):
 		return "Android has no /tmp that Termux may use; use $TMPDIR (" + h.Tmp + ")."
 	}
 	return ""
 }
 
 // StorageReady reports whether termux-setup-storage has run and its permission still holds.
-func (h Host) StorageReady() bool {
-	dir, err := os.Open(filepath.Join(h.Home, "storage", "shared"))
+func (h Host) StorageReady() bool { return opens(filepath.Join(h.Home, "storage", "shared")) }
+
+func opens(path string) bool {
+	dir, err := os.Open(path)
 	if err == nil {
 		dir.Close()
 	}

@@ -23,6 +23,7 @@ type Host struct {
 	Version string // Termux's, if it says
 	Home    string
 	Tmp     string
+	Sdcard  string // where Android has shared storage
 	Linker  string // the system linker, if we were started through it and so must start others
 	Self    string // this program
 	env     []string
@@ -42,7 +43,7 @@ func Executable() string {
 // without the one that the system linker adds.
 func Detect(env, args []string, exe string) (Host, []string) {
 	get := func(name string) string { return proc.Getenv(env, name) }
-	h := Host{Self: exe, Version: get("TERMUX_VERSION"), Home: get("HOME"), Tmp: get("TMPDIR"), env: env}
+	h := Host{Self: exe, Version: get("TERMUX_VERSION"), Home: get("HOME"), Tmp: get("TMPDIR"), Sdcard: "/sdcard", env: env}
 	// PREFIX alone proves nothing, as build scripts set it everywhere.
 	switch prefix := cmp.Or(get("PREFIX"), get("TERMUX__PREFIX")); {
 	case isDir(prefix) && (h.Version != "" || strings.Contains(prefix, "/com.termux/")):

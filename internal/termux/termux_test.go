@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/test/testenv"
 )
 
 // phone makes a Termux-shaped prefix with the given scripts and files in it.
@@ -54,9 +55,9 @@ func TestCommandsGetWhatLoginWouldGive(t *testing.T) {
 	}
 }
 
-func TestRejectedPreloadIsLeftOut(t *testing.T) {
-	fail, _ := filepath.EvalSymlinks("/bin/sh")
-	h := phone(t, map[string]string{"lib/libtermux-exec.so": "", "bin/sh": "#!/." + fail + "\nexit 1\n"})
+func TestAPreloadThatCrashesInExecIsLeftOut(t *testing.T) {
+	h := phone(t, nil)
+	testenv.BrokenTermuxExec(t, h.Prefix+"/lib/libtermux-exec-ld-preload.so")
 	if got := proc.Getenv(h.Spawner().Env, "LD_PRELOAD"); got != "" {
 		t.Errorf("LD_PRELOAD=%s", got)
 	}
@@ -89,16 +90,30 @@ func TestZoneComesFromThePhone(t *testing.T) {
 
 func TestHintsForTmpAndStorage(t *testing.T) {
 	h := phone(t, nil)
-	hint := func(path string) string { return h.Hint(&fs.PathError{Path: path, Err: fs.ErrNotExist}) }
-	if !strings.Contains(hint("/tmp/a"), "$TMPDIR") || !strings.Contains(hint("/sdcard/a"), "termux-setup-storage") || hint("/tmpx") != "" {
-		t.Errorf("got %q, %q, %q", hint("/tmp/a"), hint("/sdcard/a"), hint("/tmpx"))
+	h.Sdcard, h.Home = filepath.Join(t.TempDir(), "sdcard"), t.TempDir()
+	want := func(path, words string) {
+		t.Helper()
+		if got := h.Hint(&fs.PathError{Path: path, Err: fs.ErrPermission}); !strings.Contains(got, words) || words == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", path, got, words)
+		}
 	}
-	if err := os.MkdirAll(h.Home+"/storage/shared", 0o755); err != nil {
-		t.Fatal(err)
+	mkdir := func(path string) {
+		if err := os.MkdirAll(path, 0o755); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if got := hint("/sdcard/a"); got != "" {
-		t.Errorf("with storage set up: %q", got)
-	}
+	want("/tmp/a", "$TMPDIR")
+	want("/tmpx", "")
+	want(h.Sdcard+"/a", "termux-setup-storage")
+
+	// The permission was given in Android's settings, so the fault is the colon.
+	mkdir(h.Sdcard)
+	want(h.Sdcard+"/12:30.txt", "")
+	want("/storage/emulated/0/12:30.txt", "")
+	want(h.Home+"/storage/dcim", "termux-setup-storage")
+
+	mkdir(h.Home + "/storage/shared")
+	want(h.Home+"/storage/dcim", "")
 }
 
 func TestLinksAgreeWithTheStandardLibrary(t *testing.T) {

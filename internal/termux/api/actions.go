@@ -7,18 +7,43 @@ import (
 	"strings"
 )
 
-// action is one entry of Get or of Do, whichever of get and do it sets.
+// action is one entry of Get, Do or Messages, whichever of get, do and list it sets.
 type action struct {
 	name  string
 	takes string // its arguments: name, text, title, path
 	get   getter
 	do    func(Args) (command, error) // checks the arguments; the command prints nothing when it works
-	note  string                      // goes with every success of do
+	note  string                      // what the app does not report; it goes with every success of do
+	list  lister
+}
+
+// group tells the methods apart, and is what an error calls their entries.
+type group string
+
+const (
+	readings group = "reading"
+	deeds    group = "action"
+	lists    group = "list"
+)
+
+func (a action) group() group {
+	switch {
+	case a.get != nil:
+		return readings
+	case a.do != nil:
+		return deeds
+	}
+	return lists
 }
 
 type getter func(c *Client, ctx context.Context, name string) (Result, error)
 
-const needsOverlay = `nothing appears while Termux is in the background, unless it may "Display over other apps"`
+const (
+	needsOverlay = `nothing appears while Termux is in the background, unless it may "Display over other apps"`
+	needsNotify  = "Android does not report whether it appeared; it does not if Termux:API's notifications are turned off"
+	needsEngine  = "Android does not report whether it was heard; it is not if the phone is muted or has no speech engine"
+	needsFlash   = "Android does not report whether the light changed; it does not if there is no flash or the camera is in use"
+)
 
 func actions() []action {
 	return []action{
@@ -30,46 +55,50 @@ func actions() []action {
 		{name: "sensor", takes: "name", get: (*Client).sensor},
 		{name: "photo", takes: "name", get: (*Client).photo},
 
-		{name: "notify", takes: "text title", do: notify},
-		{name: "toast", takes: "text", do: toast},
-		{name: "speak", takes: "text", do: speak},
+		{name: "notify", takes: "text title", do: notify, note: needsNotify},
+		{name: "toast", takes: "text", do: toast, note: needsNotify},
+		{name: "speak", takes: "text", do: speak, note: needsEngine},
 		{name: "clipboard", takes: "text", do: setClipboard},
 		{name: "open_url", takes: "text", do: openURL, note: needsOverlay},
 		{name: "share", takes: "text title path", do: share, note: needsOverlay},
 		{name: "vibrate", takes: "text", do: vibrate, note: "a phone in silent mode does not vibrate"},
-		{name: "torch_on", do: torch("on")},
-		{name: "torch_off", do: torch("off")},
+		{name: "torch_on", do: torch("on"), note: needsFlash},
+		{name: "torch_off", do: torch("off"), note: needsFlash},
+
+		{name: "notifications", list: (*Client).notifications},
+		{name: "sms", list: (*Client).sms},
+		{name: "calls", list: (*Client).calls},
+		{name: "contacts", list: (*Client).contacts},
 	}
 }
 
 // GetNames lists what Get reads.
-func GetNames() []string { return names(true) }
+func GetNames() []string { return names(readings) }
 
 // DoNames lists what Do performs.
-func DoNames() []string { return names(false) }
+func DoNames() []string { return names(deeds) }
 
-func names(get bool) []string {
+// ListNames lists what Messages reads.
+func ListNames() []string { return names(lists) }
+
+func names(g group) []string {
 	var list []string
 	for _, a := range actions() {
-		if (a.get != nil) == get {
+		if a.group() == g {
 			list = append(list, a.name)
 		}
 	}
 	return list
 }
 
-func find(get bool, name string) (action, error) {
+func find(g group, name string) (action, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
 	for _, a := range actions() {
-		if (a.get != nil) == get && a.name == wanted {
+		if a.group() == g && a.name == wanted {
 			return a, nil
 		}
 	}
-	noun := "action"
-	if get {
-		noun = "reading"
-	}
-	return action{}, badInput(fmt.Sprintf("unknown %s %s", noun, excerpt(name)), "use one of: "+strings.Join(names(get), ", "))
+	return action{}, badInput(fmt.Sprintf("unknown %s %s", g, excerpt(name)), "use one of: "+strings.Join(names(g), ", "))
 }
 
 type object = map[string]json.RawMessage

@@ -59,7 +59,7 @@ type Args struct {
 
 // Get reads one of GetNames. name picks the sensor or the camera.
 func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
-	a, err := find(true, what)
+	a, err := find(readings, what)
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,7 +73,7 @@ func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
 
 // Do performs one of DoNames. The note, often empty, says what Android may do about it unseen.
 func (c *Client) Do(ctx context.Context, name string, args Args) (note string, err error) {
-	a, err := find(false, name)
+	a, err := find(deeds, name)
 	if err != nil {
 		return "", err
 	}

@@ -103,7 +103,10 @@ func TestEveryActionSendsItsTextOnStdinUnchanged(t *testing.T) {
 		{"torch_off", Args{}, "termux-torch|off", ""},
 	} {
 		covered = append(covered, tc.action)
-		_, err := c.Do(t.Context(), tc.action, tc.args)
+		note, err := c.Do(t.Context(), tc.action, tc.args)
+		if note == "" && tc.action != "clipboard" {
+			t.Errorf("%s can fail unseen, and does not say so", tc.action)
+		}
 		want := apitest.Call{Argv: strings.Split(tc.argv, "|"), Stdin: tc.stdin}
 		if got := lastCall(phone); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %q, %v; want %q", tc.action, got, err, want)

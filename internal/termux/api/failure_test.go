@@ -20,15 +20,21 @@ import (
 // shortWait is for commands that hang. It leaves a busy machine time for the ones that answer first.
 const shortWait = 3 * time.Second
 
-// tryAll makes every valid call at once and returns the errors by "get NAME" and "do NAME".
+// tryAll makes every valid call at once and returns the errors by "get NAME", "do NAME", "list NAME" and "send".
 func tryAll(ctx context.Context, c *Client) map[string]error {
 	var mu sync.Mutex
 	errs := map[string]error{}
 	var calls sync.WaitGroup
-	for _, a := range actions() {
+	for _, a := range append(actions(), action{name: "send"}) {
 		calls.Go(func() {
 			key, err := "get "+a.name, error(nil)
 			switch {
+			case a.name == "send":
+				key = "send"
+				_, err = c.SendSMS(ctx, "5550100", "hello")
+			case a.list != nil:
+				key = "list " + a.name
+				_, err = c.Messages(ctx, a.name, "", 0)
 			case a.name == "sensor":
 				_, err = c.Get(ctx, a.name, "accel")
 			case a.get != nil:
@@ -126,13 +132,22 @@ func TestAMissingAppEndsEveryCallAndItsProcesses(t *testing.T) {
 }
 
 func TestADeniedPermissionIsNamed(t *testing.T) {
-	c, _ := setUp(t, apitest.Denied, Options{})
-	wantOnly(t, tryAll(t.Context(), c), []string{"get location", "get photo"}, Denied, "android.permission.", "Settings")
+	t.Parallel()
+	c, phone := setUp(t, apitest.Denied, Options{Wait: shortWait})
+	errs := tryAll(t.Context(), c)
+	wantError(t, errs["list notifications"], Timeout, "Notification access")
+	wantNoSurvivors(t, phone)
+	delete(errs, "list notifications")
+	denied := []string{"get location", "get photo", "list sms", "list calls", "list contacts", "send"}
+	wantOnly(t, errs, denied, Denied, "android.permission.", "Settings")
 	wantNoPhotos(t, c)
 }
 
 func TestWhatThePlayBuildLacksSaysSo(t *testing.T) {
-	lacking := []string{"get location", "get photo", "get sensor", "get wifi", "do torch_on", "do torch_off"}
+	lacking := []string{
+		"get location", "get photo", "get sensor", "get wifi", "do torch_on", "do torch_off",
+		"list notifications", "list sms", "list calls", "list contacts", "send",
+	}
 	c, _ := setUp(t, apitest.Play, Options{Play: true})
 	wantOnly(t, tryAll(t.Context(), c), lacking, NotOnPlay, "Google Play", "F-Droid")
 
@@ -150,7 +165,9 @@ func TestWhatThePlayBuildLacksSaysSo(t *testing.T) {
 func TestSlowWorkIsNotBlamedOnTheAppAndIsCleanedUp(t *testing.T) {
 	t.Parallel()
 	c, phone := setUp(t, apitest.Stalled, Options{Wait: shortWait})
-	wantOnly(t, tryAll(t.Context(), c), []string{"get location", "get photo", "get sensor", "do speak"}, Timeout)
+	errs := tryAll(t.Context(), c)
+	wantOnly(t, errs, []string{"get location", "get photo", "get sensor", "do speak", "list sms", "send"}, Timeout)
+	wantError(t, errs["send"], Timeout, "may have been sent")
 	if !ranCleanup(phone) {
 		t.Error("the sensors were not released")
 	}

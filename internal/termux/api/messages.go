@@ -1,0 +1,148 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"termux-mcp/internal/base/chars"
+)
+
+const (
+	defaultRows = 20
+	maxRows     = 100
+	searchDepth = 1000 // of the latest SMS or calls, among which a filter looks
+	shortText   = 300  // bytes of each text, where there are several
+	maxSMS      = 1600 // characters: ten plain messages, each of which may be charged
+)
+
+// Message is a notification, an SMS, a call or a contact. All but When and Kind is other people's text.
+type Message struct {
+	When     string `json:"when,omitempty" doc:"By the phone's clock"`
+	Kind     string `json:"kind,omitempty" doc:"Such as inbox, unread, sent, incoming or missed"`
+	App      string `json:"app,omitempty" doc:"The package that posted a notification"`
+	Name     string `json:"name,omitempty" doc:"The contact, or a notification's title"`
+	Number   string `json:"number,omitempty" doc:"The other party's number"`
+	Duration string `json:"duration,omitempty" doc:"Of a call"`
+	Text     string `json:"text,omitempty" doc:"What it says"`
+}
+
+// A lister returns the newest first. It may stop after depth of them, and then says that there can be more.
+type lister func(c *Client, ctx context.Context, depth int) (rows []Message, more bool, err error)
+
+// Listing is what Messages found.
+type Listing struct {
+	Rows []Message
+	More bool // the limit left some out
+	Note string
+}
+
+// Messages reads one of ListNames, the newest first. filter keeps the rows that hold it in any field, in any case.
+// It stays in this process, because the scripts would split it into arguments.
+func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (Listing, error) {
+	a, err := find(lists, what)
+	if err != nil {
+		return Listing{}, err
+	}
+	if limit < 0 {
+		return Listing{}, badInput(fmt.Sprintf("limit is %d", limit), fmt.Sprintf("give 1 to %d", maxRows))
+	}
+	if limit == 0 {
+		limit = defaultRows
+	}
+	limit, filter = min(limit, maxRows), strings.TrimSpace(filter)
+	depth := limit + 1
+	if filter != "" {
+		depth = searchDepth
+	}
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	rows, deeper, err := a.list(c, ctx, depth)
+	if err != nil {
+		return Listing{}, err
+	}
+	rows = slices.DeleteFunc(rows, func(m Message) bool { return !m.holds(filter) })
+	found := Listing{Rows: rows[:min(len(rows), limit)], More: len(rows) > limit}
+
+	var notes []string
+	if found.More && limit == maxRows {
+		notes = append(notes, fmt.Sprintf("The limit is at most %d; use filter to reach the others.", maxRows))
+	}
+	if deeper && !found.More {
+		notes = append(notes, fmt.Sprintf("Only the latest %d were searched.", searchDepth))
+	}
+	if len(found.Rows) > 1 && shorten(found.Rows) {
+		notes = append(notes, "Long texts end in …; filter for one alone to read it whole.")
+	}
+	found.Note = strings.Join(notes, " ")
+	return found, nil
+}
+
+func shorten(rows []Message) (cut bool) {
+	for i, row := range rows {
+		rows[i].Text = chars.Clip(row.Text, shortText)
+		cut = cut || rows[i].Text != row.Text
+	}
+	return cut
+}
+
+func (m Message) holds(filter string) bool {
+	// A number is written in many ways, and its national form has zeros where the other has a country code.
+	if digits := strings.TrimLeft(withoutPunctuation(filter), "+0"); digits != "" && strings.Contains(withoutPunctuation(m.Number), digits) {
+		return true
+	}
+	all := strings.Join([]string{m.When, m.Kind, m.App, m.Name, m.Number, m.Text}, "\n")
+	return strings.Contains(strings.ToLower(all), strings.ToLower(filter))
+}
+
+// withoutPunctuation drops what people put between digits, and the invisible marks that come with a copied number.
+func withoutPunctuation(number string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.In(r, unicode.Pd, unicode.Cf) || strings.ContainsRune("().", r) {
+			return -1
+		}
+		return r
+	}, number)
+}
+
+// PlainNumber returns a phone number as digits, with its plus sign if it has one.
+func PlainNumber(number string) (string, error) {
+	plain := withoutPunctuation(number)
+	if strings.Contains(number, "(0)") {
+		return "", badInput(excerpt(number)+" has a (0), which only some callers dial", "leave it out after a country code")
+	}
+	if !regexp.MustCompile(`^\+?[0-9]{3,15}$`).MatchString(plain) {
+		return "", badInput(excerpt(number)+" is not one phone number",
+			"give 3 to 15 digits, with + before a country code; the contacts list has the number for a name")
+	}
+	return plain, nil
+}
+
+// SendSMS hands one message to Android, which says nothing of what becomes of it. It returns the number as it was dialled.
+func (c *Client) SendSMS(ctx context.Context, number, text string) (string, error) {
+	number, err := PlainNumber(number)
+	if err != nil {
+		return "", err
+	}
+	if n := utf8.RuneCountInString(text); n > maxSMS {
+		return "", badInput(fmt.Sprintf("the text has %d characters, over the limit of %d", n, maxSMS), "shorten it")
+	}
+	if err := checkText(text); err != nil {
+		return "", err
+	}
+	cmd, err := withText(text, "termux-sms-send", "-n", number)
+	if err != nil {
+		return "", err
+	}
+	cmd.notOnPlay, cmd.slow = true, "it may have been sent all the same, so read the sms list before you repeat it"
+	ctx, cancel := c.bound(ctx)
+	defer cancel()
+	if err := c.Probe(ctx); err != nil { // so that a missing app leaves no doubt that nothing was sent
+		return "", err
+	}
+	return number, c.runSilent(ctx, cmd)
+}
