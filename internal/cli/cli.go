@@ -104,12 +104,15 @@ func parse(args []string, most int, define func(*flag.FlagSet)) ([]string, error
 	}
 	var rest []string
 	for len(args) > 0 {
-		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		err := flags.Parse(args)
+		if errors.Is(err, flag.ErrHelp) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, usageError(err.Error())
 		}
-		if args = flags.Args(); len(args) > 0 {
+		args = flags.Args()
+		if len(args) > 0 {
 			rest, args = append(rest, args[0]), args[1:]
 		}
 	}

@@ -3,20 +3,35 @@
 package cli
 
 import (
+	"flag"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/state"
+	"termux-mcp/session"
 )
 
 func configCommand() command {
 	return command{
-		name: "config", summary: "print each setting and where it came from",
-		details: "A flag beats the environment, which beats the settings\nfile, ~/.config/termux-mcp/env, of KEY=value lines.",
-		run:     (*app).config,
+		name: "config", usage: "[set NAME VALUE]", summary: "print the settings, or change one",
+		details: `A flag beats the environment, which beats the settings
+file, ~/.config/termux-mcp/env, of KEY=value lines.
+"set" checks the value and writes it to that file.
+An empty value brings back the default.
+
+Example: termux-mcp config set MCP_PORT 9000`,
+		run: (*app).config,
 	}
 }
 
 func (a *app) config(args []string) error {
+	if len(args) > 0 && args[0] == "set" {
+		return a.setConfig(args[1:])
+	}
 	cfg, err := a.settings(args, "host", "port", "no-auth", "toolsets")
 	if err != nil {
 		return err
@@ -30,4 +45,74 @@ func (a *app) config(args []string) error {
 		fmt.Fprintf(a.stdout, "%-32s # %s\n", quote.Terminal(entry.Name+"="+entry.Value), quote.Terminal(source))
 	}
 	return nil
+}
+
+// setConfig takes no flags, as a value may start with a dash.
+func (a *app) setConfig(words []string) error {
+	if len(words) == 1 {
+		words = strings.SplitN(words[0], "=", 2)
+	}
+	if slices.Equal(words, []string{"-h"}) || slices.Equal(words, []string{"--help"}) {
+		return flag.ErrHelp
+	}
+	if len(words) != 2 {
+		return usageError("config set takes a name and one value; put a value with spaces in quotes")
+	}
+	name, src := strings.ToUpper(words[0]), a.sources(nil)
+	if !filepath.IsAbs(src.File()) {
+		return config.Error("HOME is not set, so there is no settings file")
+	}
+	alone, value, err := config.Check(src, name, words[1])
+	if err == nil && value != "" {
+		err = a.checkExists(alone, name)
+	}
+	if err != nil {
+		return err
+	}
+	daemons := state.Dir(config.OnlyStateDir(src).StateDir).Daemons() // before the setting can name another folder
+	if err := config.Set(src.File(), name, value); err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "%s is set in %s\n", name, quote.Terminal(src.File()))
+	cfg, err := config.Load(src)
+	if err != nil {
+		a.warn(fmt.Errorf("the daemon cannot start until this is mended too: %w", err))
+		return nil
+	}
+	if cfg.Entry(name).Source == config.FromEnvironment {
+		a.warn(fmt.Errorf("this shell's environment sets %s too, and wins for a daemon started here", name))
+	}
+	for _, daemon := range daemons {
+		fmt.Fprintln(a.stdout, quote.Terminal(effectOn(daemon, name)))
+	}
+	return nil
+}
+
+// checkExists checks a setting that names something which the daemon needs at its start.
+func (a *app) checkExists(cfg *config.Config, name string) error {
+	switch name {
+	case "MCP_SHELL":
+		_, err := findShell(device{Config: cfg}, a.spawner())
+		return err
+	case "TERMINAL_CWD":
+		if err := session.CheckDir(cfg.Cwd); err != nil {
+			return cfg.Bad(name, err.Error())
+		}
+	}
+	return nil
+}
+
+// effectOn says what a setting that has just been written means for a running daemon.
+func effectOn(daemon state.Daemon, name string) string {
+	launch, known := daemon.Launch()
+	changed, err := launch.Settings.Changed()
+	switch {
+	case known && err != nil:
+		return fmt.Sprintf("Process %d would not start again: %v", daemon.Pid, err)
+	case launch.Settings.Sources.Flags[name] != "" || launch.Settings.Env[name] != "":
+		return fmt.Sprintf("Process %d has %s from a flag or its environment, which wins, also after a restart.", daemon.Pid, name)
+	case !known || len(changed) > 0:
+		return "A restart is due: termux-mcp restart"
+	}
+	return "The daemon already runs with these settings."
 }

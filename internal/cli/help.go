@@ -29,7 +29,8 @@ func (a *app) help(args []string) error {
 }
 
 func (a *app) describe(c command) {
-	fmt.Fprintf(a.stdout, "Usage: termux-mcp %s\n\n%s%s.\n", strings.TrimSpace(c.name+" "+c.usage), strings.ToUpper(c.summary[:1]), c.summary[1:])
+	usage := strings.TrimSpace(c.name + " " + c.usage)
+	fmt.Fprintf(a.stdout, "Usage: termux-mcp %s\n\n%s%s.\n", usage, strings.ToUpper(c.summary[:1]), c.summary[1:])
 	if c.details != "" {
 		fmt.Fprintf(a.stdout, "\n%s\n", c.details)
 	}

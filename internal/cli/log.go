@@ -36,7 +36,7 @@ func (a *app) log(args []string) error {
 	if err != nil {
 		return err
 	}
-	d, err := a.open(nil)
+	d, err := a.locate()
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,8 @@ func (a *app) log(args []string) error {
 	out := bufio.NewWriter(a.stdout)
 	defer out.Flush()
 	return audit.Read(context.Background(), d.state.AuditLog(), follow, func(e audit.Entry) {
-		if seen++; last == 0 || seen+last > count {
+		seen++
+		if last == 0 || seen+last > count {
 			fmt.Fprintln(out, quote.Terminal(logLine(e, zone)))
 		}
 		if follow && seen >= count {
@@ -71,10 +72,21 @@ func logLine(e audit.Entry, zone *time.Location) string {
 	if e.Unlogged > 0 {
 		e.Detail += fmt.Sprintf(" (after %d more refusals that were not logged)", e.Unlogged)
 	}
+	if e.MorePaths > 0 {
+		e.Path += fmt.Sprintf(" (and %d more)", e.MorePaths)
+	}
+	if e.ChangeID != "" {
+		e.ChangeID = "change " + e.ChangeID
+	}
+	if e.Client != "" {
+		e.Peer = e.Client + "@" + e.Peer
+	}
+	if e.Outcome != "started" {
+		e.Outcome += ", " + (time.Duration(e.DurationMS) * time.Millisecond).String()
+	}
 	columns := []string{
-		e.Time.In(zone).Format(time.DateTime), e.Peer, e.Tool,
-		fmt.Sprintf("[%s, %s]", e.Outcome, time.Duration(e.DurationMS)*time.Millisecond),
-		e.Session, e.Detail, e.Path, e.To, e.Command,
+		e.Time.In(zone).Format(time.DateTime), e.Peer, e.Tool, "[" + e.Outcome + "]",
+		e.Session, e.ChangeID, e.Detail, e.Path, e.To, e.Command,
 	}
 	return strings.Join(slices.DeleteFunc(columns, func(column string) bool { return column == "" }), " ")
 }

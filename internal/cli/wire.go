@@ -4,6 +4,7 @@ package cli
 
 import (
 	"crypto/tls"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -22,6 +23,19 @@ import (
 	"termux-mcp/server/tools"
 	"termux-mcp/session"
 )
+
+const errNoHome = config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
+
+func (a *app) sources(flags map[string]string) config.Sources {
+	cwd, err := os.Getwd()
+	if err != nil {
+		cwd = a.host.Home
+	}
+	return config.Sources{
+		Flags: flags, Getenv: func(name string) string { return proc.Getenv(a.env, name) },
+		Home: a.host.Home, Cwd: cwd, Shell: a.host.Shell(), Android: a.host.Android,
+	}
+}
 
 // settings loads the settings. Each name in flags, such as "port", is taken from args
 // and stands for its MCP_ variable.
@@ -43,19 +57,12 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	cwd, err := os.Getwd()
-	if err != nil {
-		cwd = a.host.Home
-	}
-	cfg, err := config.Load(config.Sources{
-		Flags: given, Getenv: func(name string) string { return proc.Getenv(a.env, name) },
-		Home: a.host.Home, Cwd: cwd, Shell: a.host.Shell(), Android: a.host.Android,
-	})
+	cfg, err := config.Load(a.sources(given))
 	if err != nil {
 		return nil, err
 	}
 	if dir := cfg.Entry("MCP_STATE_DIR"); dir.Source == config.FromDefault && !filepath.IsAbs(dir.Value) {
-		return nil, config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
+		return nil, errNoHome
 	}
 	for _, warning := range cfg.Warnings {
 		a.warn(config.Error(warning))
@@ -82,6 +89,20 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 		d.token = func() (string, error) { return string(cfg.AuthToken), nil }
 	}
 	return d, err
+}
+
+// locate finds the state folder for the commands that watch or stop a daemon, which must work
+// whatever is wrong with the settings. It makes nothing.
+func (a *app) locate() (device, error) {
+	cfg, err := a.settings(nil)
+	if errors.Is(err, errNoHome) {
+		return device{}, err
+	}
+	if err != nil {
+		a.warn(err)
+		cfg = config.OnlyStateDir(a.sources(nil))
+	}
+	return device{Config: cfg, state: state.Dir(cfg.StateDir)}, nil
 }
 
 // privateFolders are those that no token with folders may reach.

@@ -60,22 +60,28 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
+func newConfig(src Sources) *Config { return &Config{File: src.File(), sources: src} }
+
+// File is the path of the settings file.
+func (src Sources) File() string { return filepath.Join(src.xdg("XDG_CONFIG_HOME", ".config"), "env") }
+
+// OnlyStateDir returns settings that hold the state folder alone, however wrong the others are:
+// a slip in the settings file must not keep the owner from stopping an agent.
+func OnlyStateDir(src Sources) *Config {
+	c := newConfig(src)
+	lines, _ := readAssignments(c.File)
+	c.StateDir = c.Abs(c.choose(lines)["MCP_STATE_DIR"])
+	return c
+}
+
 // Load reads and checks the settings. A flag beats the environment, which beats the file.
 func Load(src Sources) (*Config, error) {
-	c := &Config{File: filepath.Join(src.xdg("XDG_CONFIG_HOME", ".config"), "env"), sources: src}
-	lines, err := readFile(c.File)
+	c := newConfig(src)
+	lines, err := readAssignments(c.File)
 	if err != nil {
 		return nil, Error(fmt.Sprintf("settings file %s: %v", c.File, err))
 	}
-	values := map[string]string{}
-	for field := range reflect.TypeFor[Settings]().Fields() {
-		entry := c.choose(field, src, lines)
-		values[entry.Name] = entry.Value
-		if entry.Name == TokenVar && entry.Value != "" {
-			entry.Value = "***"
-		}
-		c.Entries = append(c.Entries, entry)
-	}
+	values := c.choose(lines)
 	for _, line := range lines {
 		if _, known := values[line.name]; !known {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s:%d: %.40q is not a setting and is ignored", c.File, line.line, line.name))
@@ -83,12 +89,6 @@ func Load(src Sources) (*Config, error) {
 	}
 	if err := c.parse(values); err != nil {
 		return nil, err
-	}
-	for _, path := range []*string{&c.Cwd, &c.StateDir, &c.TLSCert, &c.TLSKey} {
-		*path = c.Abs(*path)
-	}
-	if strings.Contains(c.Shell, "/") {
-		c.Shell = c.Abs(c.Shell)
 	}
 	switch {
 	case bool(c.NoAuth) && c.AuthToken != "":
@@ -101,15 +101,30 @@ func Load(src Sources) (*Config, error) {
 	return c, nil
 }
 
-// choose takes a setting from the strongest source that gives it a value.
-func (c *Config) choose(field reflect.StructField, src Sources, lines []assignment) Entry {
+// choose fills in Entries, and returns each setting's text by its name.
+func (c *Config) choose(lines []assignment) map[string]string {
+	values := map[string]string{}
+	for field := range reflect.TypeFor[Settings]().Fields() {
+		entry := c.strongest(field, lines)
+		values[entry.Name] = entry.Value
+		if entry.Name == TokenVar && entry.Value != "" {
+			entry.Value = "***"
+		}
+		c.Entries = append(c.Entries, entry)
+	}
+	return values
+}
+
+// strongest takes a setting from the strongest source that gives it a value.
+func (c *Config) strongest(field reflect.StructField, lines []assignment) Entry {
+	src := c.sources
 	name, fixed := field.Tag.Get("env"), field.Tag.Get("envDefault")
 	entry := Entry{
 		Name: name, Value: cmp.Or(fixed, src.computedDefault(name)), Source: FromDefault,
 		Default: cmp.Or(fixed, field.Tag.Get("default")), Doc: field.Tag.Get("doc"),
 	}
-	offer := func(value, source string) {
-		if value = strings.TrimSpace(value); value != "" {
+	offer := func(text, source string) {
+		if value := strings.TrimSpace(text); value != "" {
 			entry.Value, entry.Source = value, source
 		}
 	}
@@ -141,7 +156,19 @@ func (c *Config) parse(values map[string]string) error {
 			return c.Bad(field.Tag.Get("env"), "use "+limits(field))
 		}
 	}
+	for _, path := range c.paths() {
+		*path = c.Abs(*path)
+	}
 	return nil
+}
+
+// paths returns the settings that name a file or folder.
+func (c *Config) paths() map[string]*string {
+	paths := map[string]*string{"TERMINAL_CWD": &c.Cwd, "MCP_STATE_DIR": &c.StateDir, "MCP_TLS_CERT": &c.TLSCert, "MCP_TLS_KEY": &c.TLSKey}
+	if strings.Contains(c.Shell, "/") {
+		paths["MCP_SHELL"] = &c.Shell
+	}
+	return paths
 }
 
 // limits says in words what a numeric setting with bounds allows.

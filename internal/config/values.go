@@ -1,9 +1,6 @@
 package config
 
 import (
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-
 	"errors"
 	"math"
 	"net/netip"
@@ -12,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // Each type below reads one kind of value. Its error says what is allowed.
@@ -144,7 +144,8 @@ func ParseOrigin(text string) (origin, host string) {
 	if err != nil || u.Scheme == "" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" || strings.Contains(u.Host, "*") {
 		return "", ""
 	}
-	switch host = u.Host; u.Scheme {
+	host = u.Host
+	switch u.Scheme {
 	case "http":
 		host = strings.TrimSuffix(host, ":80")
 	case "https":
@@ -177,7 +178,8 @@ func (t *Toolsets) UnmarshalText(text []byte) error {
 	if len(names) == 0 {
 		return errors.New("shell, files, device, messages, screen, terminal or all, separated by commas")
 	}
-	if *t = names; t.Has("all") {
+	*t = names
+	if t.Has("all") {
 		*t = all
 	}
 	return nil
@@ -193,7 +195,8 @@ type Replies string
 const JSON Replies = "json"
 
 func (r *Replies) UnmarshalText(text []byte) error {
-	if *r = Replies(strings.ToLower(string(text))); *r != JSON && *r != "text" {
+	*r = Replies(strings.ToLower(string(text)))
+	if *r != JSON && *r != "text" {
 		return errors.New("text or json")
 	}
 	return nil

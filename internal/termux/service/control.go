@@ -152,7 +152,8 @@ func (s Service) supervised() (Status, error) {
 		return status, fmt.Errorf("cannot start termux-services: %w", err)
 	}
 	for ; ctx.Err() == nil; time.Sleep(poll) {
-		if status, err = s.Status(); err != nil || status.State != Unsupervised {
+		status, err := s.Status()
+		if err != nil || status.State != Unsupervised {
 			return status, err
 		}
 	}

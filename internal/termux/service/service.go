@@ -110,7 +110,8 @@ func (s Service) Remove() (found bool, err error) {
 	if s.Prefix == "" {
 		return false, ErrNotTermux
 	}
-	if found = exists(s.BootScript()) && !foreign(s.BootScript()); found {
+	found = exists(s.BootScript()) && !foreign(s.BootScript())
+	if found {
 		if err := os.Remove(s.BootScript()); err != nil {
 			return found, err
 		}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
+
+	"termux-mcp/internal/base/atomicfile"
+)
+
+// Check reads one value by itself, since another setting may be the next to be mended.
+// The result has only that setting. A relative path is made absolute, as the service starts in another folder.
+func Check(src Sources, name, value string) (c *Config, stored string, err error) {
+	c = newConfig(Sources{Flags: map[string]string{name: value}, Getenv: func(string) string { return "" }, Home: src.Home, Cwd: src.Cwd})
+	values := c.choose(nil)
+	if _, known := values[name]; !known {
+		return nil, "", Error(fmt.Sprintf("%.40q is not a setting\n`termux-mcp config` lists them", name))
+	}
+	stored = strings.TrimSpace(value)
+	if strings.ContainsFunc(stored, unicode.IsControl) {
+		return nil, "", c.Bad(name, "it must be one line of text")
+	}
+	if err := c.parse(values); err != nil {
+		return nil, "", err
+	}
+	if path := c.paths()[name]; path != nil && stored != "" && stored[0] != '~' {
+		stored = *path
+	}
+	return c, stored, nil
+}
+
+// Set gives a name its value in the settings file. All else there stays as it is: comments, line endings and the encoding.
+func Set(file, name, value string) error {
+	spelled, ok := spell(value)
+	if !ok {
+		return Error("the value has so many kinds of quotes that the settings file cannot hold it")
+	}
+	raw, text, err := readFile(file)
+	if err != nil {
+		return Error(fmt.Sprintf("settings file %s: %v", file, err))
+	}
+	data, err := encodingOf(raw).NewEncoder().Bytes([]byte(withSetting(text, name, spelled)))
+	if err != nil {
+		return err
+	}
+	if target, err := filepath.EvalSymlinks(file); err == nil { // people link it into their dotfiles
+		file = target
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	mode := os.FileMode(0o600)
+	if info, err := os.Stat(file); err == nil && name != TokenVar {
+		mode = info.Mode().Perm()
+	}
+	return atomicfile.WriteFile(file, data, mode)
+}
+
+// spell writes a value in the plainest way that reads back the same.
+func spell(value string) (string, bool) {
+	for _, spelled := range []string{value, "'" + value + "'", `"` + value + `"`} {
+		if read, _, ok := unquote(spelled); ok && read == value && (spelled != value || !strings.Contains(value, " ")) {
+			return spelled, true
+		}
+	}
+	return "", false
+}
+
+// withSetting changes the line that decides a setting, which is the last one, or adds a line.
+func withSetting(text, name, spelled string) string {
+	lines := splitLines(text)
+	for i, line := range slices.Backward(lines) {
+		found, _ := parseLine(line)
+		if found.name != name {
+			continue
+		}
+		start, _, _ := strings.Cut(line, "=")
+		ending := line[len(strings.TrimRight(line, "\r\n")):]
+		lines[i] = start + "=" + strings.TrimRight(spelled+" "+found.comment, " ") + ending
+		return strings.Join(lines, "")
+	}
+	ending := cmp.Or(lines[0][len(strings.TrimRight(lines[0], "\r\n")):], "\n")
+	if text != "" && text == strings.TrimRight(text, "\r\n") {
+		text += ending
+	}
+	return text + name + "=" + spelled + ending
+}
+
+// encodingOf goes by the BOM, which PowerShell and Notepad write.
+func encodingOf(raw []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
+		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
+	case bytes.HasPrefix(raw, []byte("\xfe\xff")):
+		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
+	}
+	return encoding.Nop // a BOM in UTF-8 stays in the text, where the parser passes over it
+}

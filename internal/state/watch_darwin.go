@@ -1,0 +1,3 @@
+package state
+
+func watch(_ string, changed func()) { poll(changed) }
