@@ -3,7 +3,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -12,12 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/state"
-	"termux-mcp/internal/termux"
 	"termux-mcp/server"
 )
 
@@ -88,6 +86,7 @@ func (a *app) serve(args []string) error {
 		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
 	}
 	opts.Tools = box
+	a.keepState(d, ring, &opts)
 	h := server.NewHTTP(opts)
 	failed := make(chan error, 1)
 	go func() { failed <- h.Serve(listener) }()
@@ -107,6 +106,27 @@ func (a *app) serve(args []string) error {
 	return err
 }
 
+// keepState makes the state folder again if it is deleted, and holds requests back until it is there.
+func (a *app) keepState(d device, ring *state.Ring, opts *server.Options) {
+	keeper := d.state.Keep(ring, func(err error) {
+		a.warn(cmp.Or(err, errors.New("the state folder was deleted; it is made again, with the same tokens")))
+	})
+	opts.Tools.Locked = func() bool {
+		keeper.Await()
+		return d.state.Locked()
+	}
+	opts.Certificate = func() (tls.Certificate, error) {
+		keeper.Await()
+		return d.certificate()
+	}
+	if opts.Token != nil {
+		opts.Token = func() (string, error) {
+			keeper.Await()
+			return d.token()
+		}
+	}
+}
+
 func explainListen(d device, err error) error {
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
@@ -123,55 +143,4 @@ func explainListen(d device, err error) error {
 		return d.Bad("MCP_HOST", "this device has no such address; use 0.0.0.0 for all of them")
 	}
 	return err
-}
-
-// schemeAt is the simplest scheme that a daemon accepts at an address.
-func schemeAt(daemon state.Daemon, address termux.Address) string {
-	if daemon.TLSOnly && address.Kind != termux.Local {
-		return "https"
-	}
-	return "http"
-}
-
-func (a *app) printAddresses(daemon state.Daemon) {
-	for _, address := range termux.Reachable(daemon.Host) {
-		fmt.Fprintf(a.stdout, "  %-8s %s\n", address.Kind, address.URL(schemeAt(daemon, address), daemon.Port))
-	}
-}
-
-// greet shows the token only on a terminal, since anything else is probably a log.
-func (a *app) greet(daemon state.Daemon, token string) {
-	if daemon.NoAuth {
-		fmt.Fprint(a.stderr, "WARNING: authentication is off (MCP_NO_AUTH). Anyone who can reach this port,\n"+
-			"WARNING: any app on this device included, can run commands and read your files.\n")
-	}
-	fmt.Fprintf(a.stdout, "termux-mcp %s is listening on\n", version)
-	a.printAddresses(daemon)
-	var header string
-	switch {
-	case !a.onTerminal() && !daemon.NoAuth:
-		fmt.Fprintln(a.stdout, "`termux-mcp token` prints the token.")
-		return
-	case !a.onTerminal():
-		return
-	case !daemon.NoAuth:
-		fmt.Fprintf(a.stdout, "  %-8s %s\n", "token", token)
-		header = " -H " + quote.Shell("Authorization: Bearer "+token)
-	}
-	here := termux.Reachable(daemon.Host)[0]
-	if schemeAt(daemon, here) == "https" {
-		header += " -k"
-	}
-	fmt.Fprintf(a.stdout, "\nTry it:\ncurl -s %s%s -d '%s'\n\n`termux-mcp connect` sets up a client.\n",
-		quote.Shell(here.URL(schemeAt(daemon, here), daemon.Port)), header,
-		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"echo hello"}}}`)
-}
-
-func (a *app) onTerminal() bool {
-	f, ok := a.stdout.(*os.File)
-	if !ok {
-		return false
-	}
-	_, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
-	return err == nil
 }

@@ -20,6 +20,7 @@ import (
 	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/api"
+	"termux-mcp/internal/termux/screen"
 	"termux-mcp/server/tools"
 	"termux-mcp/session"
 )
@@ -163,6 +164,7 @@ func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 		}},
 	}
 	box.Sessions = a.openSessions(d, box, shell, ring)
+	box.Screen = screen.New(screen.Options{Spawner: spawner, Wait: time.Duration(d.Wait), Serial: d.Serial, Reserve: box.Budget.Work.Take})
 	if !d.AllowDangerous {
 		box.Guard = a.newGuard(spawner)
 	}

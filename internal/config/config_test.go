@@ -1,6 +1,8 @@
 package config
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,11 +125,68 @@ func FuzzSettingsFile(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		found, _ := parseFile(text)
-		for _, a := range found {
-			if a.name == "" || strings.ContainsAny(a.name+a.value, "\r\n\x00") {
+		lines := splitLines(text)
+		for _, line := range lines {
+			if a, _ := parseLine(line); strings.ContainsAny(a.name+a.value, "\r\n\x00") {
 				t.Errorf("%q gave %+v", text, a)
 			}
 		}
+		if strings.Join(lines, "") != text {
+			t.Errorf("%q was split into %q", text, lines)
+		}
+		var last assignment
+		for _, line := range splitLines(withSetting(text, "A", "new")) {
+			if a, _ := parseLine(line); a.name == "A" {
+				last = a
+			}
+		}
+		if last.value != "new" {
+			t.Errorf("after setting A in %q, it is %q", text, last.value)
+		}
 	})
+}
+
+func TestSetKeepsTheRestOfTheFile(t *testing.T) {
+	for _, c := range []struct{ before, value, after string }{
+		{"", "1", "A=1\n"},
+		{"B=2", "two words", "B=2\nA='two words'\n"},
+		{"\ufeff# A=0\r\nB=\xff\r\n", "it's #1", "\ufeff# A=0\r\nB=\xff\r\nA=\"it's #1\"\r\n"},
+		{"A=1\n  export a = \"2\" # why\r\nnot a setting\n", "3", "A=1\n  export a =3 # why\r\nnot a setting\n"},
+		{"A=\"unclosed\n", "", "A=\n"},
+		{"\xff\xfeA\x00=\x001\x00", "2", "\xff\xfeA\x00=\x002\x00"},
+	} {
+		target, link := filepath.Join(t.TempDir(), "env"), filepath.Join(t.TempDir(), "env")
+		if err := errors.Join(os.WriteFile(target, []byte(c.before), 0o600), os.Symlink(target, link), Set(link, "A", c.value)); err != nil {
+			t.Fatal(err)
+		}
+		if after, _ := os.ReadFile(target); string(after) != c.after {
+			t.Errorf("%q became %q, want %q", c.before, after, c.after)
+		}
+	}
+}
+
+func TestASnapshotSeesOnlyWhatARestartWouldChange(t *testing.T) {
+	const fromFile, fromEnv = "a-token-from-the-file", "a-token-from-the-environment"
+	for token, want := range map[string]string{"": "MCP_AUTH_TOKEN MCP_REPLIES", fromEnv: "MCP_REPLIES"} {
+		c, err := load(t, TokenVar+"="+fromFile, vars{"MCP_WAIT": "2", TokenVar: token}, vars{"MCP_PORT": "3"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		stored, _ := json.Marshal(c.Snapshot())
+		var s Snapshot
+		if err := json.Unmarshal(stored, &s); err != nil || strings.Contains(string(stored), "a-token") {
+			t.Fatalf("%v in %s", err, stored)
+		}
+		if names, err := s.Changed(); err != nil || names != nil {
+			t.Errorf("nothing has changed, but got %v, %v", names, err)
+		}
+		for name, value := range (vars{"MCP_WAIT": "9", "MCP_PORT": "9", "MCP_REPLIES": "json", TokenVar: fromFile + "2"}) {
+			if err := Set(c.File, name, value); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if names, err := s.Changed(); err != nil || strings.Join(names, " ") != want {
+			t.Errorf("got %v, %v, want %s", names, err, want)
+		}
+	}
 }

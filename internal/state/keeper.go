@@ -43,11 +43,11 @@ func (d Dir) Keep(ring *Ring, restored func(error)) *Keeper {
 	return k
 }
 
-// Await returns once the token and the lock are as they should be. A deletion may be under way,
+// Await returns once the files are as they should be. A deletion may be under way,
 // which the watch reports only a moment later.
 func (k *Keeper) Await() {
 	k.mu.Lock()
-	lost := slices.ContainsFunc(k.paths[:2], k.lost)
+	lost := slices.ContainsFunc(k.paths, k.lost)
 	k.mu.Unlock()
 	if lost {
 		k.sync()
@@ -90,10 +90,11 @@ func (k *Keeper) restore() error {
 	for deadline := time.Now().Add(deletionWait); !missing(string(k.dir)) && time.Now().Before(deadline); {
 		time.Sleep(deletionPause / 10)
 	}
+	// Another process may have made a new token meanwhile, but the clients have the old one.
 	var errs []error
 	for _, path := range k.paths {
-		if k.lost(path) {
-			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.WriteFile(path, k.copies[path], 0o600))
+		if data, kept := k.copies[path]; kept {
+			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.WriteFile(path, data, 0o600))
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

@@ -3,6 +3,7 @@
 //	format           the format version
 //	token            the generated token
 //	clients.json     the named tokens, as hashes
+//	pairing.json     the offer that `pair` has open
 //	locked           there between `lock` and `unlock`
 //	tls.pem          the self-signed certificate and its key
 //	sessions/NAME/   one ring of sessions for each process that runs at the same time

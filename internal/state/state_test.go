@@ -2,9 +2,11 @@ package state
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -94,5 +96,67 @@ func TestOpenMakesTheFolderPrivateAndRefusesANewerFormat(t *testing.T) {
 	}
 	if _, err := Open(string(d)); err == nil || !strings.Contains(err.Error(), "upgrade termux-mcp") || !d.private() {
 		t.Errorf("got %v, private %v", err, d.private())
+	}
+}
+
+func TestFormatOneIsMigratedWithItsToken(t *testing.T) {
+	d := Dir(t.TempDir())
+	const token = "the-token-of-the-first-release"
+	check(t, os.WriteFile(d.join(formatFile), []byte("1\n"), 0o600), os.WriteFile(d.join(tokenFile), []byte(token+"\n"), 0o600))
+	_, openErr := Open(string(d))
+	got, tokenErr := d.Token()
+	stored, readErr := os.ReadFile(d.join(formatFile))
+	check(t, openErr, tokenErr, readErr)
+	if got != token || string(stored) != "2\n" || d.Locked() {
+		t.Errorf("token %q, format %q, locked %v", got, stored, d.Locked())
+	}
+}
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestANamedTokenIsStoredAsAHashAndWrittenOnceAMinute(t *testing.T) {
+	d := fresh(t)
+	token, err := d.AddClient(Client{Name: "notes", Folders: []string{"/n"}, ReadOnly: true})
+	check(t, err)
+	if c, found := d.Identify(token); !found || c.Name != "notes" || c.Folders[0] != "/n" || !c.ReadOnly {
+		t.Errorf("got %+v, %v", c, found)
+	}
+	first, _ := os.ReadFile(d.join(clientsFile))
+	d.Identify(token)
+	second, _ := os.ReadFile(d.join(clientsFile))
+	if !bytes.Equal(first, second) || !bytes.Contains(first, []byte("last_used")) || bytes.Contains(first, []byte(token)) {
+		t.Errorf("after one use:\n%s\nafter two:\n%s", first, second)
+	}
+	for _, wrong := range []string{"", hashOf(token), token + " "} {
+		if _, found := d.Identify(wrong); found {
+			t.Errorf("%q got in", wrong)
+		}
+	}
+}
+
+func TestNoChangeOfTheClientsUndoesAnother(t *testing.T) {
+	d := fresh(t)
+	var wg sync.WaitGroup
+	for i := range 8 {
+		wg.Go(func() {
+			name := strconv.Itoa(i)
+			token, err := d.AddClient(Client{Name: name})
+			wg.Go(func() { d.Identify(token) })
+			if i%2 == 0 {
+				err = errors.Join(err, d.RevokeClient(name))
+			}
+			if _, found := d.Identify(token); err != nil || found != (i%2 == 1) {
+				t.Errorf("client %d: found %v, %v", i, found, err)
+			}
+		})
+	}
+	wg.Wait()
+	if clients, err := d.Clients(); err != nil || len(clients) != 4 {
+		t.Errorf("got %+v, %v", clients, err)
 	}
 }
