@@ -112,6 +112,8 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		if caller, ok := h.identify(w, r, ""); ok {
 			h.serveFile(w, r, caller)
 		}
+	case h.isPairing(r):
+		h.servePairing(w, r)
 	default:
 		ignoreBody(w, r)
 		writeError(w, http.StatusNotFound, "no such route; the MCP endpoint is /mcp")

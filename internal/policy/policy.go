@@ -45,6 +45,11 @@ type Access struct {
 // Paths lists every path: those that are read or removed, then those that are written.
 func (a Access) Paths() []string { return slices.Concat(a.Reads, a.Removes, a.Writes) }
 
+// Need is the memory that judging and doing the call takes. The guard's syntax tree is up to a hundred times the command.
+func (a Access) Need() int64 {
+	return max(a.Memory, min(40<<20, 100*int64(len(a.Command)+len(a.Stdin))))
+}
+
 // The refusals, beside *guard.Refusal and ErrBusy.
 var (
 	ErrLocked = errors.New("the owner has locked termux-mcp")
@@ -84,5 +89,5 @@ func (p Policy) Judge(a Access) error {
 	if a.Command == "" {
 		return nil
 	}
-	return p.Guard.Command(a.Command, a.Stdin, a.Dir)
+	return p.Guard.Command(a.Command, a.Stdin, a.Dir, a.Env...)
 }

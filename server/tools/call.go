@@ -57,9 +57,9 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 		return err
 	}
 	describe(&entry, access)
-	if access.Memory > 2*c.size {
+	if access.Need() > 2*c.size {
 		release()
-		releaseAll, err := b.Budget.Work.Take(ctx, access.Memory+c.size)
+		releaseAll, err := b.Budget.Work.Take(ctx, access.Need()+c.size)
 		defer releaseAll()
 		if err != nil {
 			return err

@@ -29,7 +29,6 @@ type Pipe struct {
 	// Turn, if set, waits until there is memory for a message. Meanwhile no more is read.
 	Turn func(ctx context.Context, bytes int64) (release func(), err error)
 
-	open    context.Context // ends with the input
 	places  chan struct{}
 	batches bool
 	cancels Cancellations[string]
@@ -48,9 +47,7 @@ func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
 func (p *Pipe) Serve(in io.Reader, out io.Writer) error {
 	var working sync.WaitGroup
 	defer working.Wait()
-	open, end := context.WithCancel(context.Background())
-	defer end()
-	p.open, p.out, p.places = open, out, make(chan struct{}, maxInFlight)
+	p.out, p.places = out, make(chan struct{}, maxInFlight)
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for {
 		line, whole, err := readLine(reader, p.Limit)
@@ -121,10 +118,7 @@ func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte))
 		return
 	}
 	ctx, forget := context.Background(), func() {}
-	switch {
-	case m.Method == string(mcp.MethodSubscriptionsListen):
-		ctx, forget = p.untilEndOfInput(m) // it has no reply to wait for
-	case m.ID != nil:
+	if m.ID != nil {
 		ctx, forget = p.cancels.Watch(string(m.ID))
 	}
 	working.Go(func() {
@@ -136,17 +130,6 @@ func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte))
 			}
 		})
 	})
-}
-
-func (p *Pipe) untilEndOfInput(m Message) (context.Context, func()) {
-	ctx, forget := p.cancels.Watch(string(m.ID))
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(p.open, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-		forget()
-	}
 }
 
 func (p *Pipe) admit(size int) (release func(), err error) {

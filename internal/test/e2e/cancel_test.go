@@ -2,20 +2,96 @@ package e2e
 
 import (
 	"fmt"
+	"io"
+	"net"
+	"os"
 	"strings"
 	"testing"
+	"time"
 )
+
+// gated is a command that says its pid, waits for the file `go`, and then leaves a line in `ran`.
+const gated = "echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo x >> ran; echo done"
+
+// dialAndSend makes a request by hand, so that the test decides how its connection ends.
+func (d *daemon) dialAndSend(body string, headers ...string) *net.TCPConn {
+	d.t.Helper()
+	c, err := net.Dial("tcp", "127.0.0.1:"+d.port)
+	must(d.t, err)
+	d.t.Cleanup(func() { c.Close() })
+	must(d.t, c.SetDeadline(time.Now().Add(patience)))
+	head := strings.Join(append(headers, d.bearer(), "Host: localhost", "Connection: close"), "\r\n")
+	_, err = fmt.Fprintf(c, "POST /mcp HTTP/1.1\r\n%s\r\nContent-Length: %d\r\n\r\n%s", head, len(body), body)
+	must(d.t, err)
+	return c.(*net.TCPConn)
+}
+
+// resetAndAwaitLog breaks a connection as a failing link does, and waits until the daemon has noticed.
+func (d *daemon) resetAndAwaitLog(c *net.TCPConn) {
+	d.t.Helper()
+	must(d.t, c.SetLinger(0))
+	c.Close()
+	eventually(d.t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
+}
+
+func readAll(t *testing.T, r io.Reader) string {
+	t.Helper()
+	data, err := io.ReadAll(r)
+	must(t, err)
+	return string(data)
+}
 
 func TestCancellingKills(t *testing.T) {
 	d := start(t)
 	defer d.background(toolCall(7, "run_command", args{"command": sleeper, "wait": 300}), "Mcp-Session-Id: mine")()
 	equal(t, d.alive("pid"), true)
-	for _, stranger := range []string{"Mcp-Session-Id: other", "Accept: */*"} {
-		equal(t, d.request("POST", "/mcp", cancelMessage(7), d.bearer(), stranger).status, 202)
-	}
-	equal(t, d.sessions()[0].Running, true)
-	d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: mine")
+	equal(t, d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: mine").status, 202)
 	d.awaitDeath("pid")
+}
+
+// A cancellation ends its call before the 202 is sent, so a wrong one shows in the reply without any waiting.
+func TestNobodyCancelsAnothersCall(t *testing.T) {
+	t.Parallel()
+	for _, session := range []string{"Mcp-Session-Id: mine", "Accept: */*"} {
+		d := newHome(t).serve()
+		c := d.dialAndSend(toolCall(7, "run_command", args{"command": gated, "wait": 300}), session)
+		equal(t, d.alive("pid"), true)
+		d.request("POST", "/mcp", cancelMessage(7), d.bearer(), "Mcp-Session-Id: other")
+		d.request("POST", "/mcp", cancelMessage(7), d.bearer())
+		d.request("POST", "/mcp", cancelMessage(8), d.bearer(), session)
+		named, _ := d.cli(0, "token", "add", "other")
+		d.request("POST", "/mcp", cancelMessage(7), "Authorization: Bearer "+strings.TrimSpace(named), session)
+		d.write("go", "")
+		contains(t, readAll(t, c), `exit_code=0\ndone`)
+	}
+}
+
+func TestAResetInTheNewRevisionEndsOnlyTheWait(t *testing.T) {
+	d := start(t)
+	body, headers := modernCall(1, "run_command", args{"command": gated, "wait": 300})
+	c := d.dialAndSend(body, headers...)
+	equal(t, d.alive("pid"), true)
+	d.resetAndAwaitLog(c)
+	id := d.sessions()[0].SessionID
+	equal(t, d.call("wait_session", args{"session_id": id, "wait": 0.5}).Running, true)
+	d.write("go", "")
+	equal(t, d.finish(result{Running: true, SessionID: id}).Stdout, "done\n")
+}
+
+func TestHangingUpCancelsNoChangeToFiles(t *testing.T) {
+	d := start(t)
+	d.sh("mkdir from; cd from; seq 500 | xargs touch")
+	modern, headers := modernCall(1, "copy_path", args{"source": "from", "destination": "b"})
+	for name, c := range map[string]*net.TCPConn{
+		"a": d.dialAndSend(toolCall(1, "copy_path", args{"source": "from", "destination": "a"})),
+		"b": d.dialAndSend(modern, headers...),
+	} {
+		c.Close()
+		eventually(t, name+" is whole", func() bool {
+			entries, _ := os.ReadDir(d.path(name))
+			return len(entries) == 500
+		})
+	}
 }
 
 func TestACancellationAfterHangingUpStillKills(t *testing.T) {

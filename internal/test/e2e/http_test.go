@@ -13,7 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"termux-mcp/internal/laptop/bridge"
+	"termux-mcp/internal/laptop/link"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -156,7 +156,7 @@ func (d *daemon) pin() string {
 	c, err := tls.Dial("tcp", "127.0.0.1:"+d.port, &tls.Config{InsecureSkipVerify: true})
 	must(d.t, err)
 	defer c.Close()
-	return bridge.Pin(c.ConnectionState().PeerCertificates[0].Raw)
+	return link.Pin(c.ConnectionState().PeerCertificates[0].Raw)
 }
 
 func TestOnePortAnswersHTTPSWithAKeptOrOwnCertificate(t *testing.T) {

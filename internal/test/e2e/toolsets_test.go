@@ -67,3 +67,16 @@ func onPhone(t *testing.T, mode apitest.Mode) (*home, *apitest.Phone) {
 	return newHome(t, "PREFIX="+prefix, "TERMUX_VERSION=0.118.3", "PATH="+prefix+"/bin:"+os.Getenv("PATH"), "TZ=Asia/Kolkata"),
 		apitest.Install(t, prefix+"/bin", mode)
 }
+
+func TestTheHandshakeSaysWhatTheMachineIs(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, "MCP_SHELL=sh", "MCP_WAIT=7")
+	long := strings.Repeat(strings.Repeat("é", 100)+"/", 5)
+	h.write(long+"f", "")
+	h.env = append(h.env, "TERMINAL_CWD="+long, "ANDROID_ROOT=/system", "ANDROID_DATA=/data")
+	d := h.serve()
+	hello := message(1, "initialize", args{"protocolVersion": "2025-11-25", "capabilities": args{}, "clientInfo": args{"name": "t"}})
+	told := decode[struct{ Result struct{ Instructions string } }](t, d.request("POST", "/mcp", hello, d.bearer()).body).Result.Instructions
+	contains(t, told, "Android phone", "a new sh ", h.dir, "7 s", "pkg install", "~/storage", "$TMPDIR")
+	equal(t, len(told) <= 1000, true)
+}
