@@ -2,7 +2,7 @@
 # Measures a release build beside the bare operations and two Node servers, on Linux.
 # It needs ripgrep, curl, Node, unshare and 8 GB in TMPDIR.
 #
-#   scripts/bench.sh [speed] [memory] [scale] [peers] [soak]     the default is all but soak
+#   scripts/bench.sh [PART...]     docs/performance.md names the parts; the default is all but soak
 set -eu
 cd "$(dirname "$0")/.."
 

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,14 +34,17 @@ func main() {
 	}
 	b.dir = must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(b.dir)
-	parts := map[string]func(){"speed": b.speed, "memory": b.memory, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak}
+	parts := map[string]func(){
+		"speed": b.speed, "memory": b.memory, "load": b.load, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak,
+	}
+	all := slices.Sorted(maps.Keys(parts))
 	names := flag.Args()
 	if len(names) == 0 {
-		names = []string{"speed", "memory", "scale", "peers"}
+		names = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == "soak" })
 	}
 	for _, name := range names {
 		if parts[name] == nil {
-			log.Panicf("no part %q; there are speed, memory, scale, peers and soak", name)
+			log.Panicf("no part %q; there are %s", name, strings.Join(all, ", "))
 		}
 		fmt.Printf("\n## %s\n\n", name)
 		parts[name]()

@@ -71,38 +71,64 @@ func (s *server) stop() {
 
 func (s *server) path(name string) string { return filepath.Join(s.home, name) }
 
-// request returns the text of the reply, and fails the run on an error.
-func (s *server) request(method string, params args) string {
-	message := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, must(json.Marshal(params)))
-	var reply struct {
-		ID     int
-		Error  json.RawMessage
-		Result struct {
-			Content []struct{ Text string }
-			IsError bool
-		}
+// answer is a JSON-RPC reply.
+type answer struct {
+	ID     int
+	Error  *struct{ Message string }
+	Result struct {
+		Content []struct{ Text string }
+		IsError bool
 	}
-	if s.url != "" {
-		request := must(http.NewRequest(http.MethodPost, s.url, bytes.NewReader(message)))
-		request.Header.Set("Content-Type", "application/json")
-		request.Header.Set("Authorization", "Bearer "+token)
-		response, err := s.client.Do(request)
-		check(err)
-		defer response.Body.Close()
-		check(json.Unmarshal(must(io.ReadAll(response.Body)), &reply))
-	} else {
-		for must(s.in.Write(message)); reply.ID == 0; {
-			_ = json.Unmarshal(must(s.out.ReadBytes('\n')), &reply) // a peer also sends notifications
-		}
-	}
-	if reply.Error != nil || reply.Result.IsError {
-		log.Panicf("%.200s: %s %.500v", message, reply.Error, reply.Result.Content)
-	}
-	if len(reply.Result.Content) == 0 {
+}
+
+func (a answer) text() string {
+	switch {
+	case a.Error != nil:
+		return "Error: " + a.Error.Message
+	case len(a.Result.Content) == 0:
 		return ""
 	}
-	return reply.Result.Content[0].Text
+	return a.Result.Content[0].Text
 }
+
+func rpcMessage(method string, params args) []byte {
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`+"\n", method, must(json.Marshal(params)))
+}
+
+func callMessage(tool string, a args) []byte {
+	return rpcMessage("tools/call", args{"name": tool, "arguments": a})
+}
+
+func (s *server) send(message []byte) (reply answer) {
+	if s.url == "" {
+		must(s.in.Write(message))
+		for reply.ID == 0 {
+			_ = json.Unmarshal(must(s.out.ReadBytes('\n')), &reply) // a peer also sends notifications
+		}
+		return reply
+	}
+	request := must(http.NewRequest(http.MethodPost, s.url, bytes.NewReader(message)))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := s.client.Do(request)
+	check(err)
+	defer response.Body.Close()
+	check(json.Unmarshal(must(io.ReadAll(response.Body)), &reply))
+	return reply
+}
+
+// request returns the text of the reply, and fails the run on an error.
+func (s *server) request(method string, params args) string {
+	message := rpcMessage(method, params)
+	reply := s.send(message)
+	if reply.Error != nil || reply.Result.IsError {
+		log.Panicf("%.200s: %.500s", message, reply.text())
+	}
+	return reply.text()
+}
+
+// attempt is a call that may be refused.
+func (s *server) attempt(tool string, a args) string { return s.send(callMessage(tool, a)).text() }
 
 func (s *server) call(tool string, a args) string {
 	return s.request("tools/call", args{"name": tool, "arguments": a})
