@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -40,18 +41,21 @@ func flatten(t reflect.Type, prefix string) (all []param) {
 			continue
 		}
 		p.name = prefix + p.name
-		if all = append(all, p); p.field.Type.Kind() == reflect.Slice && p.field.Type.Elem().Kind() == reflect.Struct {
+		all = append(all, p)
+		if p.field.Type.Kind() == reflect.Slice && p.field.Type.Elem().Kind() == reflect.Struct {
 			all = append(all, flatten(p.field.Type.Elem(), p.name+"[].")...)
 		}
 	}
 	return all
 }
 
-// resultFields lists the fields of a result, with those of the objects in it.
-func resultFields(t reflect.Type, prefix string) (all []string) {
+// resultFields lists the fields of a result, with those of the objects in it, each under its full name.
+func resultFields(t reflect.Type, prefix string) (all []reflect.StructField) {
 	for _, field := range tagged(t, "json") {
-		inner, name := field.Type, prefix+field.Name
-		if all = append(all, name); inner.Kind() == reflect.Slice {
+		field.Name = prefix + field.Name
+		all = append(all, field)
+		inner, name := field.Type, field.Name
+		if inner.Kind() == reflect.Slice {
 			inner, name = inner.Elem(), name+"[]"
 		} else if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
@@ -68,39 +72,79 @@ func TestPromisedToolsArgumentsAndFieldsStay(t *testing.T) {
 	for _, tool := range catalogue() {
 		offered = append(offered, tool.name+" in "+tool.toolset)
 		for _, p := range flatten(tool.args, "") {
-			if offered = append(offered, fmt.Sprint(tool.name, " takes ", p.name, " ", schemaOf(p.field.Type, "").Type)); p.optional {
+			offered = append(offered, fmt.Sprint(tool.name, " takes ", p.name, " ", schemaOf(p.field.Type, "").Type))
+			if p.optional {
 				offered = append(offered, tool.name+" does without "+p.name)
 			}
 		}
-		for _, name := range resultFields(tool.result, "") {
-			offered = append(offered, tool.name+" gives "+name)
+		for _, field := range resultFields(tool.result, "") {
+			offered = append(offered, tool.name+" gives "+field.Name)
 		}
 	}
 	testenv.Promised(t, "testdata/promised.txt", offered)
 }
 
+// reference writes docs/tools.md. A table that an earlier tool has too becomes a link to that one.
+type reference struct {
+	strings.Builder
+	firstWith   map[string]string
+	unexplained []string
+}
+
+func (r *reference) table(tool, what, head string, rows []string) {
+	text := strings.Join(rows, "")
+	switch first := r.firstWith[text]; {
+	case text == "":
+	case first != "" && len(rows) > 1:
+		fmt.Fprintf(r, "\n%s as for [%s](#%[2]s).\n", what, first)
+	default:
+		r.firstWith[text] = tool
+		fmt.Fprintf(r, "\n%s\n%s|\n%s", head, strings.Repeat("|---", strings.Count(head, "|")-1), text)
+	}
+}
+
+func (r *reference) explain(tool, name string, tag reflect.StructTag) string {
+	text := cmp.Or(tag.Get("ref"), tag.Get("doc"))
+	if text == "" {
+		r.unexplained = append(r.unexplained, tool+" "+name)
+	}
+	return strings.ReplaceAll(text, "|", `\|`)
+}
+
+func (r *reference) add(t tool) {
+	fmt.Fprintf(r, "\n### %s\n\n%s\n", t.name, strings.ReplaceAll(t.description, "_*", `_\*`))
+	var arguments, fields []string
+	for _, p := range flatten(t.args, "") {
+		kind := schemaOf(p.field.Type, "").Type
+		if !p.optional {
+			kind += ", required"
+		}
+		arguments = append(arguments, fmt.Sprintf("| `%s` | %s | %s |\n", p.name, kind, r.explain(t.name, p.name, p.field.Tag)))
+	}
+	for _, field := range resultFields(t.result, "") {
+		if field.Name != "note" {
+			fields = append(fields, fmt.Sprintf("| `%s` | %s |\n", field.Name, r.explain(t.name, field.Name, field.Tag)))
+		}
+	}
+	r.table(t.name, "Arguments", "| argument | type | |", arguments)
+	r.table(t.name, "Result", "| result field | |", fields)
+}
+
 func TestTheToolReferenceIsCurrent(t *testing.T) {
-	var docs strings.Builder
+	docs := reference{firstWith: map[string]string{}}
 	docs.WriteString("# Tools\n\n<!-- Generated from server/tools by UPDATE=1 go test ./server/tools -->\n\n" +
-		"Each tool as a model sees it. [behaviour.md](behaviour.md) has the reply forms, the rules and the limits.\n")
+		"Each tool with its arguments and result fields. Most results can also have a `note`: a remark on what to do next.\n" +
+		"[calls.md](calls.md) has the reply forms and what all tools share.\n")
 	toolset := ""
 	for _, tool := range catalogue() {
 		if tool.toolset != toolset {
 			toolset = tool.toolset
 			fmt.Fprintf(&docs, "\n## Toolset `%s`\n", toolset)
 		}
-		fmt.Fprintf(&docs, "\n### %s\n\n%s\n\n", tool.name, strings.ReplaceAll(tool.description, "_*", `_\*`))
-		if params := flatten(tool.args, ""); len(params) > 0 {
-			docs.WriteString("| argument | type | |\n|---|---|---|\n")
-			for _, p := range params {
-				if !p.optional {
-					p.doc = strings.TrimSpace("Required. " + p.doc)
-				}
-				fmt.Fprintf(&docs, "| `%s` | %s | %s |\n", p.name, schemaOf(p.field.Type, "").Type, p.doc)
-			}
-			docs.WriteString("\n")
-		}
-		fmt.Fprintf(&docs, "Result: `%s`.\n", strings.Join(resultFields(tool.result, ""), "`, `"))
+		docs.add(tool)
+	}
+	if len(docs.unexplained) > 0 {
+		t.Logf("these need a doc or ref tag: %s", strings.Join(docs.unexplained, ", "))
 	}
 	testenv.Generated(t, "../../docs/tools.md", docs.String())
 }

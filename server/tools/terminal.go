@@ -28,7 +28,7 @@ func terminalTools() []tool {
 }
 
 type cwdResult struct {
-	Cwd string `json:"cwd"`
+	Cwd string `json:"cwd" doc:"The current folder"`
 }
 
 type cdArgs struct {

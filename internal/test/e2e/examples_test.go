@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"termux-mcp/internal/base/quote"
+)
+
+// An example is a fenced block of type mcp. A line `$ COMMAND` runs in a shell, `> TOOL {JSON}` is a call,
+// and the lines after either are its output, in which … stands for any text.
+var (
+	exampleBlock = regexp.MustCompile("(?ms)^```mcp\n(.*?)^```")
+	exampleStep  = regexp.MustCompile(`(?m)^(?:\$ (.*)|> ([a-z_]+) (\{.*\}))\n`)
+	exampleID    = regexp.MustCompile(`(?:session_id|change_id)=([\w-]+)`)
+)
+
+const exampleHome = "/home/me"
+
+func TestTheExamplesInTheDocsAreReal(t *testing.T) {
+	t.Parallel()
+	pages, err := filepath.Glob("../../../docs/*.md")
+	must(t, err)
+	for _, page := range append(pages, "../../../README.md") {
+		text, err := os.ReadFile(page)
+		must(t, err)
+		blocks := exampleBlock.FindAllStringSubmatch(string(text), -1)
+		if len(blocks) == 0 {
+			continue
+		}
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("some examples wait")
+			}
+			t.Parallel()
+			reader := newExampleReader(t)
+			for _, block := range blocks {
+				reader.follow(block[1])
+			}
+		})
+	}
+}
+
+// exampleReader does what a page says.
+type exampleReader struct {
+	*daemon
+	ids []string // pairs of an id on the page and the real one
+}
+
+func newExampleReader(t *testing.T) *exampleReader {
+	bin := t.TempDir()
+	var words []string
+	for _, word := range program {
+		words = append(words, quote.Shell(word))
+	}
+	must(t, os.WriteFile(filepath.Join(bin, "termux-mcp"), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+` "$@"`), 0o755))
+	h := newHome(t, "PATH="+bin+":"+os.Getenv("PATH"), "TZ=UTC")
+	return &exampleReader{daemon: h.serve(), ids: []string{exampleHome, h.dir}}
+}
+
+func (r *exampleReader) real(text string) string { return strings.NewReplacer(r.ids...).Replace(text) }
+
+func (r *exampleReader) follow(block string) {
+	steps, outputs := exampleStep.FindAllStringSubmatch(block, -1), exampleStep.Split(block, -1)
+	if len(steps) == 0 || outputs[0] != "" {
+		r.t.Fatalf("an example must begin with a command or a call:\n%s", block)
+	}
+	for i, step := range steps {
+		var got string
+		if step[1] != "" {
+			out, _ := r.command("bash", "-c", r.real(step[1])).CombinedOutput() // the output shows a failure
+			got = string(out)
+		} else {
+			got = r.post("/mcp", toolCall(1, step[2], json.RawMessage(r.real(step[3])))).text()
+		}
+		if !r.matches(strings.TrimSpace(got), strings.TrimSpace(outputs[i+1])) {
+			r.t.Fatalf("%sgives\n%s\nbut the page has\n%s", step[0], got, r.real(outputs[i+1]))
+		}
+	}
+}
+
+// matches compares an output with the page's, and learns the ids that the page shows for the first time.
+func (r *exampleReader) matches(got, want string) bool {
+	var unknown []string
+	for _, id := range exampleID.FindAllStringSubmatch(want, -1) {
+		if !slices.Contains(r.ids, id[1]) && !slices.Contains(unknown, id[1]) {
+			unknown = append(unknown, id[1])
+		}
+	}
+	pattern := regexp.QuoteMeta(regexp.MustCompile(`(?m)[ \r]+$`).ReplaceAllString(r.real(want), ""))
+	var captured []string
+	for i, id := range unknown {
+		name := "id" + string(rune('a'+i))
+		pattern = strings.Replace(pattern, "_id="+id, `_id=(?P<`+name+`>\S+)`, 1)
+		pattern = strings.ReplaceAll(pattern, id, `\S+`)
+		captured = append(captured, name)
+	}
+	expression := regexp.MustCompile("(?s)^" + strings.ReplaceAll(pattern, "…", ".*?") + "$")
+	found := expression.FindStringSubmatch(regexp.MustCompile(`(?m)[ \r]+$`).ReplaceAllString(got, ""))
+	for i := 0; found != nil && i < len(unknown); i++ {
+		r.ids = append(r.ids, unknown[i], found[expression.SubexpIndex(captured[i])])
+	}
+	return found != nil
+}
