@@ -22,6 +22,8 @@ type Spawner struct {
 	Env    []string // the environment of every child
 	Prefix string   // Termux's prefix, which stands in for /usr and /bin in a shebang
 	Linker string   // the system linker, where Android forbids executing app data directly
+
+	MaxOutput int64 // of each stream that Run keeps; 0 means 4 MiB
 }
 
 // Spec describes one program to start.

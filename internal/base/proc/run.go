@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -53,8 +54,8 @@ func (s Spawner) Run(ctx context.Context, stdin string, argv ...string) (Output,
 		_, _ = io.WriteString(ours[0], stdin) // a program need not read its input
 		ours[0].Close()
 	})
-	copying.Go(func() { out.Stdout = readCapped(ours[1]) })
-	copying.Go(func() { out.Stderr = readCapped(ours[2]) })
+	copying.Go(func() { out.Stdout = s.readCapped(ours[1]) })
+	copying.Go(func() { out.Stderr = s.readCapped(ours[2]) })
 
 	killed := make(chan struct{})
 	spare := context.AfterFunc(ctx, func() {
@@ -73,8 +74,8 @@ func (s Spawner) Run(ctx context.Context, stdin string, argv ...string) (Output,
 	return out, err
 }
 
-func readCapped(r io.Reader) []byte {
-	data, _ := io.ReadAll(io.LimitReader(r, maxRunOutput))
+func (s Spawner) readCapped(r io.Reader) []byte {
+	data, _ := io.ReadAll(io.LimitReader(r, cmp.Or(s.MaxOutput, maxRunOutput)))
 	_, _ = io.Copy(io.Discard, r)
 	return data
 }
