@@ -1,18 +1,21 @@
 package tools
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
 	"testing"
 
+	"termux-mcp/internal/config"
 	"termux-mcp/internal/termux"
 )
 
 func testDecoder() decoder {
 	b := &Box{Host: termux.Host{Home: "/home", Tmp: "/scratch"}}
-	return decoder{func(given string) (string, error) { return b.resolve("/base", given) }}
+	b.Settings.Cwd = "/base"
+	return decoder{b.resolver(context.Background(), config.Files)}
 }
 
 func decodeAs[A any](raw string) (string, error) {
