@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/spelling"
 	"termux-mcp/internal/config"
 )
 
@@ -18,7 +22,7 @@ func (b *Box) view(ctx context.Context) *confine.View {
 	if !client.Scoped() {
 		return nil
 	}
-	return confine.New(client.Folders, []string{b.Settings.StateDir}, client.ReadOnly)
+	return confine.New(client.Folders, append([]string{b.Settings.StateDir}, b.Private...), client.ReadOnly)
 }
 
 // startDir is where the caller's relative paths start, and the path that it means by giving none.
@@ -29,22 +33,65 @@ func (b *Box) startDir(ctx context.Context) string {
 	return b.Settings.Cwd
 }
 
-// resolver returns what makes the paths in a call's arguments absolute.
+// resolver returns what turns each path in one call's arguments into the absolute path that was meant.
 func (b *Box) resolver(ctx context.Context, toolset string) func(given string) (string, error) {
 	base := b.startDir(ctx)
 	if toolset == config.Terminal {
 		base = b.currentDir()
 	}
-	return func(given string) (string, error) { return b.resolve(base, given) }
+	view := sync.OnceValue(func() *confine.View { return b.view(ctx) })
+	var finder *spelling.Finder
+	var previous struct{ spelled, meant string }
+	return func(given string) (string, error) {
+		spelled, err := b.absolute(base, given)
+		if err != nil {
+			return "", err
+		}
+		spelled = clean(view, spelled)
+		meant := spelled
+		if !spelling.Plain(spelled) {
+			if finder == nil {
+				finder = spelling.NewFinder(ctx, view())
+			}
+			meant = finder.Meant(spelled)
+		}
+		// Two spellings of one name in a row are a move from one to the other, as from NFD to NFC.
+		if meant == previous.meant && spelled != previous.spelled {
+			meant = spelled
+		}
+		previous.spelled, previous.meant = spelled, meant
+		return meant, nil
+	}
 }
 
-// resolve makes a path absolute. It keeps a trailing slash, which says "a folder".
-func (b *Box) resolve(base, given string) (string, error) {
+// ExactPath is the path in a URL of /files/, which may be spelled as a reply showed it. No neighbour is taken for it,
+// since a program that copies a folder may bring two names that differ only in their Unicode form.
+func (b *Box) ExactPath(ctx context.Context, shown string) string {
+	if !strings.Contains(shown, `\x`) {
+		return shown
+	}
+	return spelling.NewFinder(ctx, b.view(ctx)).Unshown(shown)
+}
+
+var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+
+// absolute puts in place of a path's start what it stands for. It looks at no file.
+func (b *Box) absolute(base, given string) (string, error) {
+	given = spelling.UnquoteAbsolute(given)
+	if scheme, rest, _ := strings.Cut(given, ":/"); strings.EqualFold(scheme, "file") && rest != "" {
+		var err error
+		given, err = pathOfURL("/" + rest)
+		if err != nil {
+			return "", err
+		}
+	}
 	switch {
 	case strings.TrimSpace(given) == "":
 		return "", errors.New("is empty")
 	case strings.ContainsRune(given, 0):
 		return "", errors.New("holds a NUL byte")
+	case strings.Contains(given, "://") && urlScheme.MatchString(given):
+		return "", fmt.Errorf("is a %.20s URL, but must be the path of a file on this device", urlScheme.FindString(given))
 	}
 	first, _, _ := strings.Cut(given, "/")
 	var root string
@@ -56,24 +103,59 @@ func (b *Box) resolve(base, given string) (string, error) {
 	case "$PREFIX", "${PREFIX}":
 		root = proc.Getenv(b.Spawner.Env, "PREFIX")
 	case "":
-		root = "/"
+		return given, nil
 	default:
-		root, first = base+"/", ""
+		return base + "/" + given, nil
 	}
 	if !filepath.IsAbs(root) {
 		return "", fmt.Errorf("starts with %s, which is not set here", first)
 	}
-	full := root + given[len(first):]
-	// After a symlink, .. is the parent of its target, which cleaning the text would get wrong.
-	if i := strings.LastIndex(full+"/", "/../"); i >= 0 {
-		if parent, err := filepath.EvalSymlinks(full[:i+3]); err == nil {
-			full = parent + "/" + full[i+3:]
+	return root + given[len(first):], nil
+}
+
+// pathOfURL takes what follows "file:". It is not url.Parse, as a model leaves # ? and a lone % in a name unescaped.
+func pathOfURL(rest string) (string, error) {
+	if hosted, ok := strings.CutPrefix(rest, "//"); ok {
+		host, below, _ := strings.Cut(hosted, "/")
+		switch strings.ToLower(host) {
+		case "", "localhost":
+			rest = "/" + below
+		case "~":
+			rest = hosted
+		default:
+			return "", fmt.Errorf("is a URL on the host %.40q; one for this device starts with file:///", host)
 		}
 	}
-	if full = filepath.Clean(full); strings.HasSuffix(given, "/") && full != "/" {
+	if decoded, err := url.PathUnescape(rest); err == nil {
+		return decoded, nil
+	}
+	return rest, nil
+}
+
+// clean tidies an absolute path. It keeps a trailing slash, which says "a folder".
+func clean(view func() *confine.View, full string) string {
+	folder := strings.HasSuffix(full, "/")
+	// After a symlink, .. is the parent of its target, which cleaning the text would get wrong.
+	if i := strings.LastIndex(full+"/", "/../"); i >= 0 {
+		parent, err := view().Resolve(full[:i+3])
+		if err != nil {
+			return full // whatever opens it follows the same links, and gives the reason
+		}
+		full = parent + "/" + full[i+3:]
+	}
+	full = filepath.Clean(full)
+	if folder && full != "/" {
 		full += "/"
 	}
-	return full, nil
+	return full
+}
+
+// relative gives a name in the starting folder a "./" where it would be taken for something else, as "~" would.
+func (b *Box) relative(name string) string {
+	if full, _ := b.absolute(".", name); full != "./"+name {
+		return "./" + name
+	}
+	return name
 }
 
 // or returns the path, or fallback if none was given.
@@ -93,5 +175,5 @@ func (p path) list() []string {
 }
 
 type pathArg struct {
-	Path path `arg:"path"`
+	Path path `arg:"path" ref:"Absolute, from the starting folder, from ~, or a file:// URL"`
 }
