@@ -1,26 +1,34 @@
 package fileops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/confine"
 )
 
-const maxListDepth = 32
+const (
+	maxListDepth = 32
+	// maxRankedOffset bounds a listing by time or size, which holds every entry before its page.
+	maxRankedOffset = 50_000
+)
 
 // ListOptions choose a page of a listing.
 type ListOptions struct {
-	Depth  int // 1, the default, is the folder's own entries; 32 at most
-	Offset int // entries to skip
+	Depth  int    // 1, the default, is the folder's own entries; 32 at most
+	Offset int    // entries to skip
+	Sort   string // name, the default; or modified or size, which rank the entries of all depths together, largest first
 	// MaxEntries is required. MaxBytes, if set, caps the names and link targets together with EntryOverhead for each.
 	MaxEntries, MaxBytes, EntryOverhead int
 }
@@ -31,26 +39,23 @@ type Entry struct {
 	Type     string // file, dir, symlink or other
 	Size     int64  // of a file
 	Modified time.Time
-	Target   string // of a symlink
+	Target   string // of a symlink, unless it leads out of the engine's view
 }
 
-// ListResult is a page of entries, sorted by name, each folder followed by what it holds.
+// ListResult is a page of entries. Sorted by name, each folder is followed by what it holds.
 type ListResult struct {
 	Entries    []Entry
 	NextOffset int // 0 at the end
 	Unreadable int // folders on this page that could not be listed
 }
 
-// List follows a symlink at path, but none inside it.
+// List follows a symlink at path, but none inside it. It does not enter a trash.
 func (e *Engine) List(ctx context.Context, path string, options ListOptions) (ListResult, error) {
-	if options.Offset < 0 || options.Depth < 0 || options.Depth > maxListDepth {
-		return ListResult{}, fail("list", path, because(fs.ErrInvalid, "the depth must be 1 to %d, and the offset 0 or more", maxListDepth))
-	}
 	options.MaxEntries = min(max(options.MaxEntries, 1), math.MaxInt32/8)
-	l := lister{ctx: ctx, ListOptions: options, root: strings.TrimSuffix(path, "/") + "/", skip: min(options.Offset, math.MaxInt32/4)}
-	err := l.folder("", options.Depth)
+	l := lister{ListOptions: options, ctx: ctx, view: e.view, root: strings.TrimSuffix(path, "/") + "/"}
+	err := l.list()
 	if errors.Is(err, syscall.ENOTDIR) {
-		if _, statErr := os.Stat(strings.TrimRight(path, "/")); statErr == nil {
+		if _, statErr := e.view.Stat(strings.TrimRight(path, "/")); statErr == nil {
 			err = because(err, "it is a file, not a folder")
 		}
 	}
@@ -63,79 +68,182 @@ func (e *Engine) List(ctx context.Context, path string, options ListOptions) (Li
 type lister struct {
 	ListOptions
 	ctx         context.Context
+	view        *confine.View
 	root        string
 	skip, bytes int
 	result      ListResult
 }
 
-func (l *lister) folder(prefix string, depth int) error {
-	entries, err := firstEntries(l.ctx, l.root+prefix, l.skip+l.MaxEntries-len(l.result.Entries)+1)
-	if err != nil {
+func (l *lister) list() error {
+	if l.Offset < 0 || l.Depth < 0 || l.Depth > maxListDepth {
+		return because(fs.ErrInvalid, "the depth must be 1 to %d, and the offset 0 or more", maxListDepth)
+	}
+	switch strings.ToLower(strings.TrimSpace(l.Sort)) {
+	case "", "name":
+		l.skip = min(l.Offset, math.MaxInt32/4)
+		return l.byName("", l.Depth)
+	case "modified", "mtime", "time", "date", "newest":
+		return l.ranked(func(a, b Entry) int { return b.Modified.Compare(a.Modified) })
+	case "size", "largest":
+		return l.ranked(func(a, b Entry) int { return cmp.Compare(b.Size, a.Size) })
+	}
+	return because(fs.ErrInvalid, "unknown sort %.40q; give name, modified or size", l.Sort)
+}
+
+// byName looks only at the entries of its page, since on shared storage each look is a round trip to another process.
+func (l *lister) byName(prefix string, depth int) error {
+	first := top[fs.DirEntry]{
+		size:    l.skip + l.MaxEntries - len(l.result.Entries) + 1,
+		compare: func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) },
+	}
+	if err := l.read(prefix, first.add); err != nil {
 		return err
 	}
-	for _, entry := range entries {
+	for _, found := range first.sorted() {
 		if l.skip > 0 {
 			l.skip--
 		} else {
-			l.add(prefix+entry.Name(), entry)
+			l.add(listEntry(prefix, found))
 		}
-		if l.result.NextOffset == 0 && entry.IsDir() && depth > 1 {
-			err := l.folder(prefix+entry.Name()+"/", depth-1)
-			if l.ctx.Err() != nil {
-				return l.ctx.Err()
-			}
+		if l.result.NextOffset == 0 && enters(found, depth) {
+			err := l.byName(prefix+found.Name()+"/", depth-1)
 			if err != nil && len(l.result.Entries) > 0 {
 				l.result.Unreadable++
 			}
 		}
-		if l.result.NextOffset > 0 {
+		if l.result.NextOffset > 0 || l.ctx.Err() != nil {
 			break
 		}
+	}
+	return l.ctx.Err()
+}
+
+func (l *lister) ranked(compare func(a, b Entry) int) error {
+	if l.Offset > maxRankedOffset {
+		return because(fs.ErrInvalid, "with this sort the offset is %d at most; list a smaller folder", maxRankedOffset)
+	}
+	best := top[Entry]{
+		size:    l.Offset + l.MaxEntries + 1,
+		compare: func(a, b Entry) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) },
+	}
+	if err := l.gather(&best, "", l.Depth); err != nil {
+		return err
+	}
+	entries := best.sorted()
+	for i := l.Offset; i < len(entries) && l.result.NextOffset == 0; i++ {
+		l.add(entries[i])
 	}
 	return nil
 }
 
-func (l *lister) add(name string, found fs.DirEntry) {
-	entry := Entry{Name: name, Type: tree.TypeName(found.Type())}
-	if found.Type() == fs.ModeSymlink {
-		entry.Target, _ = os.Readlink(l.root + name)
+func (l *lister) gather(best *top[Entry], prefix string, depth int) error {
+	err := l.read(prefix, func(found fs.DirEntry) {
+		best.add(listEntry(prefix, found))
+		if enters(found, depth) && l.gather(best, prefix+found.Name()+"/", depth-1) != nil {
+			l.result.Unreadable++
+		}
+	})
+	return cmp.Or(l.ctx.Err(), err)
+}
+
+func enters(found fs.DirEntry, depth int) bool {
+	return depth > 1 && found.IsDir() && !confine.IsTrash(found.Name())
+}
+
+// read visits a folder's entries in no order, and holds only a few at a time.
+func (l *lister) read(prefix string, visit func(fs.DirEntry)) error {
+	dir, err := l.view.OpenFile(l.root+prefix, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return err
 	}
-	l.bytes += len(name) + len(entry.Target) + l.EntryOverhead
+	defer dir.Close()
+	for {
+		batch, err := dir.ReadDir(256)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err := cmp.Or(err, l.ctx.Err()); err != nil {
+			return err
+		}
+		for _, found := range l.view.Visible(l.root+prefix, batch) {
+			visit(found)
+		}
+	}
+}
+
+func listEntry(prefix string, found fs.DirEntry) Entry {
+	entry := Entry{Name: prefix + found.Name(), Type: tree.TypeName(found.Type())}
+	info, err := found.Info()
+	if err != nil {
+		return entry
+	}
+	entry.Modified = info.ModTime()
+	if info.Mode().IsRegular() {
+		entry.Size = info.Size()
+	}
+	return entry
+}
+
+// add puts an entry on the page, or sets NextOffset if the page is full.
+func (l *lister) add(entry Entry) {
+	if entry.Type == "symlink" {
+		entry.Target = l.target(l.root + entry.Name)
+	}
+	l.bytes += len(entry.Name) + len(entry.Target) + l.EntryOverhead
 	if n := len(l.result.Entries); n == l.MaxEntries || n > 0 && l.MaxBytes > 0 && l.bytes > l.MaxBytes {
 		l.result.NextOffset = l.Offset + n
 		return
 	}
-	if info, err := found.Info(); err == nil {
-		if entry.Modified = info.ModTime(); info.Mode().IsRegular() {
-			entry.Size = info.Size()
-		}
-	}
 	l.result.Entries = append(l.result.Entries, entry)
 }
 
-// firstEntries returns the first n entries by name, and holds little more than twice that, however large the folder.
-func firstEntries(ctx context.Context, dir string, n int) ([]fs.DirEntry, error) {
+// target is what a link holds, unless that would name something outside the view.
+func (l *lister) target(link string) string {
+	target, _ := l.view.Readlink(link) // a link that is gone has none
+	if l.view == nil {
+		return target
+	}
+	// The text is judged, not the link, which may have been swapped since it was read.
+	path := target
+	if !filepath.IsAbs(target) {
+		path = filepath.Dir(link) + "/" + target
+	}
+	if _, err := l.view.Resolve(path); err != nil {
+		return ""
+	}
+	return target
+}
+
+// top keeps the first size items of all that are added, and holds no more than twice that.
+type top[T any] struct {
+	size    int
+	compare func(a, b T) int
+	items   []T
+}
+
+func (t *top[T]) add(item T) {
+	t.items = append(t.items, item)
+	if len(t.items) > 2*t.size {
+		t.sorted()
+	}
+}
+
+func (t *top[T]) sorted() []T {
+	slices.SortFunc(t.items, t.compare)
+	t.items = t.items[:min(len(t.items), t.size)]
+	return t.items
+}
+
+// firstEntries returns up to n entries of dir.
+func firstEntries(_ context.Context, dir string, n int) ([]fs.DirEntry, error) {
 	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	var entries []fs.DirEntry
-	for {
-		batch, err := f.ReadDir(1024)
-		done := errors.Is(err, io.EOF)
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil && !done {
-			return nil, err
-		}
-		if entries = append(entries, batch...); done || len(entries) > 2*n {
-			slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-			entries = entries[:min(len(entries), n)]
-		}
-		if done {
-			return entries, nil
-		}
+	entries, err := f.ReadDir(n)
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
+	return entries, err
 }

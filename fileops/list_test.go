@@ -3,9 +3,14 @@ package fileops
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"termux-mcp/internal/base/confine"
 )
 
 func TestListShowsTypesAndEntersNoInnerLink(t *testing.T) {
@@ -58,5 +63,36 @@ func TestListPagesJoinToTheWholeFolder(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %d entries, want %d in order", len(got), len(want))
 		}
+	}
+}
+
+func TestListRanksAllDepthsByTimeOrSize(t *testing.T) {
+	b := newBed(t)
+	var want []string
+	for i := range 700 {
+		name := fmt.Sprintf("d%d/%03d", i%3, i*37%700)
+		want = append(want, name)
+		b.put(name, strings.Repeat("x", 700-i))
+		must(t, os.Chtimes(b.at(name), time.Time{}, time.Now().Add(time.Duration(2000-i)*time.Minute)))
+	}
+	b.put(confine.TrashName+"/large", strings.Repeat("x", 1000))
+	for _, order := range []string{"modified", "size"} {
+		var got []string
+		for offset := 0; offset < len(want); offset += 100 {
+			page, err := b.List(t.Context(), b.dir, ListOptions{Depth: 2, Sort: order, Offset: offset, MaxEntries: 100})
+			must(t, err)
+			for _, entry := range page.Entries {
+				got = append(got, entry.Name)
+			}
+			if page.NextOffset != offset+100 {
+				t.Fatalf("the page at %d leads to %d", offset, page.NextOffset)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("by %s: %q", order, got)
+		}
+	}
+	if _, err := b.List(t.Context(), b.dir, ListOptions{Sort: "colour"}); err == nil || !strings.Contains(err.Error(), "name, modified or size") {
+		t.Errorf("got %v", err)
 	}
 }

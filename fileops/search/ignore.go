@@ -1,9 +1,10 @@
 package search
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,8 @@ import (
 
 	"github.com/git-pkgs/gitignore"
 
-	"termux-mcp/fileops/charset"
+	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/base/confine"
 )
 
 const maxIgnoreBytes = 256 << 10
@@ -37,8 +39,8 @@ func (r rules) ignores(name string, isDir bool) bool {
 	return r.matcher != nil && r.matcher.MatchPath(join(r.dir, name), isDir)
 }
 
-func (r *rules) add(path string) error {
-	data, err := readSmall(path)
+func (r *rules) add(view *confine.View, path string) error {
+	data, err := readSmall(view, path)
 	if len(data) == 0 {
 		return err
 	}
@@ -51,14 +53,14 @@ func (r *rules) add(path string) error {
 }
 
 // rulesAbove gathers the rules that reach root from the top of its repository, and counts unreadable ones.
-func rulesAbove(root string) (r rules, skipped int) {
-	top, err := filepath.EvalSymlinks(root)
+func rulesAbove(view *confine.View, root string) (r rules, skipped int) {
+	top, err := view.Resolve(root)
 	if err != nil {
 		return rules{}, 0
 	}
 	var names []string
 	for {
-		if _, err := os.Lstat(join(top, ".git")); err == nil {
+		if _, err := view.Lstat(join(top, ".git")); err == nil {
 			break
 		}
 		if top == "/" {
@@ -69,10 +71,10 @@ func rulesAbove(root string) (r rules, skipped int) {
 	if len(names) == 0 {
 		return rules{}, 0 // the walk will meet this .git itself
 	}
-	r, err = repositoryRules(top)
+	r, err = repositoryRules(view, top)
 	skipped = unreadable(err)
 	for _, name := range slices.Backward(names) {
-		skipped += unreadable(r.add(join(top, ".gitignore")))
+		skipped += unreadable(r.add(view, join(top, ".gitignore")))
 		if r.ignores(name, true) {
 			r = rules{} // whoever searches inside an ignored folder wants what is in it
 		}
@@ -82,15 +84,15 @@ func rulesAbove(root string) (r rules, skipped int) {
 }
 
 // repositoryRules starts afresh, as no rule from outside reaches into a repository.
-func repositoryRules(top string) (r rules, err error) {
+func repositoryRules(view *confine.View, top string) (r rules, err error) {
 	gitDir := join(top, ".git")
 	// In a submodule or a linked worktree, .git is a file that points to the real folder.
-	if target, ok := strings.CutPrefix(readLine(gitDir), "gitdir: "); ok {
+	if target, ok := strings.CutPrefix(readLine(view, gitDir), "gitdir: "); ok {
 		gitDir = resolve(top, target)
-		gitDir = resolve(gitDir, readLine(join(gitDir, "commondir")))
+		gitDir = resolve(gitDir, readLine(view, join(gitDir, "commondir")))
 	}
-	if exclude, missing := filepath.EvalSymlinks(join(gitDir, "info/exclude")); missing == nil {
-		err = r.add(exclude)
+	if exclude, missing := view.Resolve(join(gitDir, "info/exclude")); missing == nil {
+		err = r.add(view, exclude)
 	}
 	return r, err
 }
@@ -102,28 +104,36 @@ func resolve(dir, path string) string {
 	return join(dir, path)
 }
 
-func readLine(path string) string {
-	data, _ := readSmall(path) // without the pointer there is only no exclude file to find
+func readLine(view *confine.View, path string) string {
+	data, _ := readSmall(view, path) // without the pointer there is only no exclude file to find
 	return strings.TrimSpace(string(data))
 }
 
 // readSmall reads a regular file. Anything else is empty: git follows no linked .gitignore either.
-func readSmall(path string) ([]byte, error) {
-	info, err := os.Lstat(path)
+func readSmall(view *confine.View, path string) ([]byte, error) {
+	info, err := view.Lstat(path)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, err
 	}
 	if info.Size() > maxIgnoreBytes {
 		return nil, errors.New("ignore file too large")
 	}
-	f, err := os.OpenFile(path, openFlags|syscall.O_NOFOLLOW, 0)
+	f, err := view.OpenFile(path, openFlags|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	text, _, err := decode(f, make([]byte, charset.HeadSize))
+	data, err := io.ReadAll(io.LimitReader(f, maxIgnoreBytes))
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(text, maxIgnoreBytes))
+	// Patterns are compared with the bytes of names, so only a BOM or UTF-16, as PowerShell writes it, is decoded.
+	decision, err := textenc.Decide(context.Background(), data, nil, textenc.Hints{Legacy: textenc.UTF8})
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(decision.Reader(bytes.NewReader(data[decision.BOM:])))
 }

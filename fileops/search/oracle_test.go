@@ -35,6 +35,7 @@ var sourceQueries = []Query{
 	{Text: `func \w+Timeout\(`, Regex: true},
 	{Text: `(?i)deadline exceeded`, Regex: true},
 	{Text: `(?i)\bkeep-?alives?\b`, Regex: true},
+	{Text: `(?i)ПРИВЕТ|ÜBER|BÜCHER`, Regex: true},
 	{Text: `FIXME|XXX|BUG\(`, Regex: true},
 	{Text: `^\s+[A-Z][A-Za-z]{20,}\s+[a-z]+$`, Regex: true},
 }

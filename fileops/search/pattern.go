@@ -1,50 +1,126 @@
 package search
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode/utf8"
+
+	"termux-mcp/internal/base/chars"
 )
 
 const (
 	maxTextBytes    = 4096
 	maxInstructions = 10_000
+	// maxSteps bounds a line's bytes times the pattern's instructions for a match that cannot be interrupted.
+	maxSteps = 1 << 20
 )
 
-// pattern is the compiled Query.Text. A literal is only a simple regular expression.
+// pattern is the compiled Query.Text.
 type pattern struct {
-	prog   *syntax.Prog
-	probes []probe // a matching line holds at least one; empty if nothing is certain
+	re           *regexp.Regexp
+	instructions int
+	literal      []byte  // set where the pattern is just this text
+	probes       []probe // a matching line holds at least one; empty if nothing is certain
+	ascii        bool    // it is written in ASCII
 }
 
-func compile(text string, regex bool) (*pattern, error) {
+func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	if len(text) > maxTextBytes {
 		return nil, fmt.Errorf("text has %d bytes; search for a part of at most %d", len(text), maxTextBytes)
-	}
-	flags := syntax.Literal
-	if regex {
-		flags = syntax.Perl
 	}
 	// A pasted line often brings its ending along.
 	if line := strings.TrimRight(text, "\r\n"); line != "" {
 		text = line
 	}
-	re, err := syntax.Parse(text, flags)
+	source := text
+	if !regex {
+		source = regexp.QuoteMeta(text)
+	}
+	flags, prefix := syntax.Perl, ""
+	if ignoreCase {
+		flags, prefix = flags|syntax.FoldCase, "(?i)"
+	}
+	parsed, err := syntax.Parse(source, flags)
 	if err != nil {
 		return nil, explain(text, err)
 	}
-	if needsNewline(re) {
-		return nil, fmt.Errorf("text %q spans lines, but each line is searched alone; search for one of them", text)
+	if needsNewline(parsed) {
+		return nil, fmt.Errorf("text %.200q spans lines, but each line is searched alone; search for one of them", text)
 	}
-	prog, err := syntax.Compile(re.Simplify())
+	p := &pattern{instructions: instructions(parsed), probes: probesFor(required(parsed)), ascii: isASCII(text)}
+	if p.instructions > maxInstructions {
+		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
+	}
+	if parsed.Op == syntax.OpLiteral && parsed.Flags&syntax.FoldCase == 0 && !strings.ContainsRune(string(parsed.Rune), utf8.RuneError) {
+		p.literal = []byte(string(parsed.Rune))
+	}
+	p.re, err = regexp.Compile(prefix + source)
 	if err != nil {
 		return nil, explain(text, err)
 	}
-	if len(prog.Inst) > maxInstructions {
-		return nil, fmt.Errorf("regular expression %q is too large; use smaller repeat counts", text)
+	return p, nil
+}
+
+func isASCII(text string) bool { return chars.ASCIIPrefix([]byte(text)) == len(text) }
+
+// instructions estimates the size of the compiled pattern. Compiling a huge one to learn that would take 100 MiB.
+func instructions(re *syntax.Regexp) int {
+	n := 1
+	if re.Op == syntax.OpLiteral {
+		n = len(re.Rune)
 	}
-	return &pattern{prog: prog, probes: probesFor(required(re))}, nil
+	for _, sub := range re.Sub {
+		n += instructions(sub)
+	}
+	if re.Op == syntax.OpRepeat {
+		n = (n - 1) * max(re.Min, re.Max, 1)
+	}
+	return min(n, maxInstructions+1)
+}
+
+// seenInRawBytes reports whether a file must hold a probe's very bytes in any encoding that keeps ASCII.
+func (p *pattern) seenInRawBytes() bool {
+	for _, probe := range p.probes {
+		if !isASCII(probe.text) && probe.text != kelvinSign && probe.text != longS {
+			return false
+		}
+	}
+	return p.ascii && len(p.probes) > 0
+}
+
+// find reports whether line matches, and for a line too long to be shown whole, about where the first match ends.
+func (p *pattern) find(ctx context.Context, line []byte) (end int, ok bool) {
+	switch {
+	case p.literal != nil:
+		start := bytes.Index(line, p.literal)
+		return start + len(p.literal), start >= 0
+	case len(line)*p.instructions > maxSteps:
+	case !p.re.Match(line):
+		return 0, false
+	case len(line) <= windowBytes:
+		return 0, true
+	}
+	reader := bytes.NewReader(line)
+	ok = p.re.MatchReader(&interruptible{ctx, reader}) && ctx.Err() == nil
+	return len(line) - reader.Len(), ok
+}
+
+// interruptible ends a line early once its search is over, which is the only way to stop package regexp.
+type interruptible struct {
+	ctx context.Context
+	*bytes.Reader
+}
+
+func (r *interruptible) ReadRune() (rune, int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, 0, err
+	}
+	return r.Reader.ReadRune()
 }
 
 func explain(text string, err error) error {
@@ -57,7 +133,8 @@ func explain(text string, err error) error {
 			}
 		}
 	}
-	return fmt.Errorf("text %q is not a valid regular expression: %s; mend it, or turn regex off to search for it as it is", text, cause)
+	return fmt.Errorf("text %.200q is not a valid regular expression: %s; mend it, or turn regex off to search for it as it is",
+		text, cause)
 }
 
 func needsNewline(re *syntax.Regexp) bool {

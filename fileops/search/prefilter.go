@@ -10,9 +10,12 @@ import (
 )
 
 const (
-	maxLiterals = 8 // each costs a pass over the file
+	maxLiterals  = 32 // each costs a pass over the file
+	maxSpellings = 12 // of one literal or class
 	// commonBytes lists the bytes of code and prose, the most frequent first.
 	commonBytes = " e\tt0rnasio,cl/ud.px)(f1m_=gh\"2:vb{}ySTA3E4RCI6w8k-ONPD5LM*F9U7[]VB'GH<>;X&W+!zKY\\|qj"
+	// The two letters beyond ASCII that are another case of one within it.
+	kelvinSign, longS = "\u212a", "\u017f"
 )
 
 // literal is text that a match must hold.
@@ -25,7 +28,9 @@ type literal struct {
 func required(re *syntax.Regexp) []literal {
 	switch re.Op {
 	case syntax.OpLiteral:
-		return plainRun(re.Rune, re.Flags&syntax.FoldCase != 0)
+		return literalsOf(re.Rune, re.Flags&syntax.FoldCase != 0)
+	case syntax.OpCharClass:
+		return members(re.Rune)
 	case syntax.OpCapture, syntax.OpPlus:
 		return required(re.Sub[0])
 	case syntax.OpRepeat:
@@ -35,7 +40,8 @@ func required(re *syntax.Regexp) []literal {
 	case syntax.OpConcat:
 		var best []literal
 		for _, sub := range re.Sub {
-			if set := required(sub); worth(set) > worth(best) {
+			set := required(sub)
+			if worth(set) > worth(best) {
 				best = set
 			}
 		}
@@ -44,7 +50,8 @@ func required(re *syntax.Regexp) []literal {
 		var all []literal
 		for _, sub := range re.Sub {
 			set := required(sub)
-			if all = append(all, set...); set == nil || len(all) > maxLiterals {
+			all = append(all, set...)
+			if set == nil || len(all) > maxLiterals {
 				return nil
 			}
 		}
@@ -65,24 +72,67 @@ func worth(set []literal) int {
 	return shortest*(maxLiterals+1) - len(set)
 }
 
-// plainRun picks the longest stretch whose bytes are certain: without characters that a legacy
-// file spells otherwise and, under fold, without letters beyond ASCII that have another case.
-func plainRun(runes []rune, fold bool) []literal {
-	var best string
-	for run := range strings.FieldsFuncSeq(string(runes), func(r rune) bool {
-		return r >= utf8.RuneSelf && (hasLegacyByte(r) || fold && unicode.SimpleFold(r) != r)
-	}) {
-		if len(run) > len(best) {
-			best = run
+// literalsOf returns literals of which one stands in any text that the runes match.
+func literalsOf(runes []rune, fold bool) []literal {
+	// U+FFFD also matches a stray byte, and under fold a letter beyond ASCII has other bytes in its other case.
+	uncertain := func(r rune) bool {
+		return r == utf8.RuneError || fold && r >= utf8.RuneSelf && unicode.SimpleFold(r) != r
+	}
+	var longest string
+	for run := range strings.FieldsFuncSeq(string(runes), uncertain) {
+		if len(run) > len(longest) {
+			longest = run
 		}
 	}
-	if best == "" {
-		return nil
+	var best []literal
+	switch {
+	case longest != "" && fold:
+		best = []literal{{strings.ToLower(longest), true}}
+	case longest != "":
+		best = []literal{{longest, false}}
 	}
-	if fold {
-		best = strings.ToLower(best)
+	if fold && len(longest) < 3 && len(longest) < len(string(runes)) {
+		cased := spellings(runes)
+		if worth(cased) > worth(best) {
+			return cased
+		}
 	}
-	return []literal{{best, fold}}
+	return best
+}
+
+// spellings returns the first few runes in every mix of cases. A word in Cyrillic or Greek has no other literal.
+func spellings(runes []rune) []literal {
+	var set []literal
+	for _, r := range runes {
+		var longer []literal
+		for other, done := r, false; !done; done = other == r {
+			if set == nil {
+				longer = append(longer, literal{text: string(other)})
+			}
+			for _, start := range set {
+				longer = append(longer, literal{text: start.text + string(other)})
+			}
+			other = unicode.SimpleFold(other)
+		}
+		if r == utf8.RuneError || len(longer) > maxSpellings {
+			break
+		}
+		set = longer
+	}
+	return set
+}
+
+// members returns each character of a small class, whose ranges come as pairs of their first and last.
+func members(ranges []rune) (set []literal) {
+	for pair := range slices.Chunk(ranges, 2) {
+		for r := pair[0]; r <= pair[1]; r++ {
+			if r == utf8.RuneError || len(set) == maxSpellings {
+				return nil
+			}
+			set = append(set, literal{text: string(r)})
+		}
+	}
+	return set
 }
 
 // probe finds a literal by its rarest byte, which the processor can seek many bytes at a time.
@@ -113,12 +163,11 @@ func probesFor(set []literal) (probes []probe) {
 		if 'a' <= rare && rare <= 'z' {
 			add(probe{l, rare - 'a' + 'A', at})
 		}
-		// Two letters beyond ASCII fold into it: the Kelvin sign and the long s.
 		if strings.Contains(l.text, "k") {
-			add(probe{literal{text: "\u212a"}, 0xaa, 2})
+			add(probe{literal{text: kelvinSign}, 0xaa, 2})
 		}
 		if strings.Contains(l.text, "s") {
-			add(probe{literal{text: "\u017f"}, 0xc5, 0})
+			add(probe{literal{text: longS}, 0xc5, 0})
 		}
 	}
 	return probes
@@ -141,7 +190,8 @@ func (p *probe) index(b []byte, from int) int {
 		if i < 0 {
 			break
 		}
-		if from += i; p.starts(b[from:]) {
+		from += i
+		if p.starts(b[from:]) {
 			return from
 		}
 	}
@@ -161,7 +211,8 @@ func (p *probe) starts(b []byte) bool {
 	return true
 }
 
-// prefilter walks one block of lines, remembering each probe's next hit so that none scans twice.
+// prefilter finds the few lines that are worth giving to package regexp, which is many times slower a byte.
+// It walks one block of lines, remembering each probe's next hit so that none scans twice.
 type prefilter struct {
 	probes []probe
 	hits   []int

@@ -1,43 +1,52 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/unicode/norm"
+	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/base/confine"
 )
 
 const (
 	defaultResults = 100
 	maxResults     = 5000
 	maxContext     = 20
-	maxNameBytes   = 1024
-	maxBraces      = 4 // each {a,b} multiplies the work for every name
 )
 
 // Query says what to find. A match meets every condition that is set.
 type Query struct {
 	Root string // absolute: a folder, a file, or a link to either
-	// Name is a substring, or a glob where it has *, ? or [; case is ignored. With a slash it is
+	// Name is a substring, or a glob where it has *, ?, [ or {a,b}; case is ignored. With a slash it is
 	// matched against the path below Root.
 	Name       string
-	Text       string // sought within each line, in exact case
+	Text       string // sought within each line
 	Regex      bool   // Text is a regular expression in Go's syntax
+	IgnoreCase bool   // in Text
 	Context    int    // lines around each match; more than 20 means 20
+	FilesOnly  bool   // one Match for each file, with its Count
 	Type       string // file, dir, symlink or other
 	All        bool   // also .git, binary files and what .gitignore names
 	Skip       string // a folder that is passed over like .git
+	Offset     int    // matches to pass over
 	MaxResults int    // 0 means 100; more than 5000 means 5000
+	MaxBytes   int    // if set, caps the paths and lines of all matches after the first
+
+	// Encoding is the WHATWG label of every file. Without it, LegacyEncoding is assumed for one that is not UTF-8.
+	Encoding, LegacyEncoding string
+
+	View *confine.View // all that may be read or named; nil is everything
 }
 
-// plan is a checked Query with its defaults filled in and Name folded.
+// plan is a checked Query with its defaults filled in.
 type plan struct {
 	Query
-	glob    bool
-	byPath  bool
+	name    nameFilter
 	pattern *pattern // nil without Text
+	hints   textenc.Hints
 }
 
 func newPlan(q Query) (p *plan, err error) {
@@ -48,25 +57,35 @@ func newPlan(q Query) (p *plan, err error) {
 		return nil, fmt.Errorf("context is %d; give 0 to %d lines", q.Context, maxContext)
 	case q.MaxResults < 0:
 		return nil, fmt.Errorf("max_results is %d; give 1 to %d", q.MaxResults, maxResults)
-	case q.MaxResults == 0:
-		q.MaxResults = defaultResults
-	}
-	q.Context, q.MaxResults = min(q.Context, maxContext), min(q.MaxResults, maxResults)
-	if q.Type, err = parseType(q.Type); err != nil {
-		return nil, err
+	case q.Offset < 0:
+		return nil, fmt.Errorf("offset is %d, but cannot be negative", q.Offset)
 	}
 	p = &plan{Query: q}
-	if err := p.parseName(); err != nil {
+	p.Context = min(q.Context, maxContext)
+	p.MaxResults = min(cmp.Or(q.MaxResults, defaultResults), maxResults)
+	p.MaxBytes = cmp.Or(q.MaxBytes, math.MaxInt)
+	p.Type, err = parseType(q.Type)
+	if err != nil {
 		return nil, err
+	}
+	p.name, err = parseName(q.Name, q.Root)
+	if err != nil {
+		return nil, err
+	}
+	p.hints, err = textenc.NewHints(q.Encoding, q.LegacyEncoding)
+	if err != nil {
+		return nil, err
+	}
+	if q.Text != "" || q.FilesOnly {
+		p.Type = cmp.Or(p.Type, "file")
 	}
 	if q.Text == "" {
 		return p, nil
 	}
-	if q.Type != "" && q.Type != "file" {
-		return nil, fmt.Errorf("type %s has no text to search; leave out type or text", q.Type)
+	if p.Type != "file" {
+		return nil, fmt.Errorf("type %s has no text to search; leave out type or text", p.Type)
 	}
-	p.Type = "file"
-	p.pattern, err = compile(q.Text, q.Regex)
+	p.pattern, err = compile(q.Text, q.Regex, q.IgnoreCase)
 	return p, err
 }
 
@@ -86,44 +105,7 @@ func parseType(name string) (string, error) {
 	return "", fmt.Errorf("unknown type %q; give file, dir, symlink or other", name)
 }
 
-func (p *plan) parseName() error {
-	name := p.Name
-	if len(name) > maxNameBytes {
-		return fmt.Errorf("name has %d bytes; give at most %d", len(name), maxNameBytes)
-	}
-	p.byPath = strings.Contains(name, "/")
-	name = strings.TrimPrefix(name, join(p.Root, ""))
-	name = fold(strings.TrimPrefix(name, "./"))
-	if p.glob = strings.ContainsAny(name, "*?["); p.glob {
-		if !doublestar.ValidatePattern(name) {
-			return fmt.Errorf(`name %q is not a valid glob: close each [ and {, or put \ before it`, p.Name)
-		}
-		if strings.Count(name, "{") > maxBraces {
-			return fmt.Errorf("name %q has more than %d {…} groups; split the search", p.Name, maxBraces)
-		}
-		name = strings.TrimPrefix(name, "/")
-	}
-	p.Name = name
-	return nil
-}
-
 // wants judges an entry by its path below the root and its type.
 func (p *plan) wants(rel, kind string) bool {
-	if p.Type != "" && p.Type != kind {
-		return false
-	}
-	if p.Name == "" {
-		return true
-	}
-	if !p.byPath {
-		rel = filepath.Base(rel)
-	} else if kind == "dir" && strings.HasSuffix(p.Name, "/") {
-		rel += "/"
-	}
-	rel = fold(rel)
-	// A glob also counts as a substring, as real names hold brackets: "[id].tsx".
-	return strings.Contains(rel, p.Name) || p.glob && doublestar.MatchUnvalidated(p.Name, rel)
+	return (p.Type == "" || p.Type == kind) && p.name.matches(rel, kind == "dir")
 }
-
-// fold evens out case, and the decomposed accents of names that come from a Mac.
-func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }

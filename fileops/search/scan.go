@@ -5,104 +5,68 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
-	"syscall"
+	"strings"
+	"unicode/utf8"
 
-	"termux-mcp/fileops/charset"
+	"termux-mcp/internal/base/chars"
 )
 
 const (
 	blockBytes = 128 << 10
-	// openFlags keep an open from waiting, should a FIFO have taken a file's place since the listing.
-	openFlags = syscall.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY | syscall.O_CLOEXEC
+	// windowBytes is the most that is shown of a line.
+	windowBytes = 300
 )
 
-// scanner searches one file after another through a buffer of fixed size.
-type scanner struct {
-	ctx     context.Context
-	context int
-	binary  bool // binary files are searched too
-	flags   int
-	dfa     *dfa
-	filter  prefilter
-	sniff   []byte
-	buf     []byte
+// errCandidate ends a peek at the first line that may match.
+var errCandidate = errors.New("a line may match")
 
-	// Of the current file:
+// share is the part of one file's matches that is wanted.
+type share struct {
+	skip    int // matching lines that are only counted
+	matches int // how many are kept after those
+	bytes   int // the scan ends once those that are kept have more
+}
+
+// scanner searches one text after another through a buffer of fixed size.
+type scanner struct {
+	*plan
+	ctx    context.Context
+	named  bool // the file was asked for by name, so it may be binary or a link
+	filter prefilter
+	buf    []byte
+	progress
+}
+
+// progress is the state of one pass over a text.
+type progress struct {
 	src     io.Reader
 	data    []byte // the part of buf not yet dealt with
 	eof     bool
-	want    int
+	read    int64 // how much of the text has come into buf
+	again   rereader
+	peek    bool // only ask the prefilter
+	want    share
+	pathLen int      // each match repeats the path
 	line    int      // lines dealt with
 	before  []string // the latest lines that no match has shown
 	after   int      // lines that the last match still wants
+	count   int      // matching lines
 	matches []Match
 }
 
 func newScanner(ctx context.Context, p *plan, named bool) *scanner {
-	s := &scanner{
-		ctx: ctx, context: p.Context, binary: p.All || named, flags: openFlags,
-		dfa: newDFA(ctx, p.pattern.prog), filter: prefilter{probes: p.pattern.probes},
-		sniff: make([]byte, charset.HeadSize), buf: make([]byte, blockBytes),
-	}
-	if !named {
-		s.flags |= syscall.O_NOFOLLOW
-	}
-	return s
+	return &scanner{plan: p, ctx: ctx, named: named, filter: prefilter{probes: p.pattern.probes}, buf: make([]byte, blockBytes)}
 }
 
-// descriptor reads without os.File, whose poller would cost further system calls for every file
-// and would wait for ever on one such as /proc/kmsg.
-type descriptor int
-
-func (fd descriptor) Read(b []byte) (int, error) {
-	for {
-		n, err := syscall.Read(int(fd), b)
-		switch {
-		case errors.Is(err, syscall.EINTR):
-		case err != nil:
-			return 0, err
-		case n == 0:
-			return 0, io.EOF
-		default:
-			return n, nil
-		}
-	}
+func (s *scanner) satisfied() bool {
+	return s.count-s.want.skip >= s.want.matches || s.want.bytes < 0 && len(s.matches) > 1
 }
 
-// file returns the first want matches. With an error, they are those found before it.
-func (s *scanner) file(path string, want int) ([]Match, error) {
-	fd, err := syscall.Open(path, s.flags, 0)
-	for errors.Is(err, syscall.EINTR) {
-		fd, err = syscall.Open(path, s.flags, 0)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer syscall.Close(fd)
-	text, binary, err := decode(descriptor(fd), s.sniff)
-	if err != nil || binary && !s.binary {
-		return nil, err
-	}
-	if err = s.scan(text, want); len(s.matches) == 0 {
-		return nil, err
-	}
-	info, statErr := os.Stat(path)
-	if statErr != nil {
-		return nil, statErr
-	}
-	for i := range s.matches {
-		s.matches[i].describe(path, info)
-	}
-	return s.matches, err
-}
-
-func (s *scanner) scan(text io.Reader, want int) error {
-	s.src, s.want = text, want
-	s.data, s.eof, s.line, s.before, s.after, s.matches = nil, false, 0, nil, 0, nil
-	for len(s.matches) < want && (!s.eof || len(s.data) > 0) {
-		if err := s.fill(); err != nil {
+func (s *scanner) scan() error {
+	for !s.satisfied() && (!s.eof || len(s.data) > 0) {
+		err := s.fill()
+		if err != nil {
 			return err
 		}
 		end := len(s.data)
@@ -110,9 +74,12 @@ func (s *scanner) scan(text io.Reader, want int) error {
 			end = bytes.LastIndexByte(s.data, '\n') + 1
 		}
 		if end > 0 || s.eof {
-			s.lines(s.data[:end])
+			err = s.lines(s.data[:end])
 			s.data = s.data[end:]
-		} else if err := s.longLine(); err != nil {
+		} else {
+			err = s.longLine()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -124,17 +91,19 @@ func (s *scanner) fill() error {
 	n := copy(s.buf, s.data)
 	for n < len(s.buf) && !s.eof {
 		more, err := s.src.Read(s.buf[n:])
-		if s.eof = errors.Is(err, io.EOF); err != nil && !s.eof {
+		s.eof = errors.Is(err, io.EOF)
+		if err != nil && !s.eof {
 			return err
 		}
 		n += more
+		s.read += int64(more)
 	}
 	s.data = s.buf[:n]
 	return s.ctx.Err()
 }
 
 // lines searches a block of whole lines.
-func (s *scanner) lines(b []byte) {
+func (s *scanner) lines(b []byte) error {
 	s.filter.reset()
 	passed := 0
 	for pos := 0; pos < len(b); {
@@ -142,88 +111,67 @@ func (s *scanner) lines(b []byte) {
 		if hit == len(b) {
 			break
 		}
+		if s.peek {
+			return errCandidate
+		}
 		start := pos + bytes.LastIndexByte(b[pos:hit], '\n') + 1
 		line, rest := cutLine(b[start:])
 		pos = len(b) - len(rest)
-		switch st, at := s.dfa.run(lineStart, line, true); st {
-		case stopped:
-			return
-		case matched:
-			s.pass(b[passed:start])
-			passed = pos
-			if s.match(window(line, at)); len(s.matches) == s.want {
-				return
-			}
-		}
-	}
-	if !s.eof || s.after > 0 {
-		s.pass(b[passed:])
-	}
-}
-
-// longLine searches a line that fills the buffer, piece by piece, and leaves data at the next line.
-func (s *scanner) longLine() error {
-	head := bytes.Clone(s.data[:2*windowBytes])
-	st, from, found := lineStart, 0, ""
-	for {
-		line, rest := cutLine(s.data)
-		last := s.eof || len(line) < len(s.data)-1 || s.data[len(s.data)-1] == '\n'
-		// A margin on both sides of the piece keeps a match's window, and a CRLF, in the buffer.
-		to := len(line)
-		if !last {
-			to = charStart(line, len(s.data)-2*windowBytes)
-		}
-		if st > 0 {
-			var at int
-			if st, at = s.dfa.run(st, line[from:to], last); st == matched {
-				found = window(line, from+at)
-			}
-		}
-		if last {
-			s.data = rest
-			break
-		}
-		from = 2 * windowBytes
-		s.data = s.data[to-from:]
-		if err := s.fill(); err != nil {
-			if st == matched {
-				s.match(found)
-			}
+		end, matched := s.pattern.find(s.ctx, line)
+		if err := s.ctx.Err(); err != nil {
 			return err
 		}
+		if !matched {
+			continue
+		}
+		s.pass(b[passed:start])
+		passed = pos
+		s.match(line, end)
+		if s.satisfied() {
+			return nil
+		}
 	}
-	if st == matched {
-		s.match(found)
-	} else {
-		s.pass(append(head, '\n'))
+	if !s.peek && (!s.eof || s.after > 0) {
+		s.pass(b[passed:])
 	}
 	return nil
 }
 
-func (s *scanner) match(text string) {
+// match takes a line in which a match ends at end.
+func (s *scanner) match(line []byte, end int) {
 	s.line++
-	s.matches = append(s.matches, Match{Line: s.line, Text: text, Before: s.before})
-	s.before, s.after = nil, s.context
+	s.count++
+	if s.count > s.want.skip {
+		m := Match{Line: s.line, Text: window(line, end), Before: s.before}
+		s.want.bytes -= m.bytes() + s.pathLen
+		s.matches, s.after = append(s.matches, m), s.Context
+	}
+	s.before = nil
 }
 
 // pass counts whole lines that do not match, and keeps those that are or may become context.
 func (s *scanner) pass(b []byte) {
 	s.line += bytes.Count(b, []byte{'\n'})
+	if s.count < s.want.skip {
+		return
+	}
 	var line []byte
 	for ; s.after > 0 && len(b) > 0; s.after-- {
 		line, b = cutLine(b)
 		m := &s.matches[len(s.matches)-1]
-		m.After = append(m.After, window(line, 0))
+		text := window(line, 0)
+		m.After = append(m.After, text)
+		s.want.bytes -= len(text) + lineOverhead
 	}
 	start := len(b)
-	for n := 0; n < s.context && start > 0; n++ {
+	for n := 0; n < s.Context && start > 0; n++ {
 		start = bytes.LastIndexByte(b[:start-1], '\n') + 1
 	}
 	for b = b[start:]; len(b) > 0; {
 		line, b = cutLine(b)
 		s.before = append(s.before, window(line, 0))
 	}
-	s.before = slices.Delete(s.before, 0, max(0, len(s.before)-s.context))
+	s.before = slices.Delete(s.before, 0, max(0, len(s.before)-s.Context))
 }
 
 // cutLine returns the first line without its LF or CRLF.
@@ -235,4 +183,23 @@ func cutLine(b []byte) (line, rest []byte) {
 		b = b[:n-1]
 	}
 	return b, rest
+}
+
+// window shows a line, or of a long one the part around at, where a match ends.
+func window(line []byte, at int) string {
+	start := max(0, min(at-windowBytes*2/3, len(line)-windowBytes))
+	end := chars.Start(line, min(len(line), start+windowBytes))
+	start = chars.Start(line, start)
+	text := string(line[start:end])
+	if !utf8.ValidString(text) {
+		text = string([]rune(text)) // each stray byte becomes U+FFFD
+	}
+	text = strings.ReplaceAll(text, "\x00", "␀")
+	if start > 0 {
+		text = "…" + text
+	}
+	if end < len(line) {
+		text += "…"
+	}
+	return text
 }

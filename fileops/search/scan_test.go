@@ -1,16 +1,22 @@
 package search
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
+	"go.uber.org/goleak"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -51,7 +57,9 @@ func scanText(t *testing.T, q Query, text string, block int) []Match {
 	must(t, err)
 	s := newScanner(t.Context(), p, false)
 	s.buf = s.buf[:block]
-	must(t, s.scan(strings.NewReader(text), maxResults))
+	open := func() io.Reader { return strings.NewReader(text) }
+	s.progress = progress{src: open(), again: rereader{open: open}, want: share{matches: maxResults, bytes: math.MaxInt}}
+	must(t, s.scan())
 	return s.matches
 }
 
@@ -73,7 +81,7 @@ func TestAHugeLineGivesAShortWindow(t *testing.T) {
 }
 
 func randomPattern(r *rand.Rand, depth int) string {
-	atoms := []string{"a", "b", "ab", "ks", "K", "é", "語", "я", " ", ".", `\w`, `\s`, `[^a]`, `\b`, `\B`, "^", "$", `\pL`}
+	atoms := []string{"a", "b", "ab", "ks", "K", "é", "語", "я", " ", ".", `\w`, `\s`, `[^a]`, "[aя]", "яé語я", `\b`, `\B`, "^", "$", `\pL`}
 	if depth == 0 {
 		return atoms[r.IntN(len(atoms))]
 	}
@@ -102,13 +110,18 @@ func TestLinesAndContextAgreeWithPackageRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	letters := []rune("aabbksKSAB  éÉ語яЯ\u212a\u017f")
 	const block = 5 * windowBytes // so that lines and characters often straddle two reads
-	for range 1500 {
+	rounds := 1500
+	if testing.Short() {
+		rounds = 200
+	}
+	for range rounds {
 		var lines []string
 		var text strings.Builder
 		for range r.IntN(30) {
 			line := ""
 			for range r.IntN(8) {
-				if line += string(letters[r.IntN(len(letters))]); r.IntN(60) == 0 {
+				line += string(letters[r.IntN(len(letters))])
+				if r.IntN(60) == 0 {
 					line += strings.Repeat([]string{"-", "→"}[r.IntN(2)], block-r.IntN(20))
 				}
 			}
@@ -129,21 +142,58 @@ func TestLinesAndContextAgreeWithPackageRegexp(t *testing.T) {
 	}
 }
 
-func TestAPatternWithCountlessStatesStaysRightAndBounded(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 4))
-	p, err := compile(`a[ab]{20}$`, true)
-	must(t, err)
-	d := newDFA(t.Context(), p.prog)
-	line := make([]byte, 1000)
-	for range 50 {
-		for i := range line {
-			line[i] = "ab"[r.IntN(2)]
+func TestASlowPatternEndsWithItsCall(t *testing.T) {
+	// Each of these lines would take package regexp many seconds. TestMain fails if a reader is still at work.
+	line := strings.Repeat("ab", 50_000)
+	for _, text := range []string{strings.Repeat(line+"\n", 50), strings.Repeat(line, 50)} {
+		root := write(t, t.TempDir(), map[string]string{"f": text})
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		res, err := Run(ctx, Query{Root: root, Text: strings.Repeat(`\w{1000}`, 9) + `\W`, Regex: true})
+		cancel()
+		if err != nil || !res.TimedOut || len(res.Matches) > 0 {
+			t.Errorf("got %+v, %v", res, err)
 		}
-		if st, _ := d.run(lineStart, line, true); (st == matched) != (line[len(line)-21] == 'a') {
-			t.Fatalf("wrong for %s", line)
-		}
-		if size := 4 * len(d.ascii); size > maxCacheBytes+1024 {
-			t.Fatalf("the table has %d bytes", size)
+		goleak.VerifyNone(t)
+	}
+}
+
+func TestALiteralIsFoundAtEveryPlaceInALongLine(t *testing.T) {
+	const block, length = 5 * windowBytes, 4000
+	for at := 0; at <= length; at++ {
+		line := strings.Repeat("-", at) + "needle" + strings.Repeat("-", length-at)
+		for _, fold := range []bool{false, true} {
+			if fold && at%10 != 0 {
+				continue
+			}
+			got := scanText(t, Query{Text: "needle", IgnoreCase: fold}, line+"\r\nneedle", block)
+			if len(got) != 2 || !strings.Contains(got[0].Text, "needle") || got[1].Line != 2 || strings.Contains(got[0].Text, "\r") {
+				t.Fatalf("at %d: %+v", at, got)
+			}
 		}
 	}
+}
+
+func TestLegacyTextIsFoundByItsEncodingOrTheSetting(t *testing.T) {
+	for label, word := range map[string]string{"gbk": "你好", "shift_jis": "表示", "windows-1251": "Привет", "utf-16le": "你好"} {
+		e, err := htmlindex.Get(label)
+		must(t, err)
+		// The second file shows its encoding only long after its start.
+		for _, padding := range []int{0, 100_000} {
+			line := "say " + word
+			data, err := e.NewEncoder().String(strings.Repeat("a\n", padding) + line + "\n")
+			must(t, err)
+			root := write(t, t.TempDir(), map[string]string{"f": data})
+			want := fmt.Sprintf("f:%d:%s", padding+1, line)
+			for _, text := range []string{word, "say"} {
+				expect(t, Query{Root: root, Text: text, Encoding: label}, want)
+				if label != "utf-16le" {
+					expect(t, Query{Root: root, Text: text, LegacyEncoding: label}, want)
+				}
+			}
+			// The second byte of 表 is a backslash.
+			expect(t, Query{Root: root, Text: `\`, LegacyEncoding: "shift_jis", Encoding: label})
+		}
+	}
+	root := write(t, t.TempDir(), map[string]string{"f": "\x95\\"})
+	expect(t, Query{Root: root, Text: `\`, LegacyEncoding: "shift_jis"})
 }

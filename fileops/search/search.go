@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"math"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,8 @@ const (
 	queueLen   = 256 // how far the walk may run ahead of the results
 	// stopGrace is how long a stopped search waits for its readers, which a stalled mount can hold for ever.
 	stopGrace = 250 * time.Millisecond
+	// lineOverhead is what a line's number counts against Query.MaxBytes.
+	lineOverhead = 8
 )
 
 // Match is one entry, or with Query.Text one line of a file.
@@ -30,11 +33,22 @@ type Match struct {
 	Size     int64  // 0 for a folder
 	Modified time.Time
 
-	Line int    // 1-based; 0 in a search by name alone
-	Text string // valid UTF-8 without the line ending; "…" marks where a long line is cut
+	Count int    // with Query.FilesOnly, the lines that match
+	Line  int    // 1-based; 0 in a search by name alone
+	Text  string // valid UTF-8 without the line ending; "…" marks where a long line is cut
 	// Before and After are the lines next to Line, in order. No line is given twice, so they are
 	// shorter than Query.Context where matches are close.
 	Before, After []string
+}
+
+func (m Match) bytes() int {
+	n := len(m.Path) + len(m.Text) + lineOverhead
+	for _, lines := range [][]string{m.Before, m.After} {
+		for _, line := range lines {
+			n += len(line) + lineOverhead
+		}
+	}
+	return n
 }
 
 // Result is what a search found.
@@ -43,22 +57,35 @@ type Result struct {
 	Capped   bool // at least one more match exists
 	TimedOut bool // the deadline passed first, so Matches may be incomplete
 	Skipped  int  // files, folders and ignore files that could not be read
+	Passed   int  // matches before Query.Offset
+	Files    int  // with Query.Text, the files that were opened
+	LeftOut  LeftOut
 }
 
 // job is one place in the order of results.
 type job struct {
 	path    string
+	link    string        // one that the walk did not follow
 	done    chan struct{} // closed once the fields below are final; nil if they were from the start
+	counted bool          // its matching lines were only counted
+	count   int
 	matches []Match
 	skipped int
+	leftOut LeftOut
 }
 
 type search struct {
 	*plan
-	ordered chan *job    // every job, for the collector
-	unread  chan *job    // the files to read, in the same order, for the workers
-	found   atomic.Int64 // matches in the files that are finished
-	ahead   int          // folders being listed before their turn; the walk's alone
+	named   bool      // the root is a file
+	ordered chan *job // every job, for the collector
+	unread  chan *job // the files to read, in the same order, for the workers
+	ahead   int       // folders being listed before their turn; the walk's alone
+
+	// passing is set until the collector reaches Query.Offset. The workers meanwhile keep no lines, so a late
+	// page takes no more memory than the first.
+	passing atomic.Bool
+	// The matches in the files that are finished, and their size.
+	found, foundBytes atomic.Int64
 }
 
 // Run searches. When ctx's deadline passes it returns what it has, and no error.
@@ -73,11 +100,12 @@ func Run(ctx context.Context, q Query) (Result, error) {
 	}
 	work, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &search{plan: p, ordered: make(chan *job, queueLen), unread: make(chan *job, queueLen)}
+	s := &search{plan: p, named: !root.IsDir(), ordered: make(chan *job, queueLen), unread: make(chan *job, queueLen)}
+	s.passing.Store(p.Offset > 0)
 	go s.walkRoot(work, root)
 	if p.pattern != nil {
 		for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-			go s.readFiles(work, !root.IsDir())
+			go s.readFiles(work)
 		}
 	}
 	res := s.collect(work)
@@ -92,12 +120,12 @@ func Run(ctx context.Context, q Query) (Result, error) {
 
 // statRoot fails for a root that cannot be read, as "no matches" would be a false answer.
 func statRoot(p *plan) (fs.FileInfo, error) {
-	info, err := os.Stat(p.Root)
+	info, err := p.View.Stat(p.Root)
 	switch {
 	case err != nil:
 		return nil, err
 	case info.IsDir(), info.Mode().IsRegular() && p.pattern != nil:
-		f, err := os.OpenFile(p.Root, openFlags, 0)
+		f, err := p.View.OpenFile(p.Root, openFlags, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -112,47 +140,83 @@ func statRoot(p *plan) (fs.FileInfo, error) {
 func (s *search) collect(ctx context.Context) (res Result) {
 	stalled := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, func() { close(stalled) }) })()
-	for {
-		var j *job
-		select {
-		case j = <-s.ordered:
-		case <-stalled:
-		}
-		if j == nil {
-			return res
-		}
-		if j.done != nil {
-			select {
-			case <-j.done:
-			case <-stalled:
-				return res
+	scanner := sync.OnceValue(func() *scanner { return newScanner(ctx, s.plan, s.named) })
+	room := s.MaxBytes
+	for j := s.next(stalled); j != nil; j = s.next(stalled) {
+		if j.counted {
+			skip := min(j.count, s.Offset-res.Passed)
+			res.Passed += skip
+			if j.count > skip {
+				s.passing.Store(false)
+				scanner().file(j, share{skip, s.MaxResults + 1 - len(res.Matches), room})
 			}
 		}
-		res.Skipped += j.skipped
-		res.Matches = append(res.Matches, j.matches...)
-		if len(res.Matches) > s.MaxResults {
-			res.Matches, res.Capped = res.Matches[:s.MaxResults], true
-			return res
+		if j.done != nil {
+			res.Files++
 		}
+		res.Skipped += j.skipped
+		res.LeftOut.add(j.leftOut, j.link)
+		for _, m := range j.matches {
+			if res.Passed < s.Offset {
+				res.Passed++
+				continue
+			}
+			s.passing.Store(false)
+			room -= m.bytes()
+			if len(res.Matches) == s.MaxResults || room < 0 && len(res.Matches) > 0 {
+				res.Capped = true
+				return res
+			}
+			res.Matches = append(res.Matches, m)
+		}
+	}
+	return res
+}
+
+// next waits for the next job to be done. It returns nil at the end.
+func (s *search) next(stalled <-chan struct{}) (j *job) {
+	select {
+	case j = <-s.ordered:
+	case <-stalled:
+	}
+	if j == nil || j.done == nil {
+		return j
+	}
+	select {
+	case <-j.done:
+		return j
+	case <-stalled:
+		return nil
 	}
 }
 
-// readFiles is one worker. A root that is a file was asked for by name, so it may be binary or a link.
-func (s *search) readFiles(ctx context.Context, named bool) {
-	sc := newScanner(ctx, s.plan, named)
+// readFiles is one worker.
+func (s *search) readFiles(ctx context.Context) {
+	scanner := newScanner(ctx, s.plan, s.named)
 	for {
 		// Counted before the job is taken, so that only files earlier in the order use up its share.
-		want := s.MaxResults + 1 - int(s.found.Load())
+		found := int(s.found.Load())
+		want := share{matches: s.MaxResults + 1 - found, bytes: s.MaxBytes - int(s.foundBytes.Load())}
 		j, ok := <-s.unread
 		if !ok {
 			return
 		}
-		if want > 0 && ctx.Err() == nil {
-			var err error
-			if j.matches, err = sc.file(j.path, want); err != nil && ctx.Err() == nil {
-				j.skipped = 1
-			}
+		passing := s.passing.Load()
+		switch {
+		case want.matches <= 0 || want.bytes < 0 && found > 1 || ctx.Err() != nil:
+		case s.FilesOnly:
+			scanner.file(j, share{skip: math.MaxInt})
+		case passing:
+			j.counted = true
+			scanner.file(j, share{skip: s.Offset + 1})
+		default:
+			scanner.file(j, want)
+		}
+		if !passing {
 			s.found.Add(int64(len(j.matches)))
+			for _, m := range j.matches {
+				s.foundBytes.Add(int64(m.bytes()))
+			}
 		}
 		close(j.done)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"termux-mcp/internal/base/confine"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -67,19 +70,22 @@ func TestNamesMatchBySubstringOrGlobInAnyCase(t *testing.T) {
 		"IMG_1.JPG": "", "src/main.go": "x", "src/app/[id].tsx": "", "src/app/main_test.go": "y", "cafe\u0301.txt": "",
 	})
 	for name, want := range map[string][]string{
-		"MAIN":             {"src/app/main_test.go", "src/main.go"},
-		"*.jpg":            {"IMG_1.JPG"},
-		"*.{jpg,tsx}":      {"IMG_1.JPG", "src/app/[id].tsx"},
-		"img_?.*":          {"IMG_1.JPG"},
-		"[id].tsx":         {"src/app/[id].tsx"},
-		"src/*.go":         {"src/main.go"},
-		"./src/*.go":       {"src/main.go"},
-		root + "/src/*.go": {"src/main.go"},
-		"**/*.go":          {"src/app/main_test.go", "src/main.go"},
-		"app/main":         {"src/app/main_test.go"},
-		"*/":               {"src"},
-		"café":             {"cafe\u0301.txt"},
-		"nothing":          nil,
+		"MAIN":                  {"src/app/main_test.go", "src/main.go"},
+		"*.jpg":                 {"IMG_1.JPG"},
+		"*.{jpg,tsx}":           {"IMG_1.JPG", "src/app/[id].tsx"},
+		"{img_1,main}.{jpg,go}": {"IMG_1.JPG", "src/main.go"},
+		"{x,{y,[{m]ain}}.go":    {"src/main.go"},
+		"{":                     nil,
+		"img_?.*":               {"IMG_1.JPG"},
+		"[id].tsx":              {"src/app/[id].tsx"},
+		"src/*.go":              {"src/main.go"},
+		"./src/*.go":            {"src/main.go"},
+		root + "/src/*.go":      {"src/main.go"},
+		"**/*.go":               {"src/app/main_test.go", "src/main.go"},
+		"app/main":              {"src/app/main_test.go"},
+		"*/":                    {"src"},
+		"café":                  {"cafe\u0301.txt"},
+		"nothing":               nil,
 	} {
 		expect(t, Query{Root: root, Name: name}, want...)
 	}
@@ -143,6 +149,54 @@ func TestCappedResultsAreTheFirstOnesAndOnlyWhenMoreExist(t *testing.T) {
 	}
 }
 
+func TestPagesJoinToTheWholeResult(t *testing.T) {
+	files := map[string]string{}
+	for i := range 40 {
+		files[fmt.Sprintf("d%d/f%d", i%3, i)] = strings.Repeat("hay\nneedle\n", i%7)
+	}
+	root := write(t, t.TempDir(), files)
+	for _, q := range []Query{{Text: "needle"}, {Text: "needle", Context: 1}, {Text: "needle", FilesOnly: true}, {Name: "f"}} {
+		q.Root, q.MaxResults = root, 1000
+		want := found(t, q)
+		for _, limits := range [][2]int{{1, 0}, {7, 0}, {1000, 500}, {1000, 1}} {
+			q.Offset, q.MaxResults, q.MaxBytes = 0, limits[0], limits[1]
+			var got []string
+			for more := true; more; q.Offset = len(got) {
+				got, more = append(got, found(t, q)...), run(t, q).Capped
+			}
+			if !slices.Equal(got, want) || len(want) < 30 {
+				t.Errorf("%+v:\n got %q\nwant %q", q, got, want)
+			}
+		}
+	}
+}
+
+func TestFilesOnlyCountsEveryMatchingLine(t *testing.T) {
+	root := write(t, t.TempDir(), map[string]string{"a": strings.Repeat("Needle\nhay\n", 20_000), "b": "hay", "c": "needle needle"})
+	got := run(t, Query{Root: root, Text: "needle", IgnoreCase: true, FilesOnly: true, MaxResults: 2}).Matches
+	if len(got) != 2 || got[0].Count != 20_000 || got[1].Count != 1 || got[1].Path != root+"/c" || got[1].Line != 0 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestContextStopsAtTheByteCap(t *testing.T) {
+	line := strings.Repeat(".", 290) + "\n"
+	root := write(t, t.TempDir(), map[string]string{"f": strings.Repeat(strings.Repeat(line, 40)+"needle\n", 500)})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	res := run(t, Query{Root: root, Text: "needle", Context: 20, MaxResults: 5000, MaxBytes: 100_000})
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; len(res.Matches) != 8 || !res.Capped || used > 3<<20 {
+		t.Errorf("%d matches took %d bytes", len(res.Matches), used)
+	}
+}
+
+func TestTheTrashIsSearchedOnlyAsTheRoot(t *testing.T) {
+	root := write(t, t.TempDir(), map[string]string{confine.TrashName + "/1/a": "needle"})
+	expect(t, Query{Root: root, All: true})
+	expect(t, Query{Root: root + "/" + confine.TrashName, Text: "needle"}, "1/a:1:needle")
+}
+
 func TestADeadlineKeepsWhatWasFoundAndACancelIsAnError(t *testing.T) {
 	root := write(t, t.TempDir(), map[string]string{"a": "needle\n", "b": "needle\n"})
 	if err := os.Truncate(root+"/b", 1<<40); err != nil { // sparse, and minutes of reading
@@ -197,6 +251,9 @@ func TestBadQueriesNameTheirCause(t *testing.T) {
 		"has no text":             {Root: root, Type: "dir", Text: "a"},
 		"context is -1":           {Root: root, Context: -1},
 		"max_results is -1":       {Root: root, MaxResults: -1},
+		"more than 512 globs":     {Root: root, Name: strings.Repeat("*{a,b,c,d,e,f,g,h}", 4)},
+		"offset is -1":            {Root: root, Offset: -1},
+		`"klingon" is unknown`:    {Root: root, Encoding: "klingon"},
 		"absolute":                {Root: "here"},
 		"FIFO, socket or device":  {Root: "/dev/zero", Text: "a"},
 		"gone: no such file or d": {Root: root + "/gone"},

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/confine"
 )
 
 // maxAhead is how many folders are listed at once, before their turn: on Android's shared storage
@@ -22,6 +22,7 @@ type folder struct {
 	rules     rules
 	entries   []fs.DirEntry
 	skipped   int
+	ignored   Some
 }
 
 func (s *search) walkRoot(ctx context.Context, root fs.FileInfo) {
@@ -33,7 +34,7 @@ func (s *search) walkRoot(ctx context.Context, root fs.FileInfo) {
 	}
 	top := &folder{path: s.Root}
 	if !s.All {
-		top.rules, top.skipped = rulesAbove(s.Root)
+		top.rules, top.skipped = rulesAbove(s.View, s.Root)
 	}
 	s.list(top)
 	s.walk(ctx, top)
@@ -41,8 +42,8 @@ func (s *search) walkRoot(ctx context.Context, root fs.FileInfo) {
 
 // walk enters no link, so it cannot loop, and the system's longest path bounds its depth.
 func (s *search) walk(ctx context.Context, f *folder) {
-	if f.skipped > 0 {
-		s.emit(ctx, &job{skipped: f.skipped})
+	if f.skipped > 0 || f.ignored.Count > 0 {
+		s.emit(ctx, &job{skipped: f.skipped, leftOut: LeftOut{Ignored: f.ignored}})
 	}
 	var started []*folder // the next subfolders, in order
 	next := 0             // the first entry not yet considered for started
@@ -81,26 +82,37 @@ func (s *search) start(parent *folder, name string) *folder {
 
 func (s *search) list(f *folder) {
 	var err error
-	f.entries, err = os.ReadDir(f.path)
+	f.entries, err = s.View.ReadDir(f.path)
 	f.skipped += unreadable(err)
+	f.entries = slices.DeleteFunc(f.entries, func(e fs.DirEntry) bool { return confine.IsTrash(e.Name()) })
 	if s.All {
 		return
 	}
 	for _, e := range f.entries { // sorted, so .git comes before .gitignore
 		switch e.Name() {
 		case ".git":
-			f.rules, err = repositoryRules(f.path)
+			f.rules, err = repositoryRules(s.View, f.path)
 			f.skipped += unreadable(err)
 		case ".gitignore":
-			f.skipped += unreadable(f.rules.add(join(f.path, ".gitignore")))
+			f.skipped += unreadable(f.rules.add(s.View, join(f.path, ".gitignore")))
 		}
 	}
 	f.entries = slices.DeleteFunc(f.entries, func(e fs.DirEntry) bool {
-		return e.Name() == ".git" || e.IsDir() && join(f.path, e.Name()) == s.Skip || f.rules.ignores(e.Name(), e.IsDir())
+		if e.IsDir() && join(f.path, e.Name()) == s.Skip {
+			return true
+		}
+		ignored := e.Name() == ".git" || f.rules.ignores(e.Name(), e.IsDir())
+		if ignored && (e.IsDir() || s.wants(join(f.rel, e.Name()), tree.TypeName(e.Type()))) {
+			f.ignored.add(one(join(f.path, e.Name())))
+		}
+		return ignored
 	})
 }
 
 func (s *search) visit(ctx context.Context, path, rel string, e fs.DirEntry) {
+	if e.Type() == fs.ModeSymlink {
+		s.emit(ctx, &job{link: path})
+	}
 	if !s.wants(rel, tree.TypeName(e.Type())) {
 		return
 	}
@@ -108,9 +120,12 @@ func (s *search) visit(ctx context.Context, path, rel string, e fs.DirEntry) {
 	if s.pattern != nil {
 		j.done = make(chan struct{})
 		s.unread <- j // the workers drain this to the end, also after a stop
-	} else if info, err := e.Info(); err != nil {
-		j.skipped = unreadable(err)
-	} else {
+		s.emit(ctx, j)
+		return
+	}
+	info, err := e.Info()
+	j.skipped = unreadable(err)
+	if err == nil {
 		j.matches = make([]Match, 1)
 		j.matches[0].describe(path, info)
 	}

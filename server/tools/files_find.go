@@ -1,22 +1,23 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"termux-mcp/fileops"
 	"termux-mcp/fileops/search"
+	"termux-mcp/internal/base/spelling"
 	"termux-mcp/internal/policy"
 )
 
 const (
-	maxListedEntries = 500
-	maxMatchBytes    = 1 << 20
-	entryRoom        = 40 // what an entry's type, size and time count against the byte cap
+	maxMatchBytes = 1 << 20
+	// searchMemory is for a search whose reply may fill maxMatchBytes: each reader's lines, and the reply's forms.
+	searchMemory = 12 << 20
+	// lightSearchLines is how many lines a search may show without taking a turn.
+	lightSearchLines = 1000
 )
 
 func findTools() []tool {
@@ -26,109 +27,50 @@ func findTools() []tool {
 	}
 }
 
-type listArgs struct {
-	Path   path `arg:"path?"`
-	Depth  int  `arg:"depth?" doc:"Default 1"`
-	Offset int  `arg:"offset?"`
-}
-
-func (a listArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: a.Path.list()}
-}
-
-type dirEntry struct {
-	Name     string `json:"name"`
-	Type     string `json:"type"`
-	Size     int64  `json:"size"`
-	Modified string `json:"modified"`
-	Target   string `json:"target,omitempty"`
-}
-
-// line is a row of a listing. The name comes last, as it may hold spaces.
-func (e dirEntry) line() string {
-	line := fmt.Sprintf("%s %d %.16s %s", e.Type, e.Size, e.Modified, oneLine(e.Name))
-	if e.Target != "" {
-		line += " -> " + oneLine(e.Target)
-	}
-	return line
-}
-
-type listResult struct {
-	Path       string     `json:"path"`
-	Count      int        `json:"count" text:"always"`
-	NextOffset int        `json:"next_offset,omitempty"`
-	Skipped    int        `json:"skipped,omitempty"`
-	Entries    []dirEntry `json:"entries" text:"-"`
-	extras
-}
-
-func (r *listResult) payload() string {
-	var lines []string
-	for _, e := range r.Entries {
-		lines = append(lines, e.line())
-	}
-	return joinLines(lines...)
-}
-
-func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
-	if err := errors.Join(notNegative("depth", a.Depth), notNegative("offset", a.Offset)); err != nil {
-		return listResult{}, err
-	}
-	dir := a.Path.or(b.Settings.Cwd)
-	ctx, cancel := b.withinWait(ctx)
-	defer cancel()
-	r, err := b.files(ctx).List(ctx, dir, fileops.ListOptions{
-		Depth: a.Depth, Offset: a.Offset, MaxEntries: maxListedEntries, MaxBytes: int(b.Settings.ReadMaxBytes), EntryOverhead: entryRoom,
-	})
-	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
-	for _, e := range r.Entries {
-		result.Entries = append(result.Entries, dirEntry{e.Name, e.Type, e.Size, b.when(e.Modified), e.Target})
-	}
-	if r.NextOffset > 0 {
-		result.note("More entries follow at offset=%d.", r.NextOffset)
-	}
-	result.noteSkipped(r.Unreadable)
-	return result, err
-}
-
-func (e *extras) noteSkipped(count int) {
-	if count > 0 {
-		e.note("Skipped %d that could not be read.", count)
-	}
-}
-
 type searchArgs struct {
-	Path       path   `arg:"path?"`
+	Path       path   `arg:"path?" ref:"A folder or one file. Default: the starting folder"`
 	Name       string `arg:"name?" doc:"Part of the name, or a glob"`
 	Text       string `arg:"text?" doc:"Sought in contents, literally unless regex"`
-	Regex      bool   `arg:"regex?"`
+	Regex      *bool  `arg:"regex?" ref:"text is a regular expression in RE2's syntax"`
+	IgnoreCase bool   `arg:"ignore_case?" ref:"In text; name always ignores case"`
+	FilesOnly  bool   `arg:"files_only?" ref:"Each file with its count, in place of its lines"`
 	Context    int    `arg:"context?" doc:"Lines around a match"`
 	Type       string `arg:"type?" doc:"file, dir or symlink"`
 	All        bool   `arg:"all?" doc:"Also .git, ignored and binary files"`
+	Encoding   string `arg:"encoding?" ref:"Of every file that is searched, such as gbk"`
 	MaxResults int    `arg:"max_results?" doc:"Default 100"`
+	Offset     int    `arg:"offset?" ref:"Matches to pass over"`
+	otherSearchArgs
 }
 
 func (a searchArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: a.Path.list()}
+	access := policy.Access{Reads: a.Path.list()}
+	results := int64(min(cmp.Or(a.MaxResults, a.Limit, a.HeadLimit, 100), lightSearchLines+1))
+	if results*int64(1+2*min(cmp.Or(a.Context, a.C), lightSearchLines)) > lightSearchLines {
+		access.Memory = searchMemory
+	}
+	return access
 }
 
 type match struct {
-	Path     string   `json:"path"`
-	Type     string   `json:"type"`
-	Size     int64    `json:"size"`
-	Modified string   `json:"modified"`
-	Line     int      `json:"line,omitempty"`
-	Text     *string  `json:"text,omitempty"`
-	Before   []string `json:"before,omitempty"`
-	After    []string `json:"after,omitempty"`
+	Path     string   `json:"path" doc:"Absolute"`
+	Type     string   `json:"type" doc:"file, dir, symlink or other"`
+	Size     int64    `json:"size" doc:"In bytes"`
+	Modified string   `json:"modified" doc:"In the device's time zone"`
+	Count    int      `json:"count,omitempty" doc:"With files_only, the lines that match"`
+	Line     int      `json:"line,omitempty" doc:"From 1"`
+	Text     *string  `json:"text,omitempty" doc:"The line, or about 300 bytes of it"`
+	Before   []string `json:"before,omitempty" doc:"Context that no earlier match has shown"`
+	After    []string `json:"after,omitempty" doc:"Context, up to the next match"`
 }
 
 type searchResult struct {
-	Count    int     `json:"count" text:"always"`
-	Capped   bool    `json:"capped,omitempty"`
-	TimedOut bool    `json:"timed_out,omitempty"`
-	Skipped  int     `json:"skipped,omitempty"`
-	Matches  []match `json:"matches" text:"-"`
+	Count      int     `json:"count" text:"always" doc:"Matches in this reply"`
+	Capped     bool    `json:"capped,omitempty" doc:"There are more"`
+	NextOffset int     `json:"next_offset,omitempty" doc:"Where they follow"`
+	TimedOut   bool    `json:"timed_out,omitempty" doc:"The search was not finished within MCP_WAIT"`
+	Skipped    int     `json:"skipped,omitempty" doc:"Files and folders that could not be read"`
+	Matches    []match `json:"matches" text:"-" doc:"In text, as grep shows them"`
 	extras
 }
 
@@ -136,12 +78,16 @@ type searchResult struct {
 func (r *searchResult) payload() string {
 	var out strings.Builder
 	for i, m := range r.Matches {
+		if m.Count > 0 {
+			fmt.Fprintln(&out, m.Count, spelling.Line(m.Path))
+			continue
+		}
 		if m.Text == nil {
 			fmt.Fprintln(&out, dirEntry{Name: m.Path, Type: m.Type, Size: m.Size, Modified: m.Modified}.line())
 			continue
 		}
 		if i == 0 || r.Matches[i-1].Path != m.Path {
-			fmt.Fprintln(&out, oneLine(m.Path))
+			fmt.Fprintln(&out, spelling.Line(m.Path))
 		}
 		for n, line := range m.Before {
 			fmt.Fprintf(&out, "%d-%s\n", m.Line-len(m.Before)+n, line)
@@ -154,58 +100,58 @@ func (r *searchResult) payload() string {
 	return out.String()
 }
 
-func (b *Box) searchFiles(ctx context.Context, a searchArgs) (searchResult, error) {
-	if err := errors.Join(notNegative("context", a.Context), notNegative("max_results", a.MaxResults)); err != nil {
-		return searchResult{}, err
+func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResult, err error) {
+	q, unsure, err := a.query()
+	if err != nil {
+		return result, err
 	}
+	q.Root, q.View = a.Path.or(b.startDir(ctx)), b.view(ctx)
+	q.MaxBytes, q.LegacyEncoding = capped(ctx, maxMatchBytes), string(b.Settings.LegacyEncoding)
+	q.Skip = filepath.Clean(b.Settings.StateDir) // its log and old copies match whatever an agent has worked on
 	ctx, cancel := b.withinWait(ctx)
 	defer cancel()
-	r, err := search.Run(ctx, search.Query{
-		Root: a.Path.or(b.Settings.Cwd), Name: a.Name, Text: a.Text, Regex: a.Regex,
-		Context: a.Context, Type: a.Type, All: a.All, MaxResults: a.MaxResults,
-		Skip: filepath.Clean(b.Settings.StateDir), // its log and old copies match whatever an agent has worked on
-	})
-	result := searchResult{Capped: r.Capped, TimedOut: r.TimedOut, Skipped: r.Skipped, Matches: []match{}}
-	size := 0
-	for _, m := range r.Matches {
-		for _, text := range slices.Concat(m.Before, m.After, []string{m.Path, m.Text}) {
-			size += len(text)
-		}
-		if size > maxMatchBytes {
-			result.Capped = true
-			break
-		}
-		found := match{Path: m.Path, Type: m.Type, Size: m.Size, Modified: b.when(m.Modified), Line: m.Line, Before: m.Before, After: m.After}
-		if m.Line > 0 {
-			found.Text = &m.Text
-		}
-		result.Matches = append(result.Matches, found)
+	r, err := search.Run(ctx, q)
+	if err != nil {
+		return result, err
 	}
-	if result.Count = len(result.Matches); result.Capped {
-		result.note("There are more matches: narrow the search, or raise max_results (a reply holds 5000, and 1 MiB).")
+	if unsure {
+		r = bothReadings(ctx, q, r, &result)
+	}
+	result.Count, result.Capped, result.TimedOut, result.Skipped = len(r.Matches), r.Capped, r.TimedOut, r.Skipped
+	result.Matches = make([]match, len(r.Matches))
+	for i, m := range r.Matches {
+		result.Matches[i] = match{m.Path, m.Type, m.Size, b.when(m.Modified), m.Count, m.Line, nil, m.Before, m.After}
+		if m.Line > 0 {
+			result.Matches[i].Text = &r.Matches[i].Text
+		}
+	}
+	if r.Capped {
+		result.NextOffset = q.Offset + result.Count
+		result.note("There are more matches: narrow the search, or go on with offset=%d.", result.NextOffset)
 	} else if r.TimedOut {
 		result.note("The search ran out of time (MCP_WAIT): search a smaller folder.")
 	}
+	for _, remark := range search.Remarks(ctx, q, r) {
+		result.note("%s", remark)
+	}
 	result.noteSkipped(r.Skipped)
-	return result, err
-}
-
-func (b *Box) terminalList(ctx context.Context, a listArgs) (listResult, error) {
-	a.Path = path(a.Path.or(b.currentDir()))
-	return b.listDir(ctx, a)
+	return result, nil
 }
 
 type nameSearchArgs struct {
 	Name       string `arg:"name" doc:"Part of the name, or a glob"`
-	Path       path   `arg:"path?"`
+	Path       path   `arg:"path?" ref:"Default: the current folder"`
 	Type       string `arg:"type?" doc:"file, dir or symlink"`
 	MaxResults int    `arg:"max_results?" doc:"Default 100"`
+	Offset     int    `arg:"offset?" hidden:"true"`
 }
 
-func (a nameSearchArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: a.Path.list()}
+func (a nameSearchArgs) search(dir string) searchArgs {
+	return searchArgs{Path: path(a.Path.or(dir)), Name: a.Name, Type: a.Type, MaxResults: a.MaxResults, Offset: a.Offset, All: true}
 }
+
+func (a nameSearchArgs) touches(b *Box) policy.Access { return a.search("").touches(b) }
 
 func (b *Box) terminalSearch(ctx context.Context, a nameSearchArgs) (searchResult, error) {
-	return b.searchFiles(ctx, searchArgs{Path: path(a.Path.or(b.currentDir())), Name: a.Name, Type: a.Type, MaxResults: a.MaxResults, All: true})
+	return b.searchFiles(ctx, a.search(b.currentDir()))
 }

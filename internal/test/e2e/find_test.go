@@ -37,3 +37,36 @@ func TestASearchReplyIsBounded(t *testing.T) {
 		t.Errorf("%d bytes: %.100s", len(text), text)
 	}
 }
+
+func TestSearchesTakeTheirOptionsAsAnyAgentSpellsThem(t *testing.T) {
+	d := start(t)
+	d.write("p/app.ts", "Foo(1)\nfoo(2)\nbar\n")
+	d.write("p/app.tsx", "foo\n")
+	d.write("p/gbk.txt", "\xc4\xe3\xba\xc3\n")
+	for _, c := range []struct {
+		args args
+		want string
+	}{
+		{args{"text": "FOO", "ignore_case": true, "files_only": true}, "count=2\n2 app.ts\n1 app.tsx\n"},
+		{args{"pattern": "FOO", "-i": true, "-n": true, "glob": "*.tsx"}, "count=1\napp.tsx\n1:foo\n"},
+		{args{"pattern": "ba[rz]|qux", "output_mode": "count"}, "count=1\n1 app.ts\n"},
+		{args{"pattern": "foo("}, "count=1\napp.ts\n2:foo(2)\n"},
+		{args{"pattern": "foo(2)"}, "count=0\n[With regex=false there is a match (app.ts).]"},
+		{args{"pattern": "foo(2)", "regex": false}, "count=1\napp.ts\n2:foo(2)\n"},
+		{args{"pattern": "app.{ts,tsx}"}, "count=2\nfile 18 "},
+		{args{"pattern": "**/*.tsx"}, "count=1\nfile 4 "},
+		{args{"pattern": "gbk"}, "count=1\nfile 5 "},
+		{args{"text": "oo", "max_results": 1, "offset": 1}, "count=1 capped=true next_offset=2\napp.ts\n2:foo(2)\n"},
+		{args{"text": "你好"}, "count=0\n[Not UTF-8, so read as windows-1252: 1 file (gbk.txt). If that is wrong, give encoding"},
+		{args{"text": "你好", "encoding": "gbk"}, "count=1\ngbk.txt\n1:你好\n"},
+	} {
+		c.args["path"] = "p"
+		contains(t, strings.ReplaceAll(d.text("search_files", c.args), d.path("p")+"/", ""), c.want)
+	}
+	d.fails("search_files", args{"name": "a", "glob": "b"}, "name is given twice")
+	contains(t, d.text("list_dir", args{"path": "p", "sort": "size", "limit": 1}), "count=1 next_offset=1\nfile 18 ")
+
+	d = newHome(t, "MCP_LEGACY_ENCODING=gbk").serve()
+	d.write("gbk.txt", "\xc4\xe3\xba\xc3\n")
+	contains(t, d.text("search_files", args{"text": "你好"}), "1:你好\n", "read as gbk")
+}

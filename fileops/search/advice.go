@@ -1,0 +1,125 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/base/spelling"
+)
+
+// adviceTime is how long an empty search goes on to find out what would have matched.
+const adviceTime = time.Second
+
+// Remarks says what a reader of r, the result of q, would otherwise get wrong. "Nothing found" is read as
+// "it does not exist", so for an empty result it names what was left out, and tries what else q may have meant.
+func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
+	say := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
+	left := r.LeftOut
+	if left.Assumed.Count > 0 {
+		say("Not UTF-8, so read as %s: %s. If that is wrong, give encoding (%s).",
+			left.AssumedAs, left.Assumed.text(q.Root, "file"), textenc.Likely)
+	}
+	if len(r.Matches) > 0 || r.TimedOut {
+		return remarks
+	}
+	if r.Passed > 0 {
+		say("offset is past the last match, as there are %d.", r.Passed)
+		return remarks
+	}
+	ctx, cancel := context.WithTimeout(ctx, adviceTime)
+	defer cancel()
+	links := linksOut(q, left.Links)
+	if advice := tryOthers(ctx, slices.Concat(otherReadings(q, r), behindLinks(q, links))); advice != "" {
+		say("%s", advice)
+	} else if q.Text != "" && q.Name != "" && r.Files == 0 {
+		say("No file matches name, so no text was searched.")
+	}
+	if left.Perhaps.Count > 0 {
+		say("Perhaps encoding=%s: %s.", left.PerhapsIn, left.Perhaps.text(q.Root, "file"))
+	}
+	var passed []string
+	if left.Ignored.Count > 0 {
+		passed = append(passed, left.Ignored.text(q.Root, "ignored path"))
+	}
+	if left.Binary.Count > 0 {
+		passed = append(passed, left.Binary.text(q.Root, "binary file"))
+	}
+	if len(passed) > 0 {
+		say("Left out without all=true: %s.", strings.Join(passed, ", "))
+	}
+	if len(links) > 0 {
+		say("Not followed, unless given as path: %s.", Some{len(links), links[0]}.text(q.Root, "link"))
+	}
+	return remarks
+}
+
+func (s Some) text(root, noun string) string {
+	example := show(strings.TrimPrefix(s.Example, join(root, "")))
+	if s.Count == 1 {
+		return fmt.Sprintf("1 %s (%s)", noun, example)
+	}
+	return fmt.Sprintf("%d %ss (such as %s)", s.Count, noun, example)
+}
+
+func show(path string) string { return spelling.Word(spelling.Show(path)) }
+
+// linksOut keeps the links behind which q could find something that it has not seen under another name.
+func linksOut(q Query, links []string) []string {
+	p, err := newPlan(q)
+	if err != nil || len(links) == 0 {
+		return nil
+	}
+	root, _ := q.View.Resolve(q.Root) // it has just been searched
+	return slices.DeleteFunc(slices.Clone(links), func(link string) bool {
+		info, err := q.View.Stat(link)
+		if err != nil {
+			return true
+		}
+		target, _ := q.View.Resolve(link)
+		wanted := info.Mode().IsRegular() && p.wants(strings.TrimPrefix(link, join(q.Root, "")), "file")
+		seen := confine.Within(target, root) && !p.name.byPath && (info.IsDir() || q.Name == "")
+		return seen || !info.IsDir() && !wanted
+	})
+}
+
+// A reading is another query that may have been meant, and how to ask for it.
+type reading struct {
+	arguments string
+	query     Query
+}
+
+// tryOthers names the first reading that finds something, or if time runs out the one that it was trying.
+func tryOthers(ctx context.Context, readings []reading) string {
+	for _, other := range readings {
+		q := other.query
+		q.MaxResults, q.Offset, q.Context, q.FilesOnly = 1, 0, 0, false
+		r, err := Run(ctx, q)
+		switch {
+		case err != nil:
+		case len(r.Matches) > 0:
+			return fmt.Sprintf("With %s there is a match (%s).", other.arguments, show(r.Matches[0].Path))
+		case r.TimedOut:
+			return fmt.Sprintf("With %s there may be matches.", other.arguments)
+		}
+	}
+	return ""
+}
+
+func behindLinks(q Query, links []string) (readings []reading) {
+	// ~/storage/shared holds what its neighbours lead to, and is by far the largest.
+	if i := slices.IndexFunc(links, func(link string) bool { return filepath.Base(link) == "shared" }); i >= 0 {
+		links = append(slices.Delete(slices.Clone(links), i, i+1), links[i])
+	}
+	for _, link := range links {
+		other := q
+		other.Root = link
+		readings = append(readings, reading{"path=" + show(link), other})
+	}
+	return readings
+}

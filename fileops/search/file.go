@@ -1,0 +1,152 @@
+package search
+
+import (
+	"errors"
+	"io"
+	"math"
+	"slices"
+	"syscall"
+
+	"termux-mcp/fileops/internal/textenc"
+)
+
+// openFlags keep an open from waiting, should a FIFO have taken a file's place since the listing.
+const openFlags = syscall.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY | syscall.O_CLOEXEC
+
+// descriptor reads without os.File, whose poller would cost further system calls for every file
+// and would wait for ever on one such as /proc/kmsg.
+type descriptor int
+
+func (fd descriptor) ReadAt(b []byte, offset int64) (total int, err error) {
+	for total < len(b) {
+		n, err := syscall.Pread(int(fd), b[total:], offset+int64(total))
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return total, err
+		case n == 0:
+			return total, io.EOF
+		default:
+			total += n
+		}
+	}
+	return total, nil
+}
+
+func (fd descriptor) from(offset int) io.Reader {
+	return io.NewSectionReader(fd, int64(offset), math.MaxInt64/2)
+}
+
+func (s *scanner) open(path string) (fd descriptor, closeFile func() error, err error) {
+	flags := openFlags
+	if !s.named {
+		flags |= syscall.O_NOFOLLOW
+	}
+	if s.View != nil {
+		f, err := s.View.OpenFile(path, flags, 0)
+		if err != nil {
+			return 0, nil, err
+		}
+		return descriptor(f.Fd()), f.Close, nil
+	}
+	for {
+		raw, err := syscall.Open(path, flags, 0)
+		if !errors.Is(err, syscall.EINTR) {
+			return descriptor(raw), func() error { return syscall.Close(raw) }, err
+		}
+	}
+}
+
+// file searches j.path and fills in the rest of j. After an error, j has what was found before it.
+func (s *scanner) file(j *job, want share) {
+	s.progress = progress{}
+	j.leftOut = LeftOut{}
+	err := s.search(j, want)
+	j.count, j.matches = s.count, s.matches
+	if s.FilesOnly && s.count > 0 {
+		j.matches = []Match{{Count: s.count}}
+	}
+	if len(j.matches) > 0 {
+		info, statErr := s.View.Stat(j.path)
+		if statErr != nil {
+			j.matches, err = nil, statErr
+		}
+		for i := range j.matches {
+			j.matches[i].describe(j.path, info)
+		}
+	}
+	if err != nil && s.ctx.Err() == nil {
+		j.skipped = 1
+	}
+}
+
+func (s *scanner) search(j *job, want share) error {
+	fd, closeFile, err := s.open(j.path)
+	if err != nil {
+		return err
+	}
+	defer closeFile() //nolint:errcheck // it was only read
+	hints := s.hints
+	hints.Named = s.named
+	// Little is read at first, since most of a phone's bytes are photos.
+	head, whole, err := s.head(fd)
+	if err != nil {
+		return err
+	}
+	decision, err := textenc.Decide(s.ctx, head, nil, hints)
+	if err != nil {
+		return err
+	}
+	if decision.Perhaps != "" && !decision.Given {
+		j.leftOut.Perhaps, j.leftOut.PerhapsIn = one(j.path), string(decision.Perhaps)
+	}
+	if decision.Binary && !s.All && !s.named {
+		j.leftOut.Binary = one(j.path)
+		return nil
+	}
+
+	// The rest of the file can still turn out not to be UTF-8. Learning that costs a pass over all of it,
+	// which is spared where no line could match either way.
+	if !decision.Binary && !decision.Given && decision.BOM == 0 && decision.Encoding.Width() == 1 {
+		if s.pattern.seenInRawBytes() {
+			s.progress = progress{src: fd.from(len(head)), data: head, eof: whole, peek: true, want: share{matches: 1}}
+			if err := s.scan(); !errors.Is(err, errCandidate) {
+				return err
+			}
+			head, whole, err = s.head(fd)
+		}
+		if err == nil && !whole {
+			decision, err = textenc.Decide(s.ctx, head, fd, hints)
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	text := func() io.Reader { return decision.Reader(fd.from(decision.BOM)) }
+	s.progress = progress{again: rereader{open: text}, want: want, pathLen: len(j.path)}
+	if decision.Encoding == textenc.UTF8 {
+		s.src, s.data, s.eof = fd.from(len(head)), head[decision.BOM:], whole
+		s.read = int64(len(s.data))
+	} else {
+		s.src = text()
+	}
+	err = s.scan()
+	if decision.Assumed && (!s.pattern.ascii || slices.ContainsFunc(s.matches, Match.beyondASCII)) {
+		j.leftOut.Assumed, j.leftOut.AssumedAs = one(j.path), string(decision.Encoding)
+	}
+	return err
+}
+
+// head reads the start of a file into the buffer.
+func (s *scanner) head(fd descriptor) (head []byte, whole bool, err error) {
+	n, err := fd.ReadAt(s.buf[:textenc.HeadSize], 0)
+	if errors.Is(err, io.EOF) {
+		return s.buf[:n], true, nil
+	}
+	return s.buf[:n], false, err
+}
+
+func (m Match) beyondASCII() bool {
+	return slices.ContainsFunc(slices.Concat(m.Before, m.After, []string{m.Text}), func(line string) bool { return !isASCII(line) })
+}

@@ -1,0 +1,132 @@
+package search
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/unicode/norm"
+
+	"termux-mcp/internal/base/spelling"
+)
+
+// otherReadings lists what else q may have meant, the likeliest first. r is what it found: nothing.
+func otherReadings(q Query, r Result) []reading {
+	if q.Text != "" && r.Files > 0 {
+		return textReadings(q)
+	}
+	readings := nameReadings(q)
+	if q.Type != "" && q.Text == "" && q.Name != "" {
+		q.Type = ""
+		readings = append(readings, reading{"no type", q})
+	}
+	return readings
+}
+
+var (
+	// fromGrep turns the operators of grep's basic syntax into RE2's.
+	fromGrep = strings.NewReplacer(`\\`, `\\`, `\|`, `|`, `\(`, `(`, `\)`, `)`, `\+`, `+`, `\?`, `?`, `\{`, `{`, `\}`, `}`,
+		`\<`, `\b`, `\>`, `\b`, `|`, `\|`, `(`, `\(`, `)`, `\)`, `+`, `\+`, `?`, `\?`, `{`, `\{`, `}`, `\}`)
+	grepOperator = lazy(`\\[|(+?{<>]`)
+	// regexOperator leaves out a lone dot and brackets, which most code has and which match themselves or nearly so.
+	regexOperator = lazy(`[|\\^$+?{[]|\.\*|\(\?`)
+	// slashed is a regular expression as JavaScript writes it.
+	slashed = lazy(`^/(.+)/[gim]*$`)
+)
+
+func textReadings(q Query) (readings []reading) {
+	add := func(text string, regex, ignoreCase bool) {
+		var changes []string
+		if text != q.Text {
+			changes = append(changes, "text="+spelling.Quote(text))
+		}
+		if regex != q.Regex {
+			changes = append(changes, fmt.Sprint("regex=", regex))
+		}
+		if ignoreCase != q.IgnoreCase {
+			changes = append(changes, "ignore_case=true")
+		}
+		other := q
+		other.Text, other.Regex, other.IgnoreCase = text, regex, ignoreCase
+		if text != "" && changes != nil {
+			readings = append(readings, reading{strings.Join(changes, " "), other})
+		}
+	}
+	text := q.Text
+	if grepOperator().MatchString(text) {
+		add(fromGrep.Replace(text), true, q.IgnoreCase)
+	}
+	if regexOperator().MatchString(text) || q.Regex && regexp.QuoteMeta(text) != text {
+		add(text, !q.Regex, q.IgnoreCase)
+	}
+	if strings.ToLower(text) != strings.ToUpper(text) {
+		add(text, q.Regex, true)
+	}
+	if found := slashed().FindStringSubmatch(text); found != nil {
+		add(found[1], true, q.IgnoreCase || strings.Contains(text[len(found[1])+2:], "i"))
+	}
+	if strings.Contains(text, "*") && !regexOperator().MatchString(text) && strings.Trim(text, "*") != "" {
+		add(strings.ReplaceAll(regexp.QuoteMeta(strings.Trim(text, "*")), `\*`, `.*`), true, q.IgnoreCase)
+	}
+	add(strings.Trim(text, " \t\"'`"), q.Regex, q.IgnoreCase)
+	add(norm.NFC.String(text), q.Regex, q.IgnoreCase)
+	add(norm.NFD.String(text), q.Regex, q.IgnoreCase)
+	if q.Name == "" {
+		other := q
+		other.Name, other.Text = text, ""
+		readings = append(readings, reading{"name in place of text", other})
+	}
+	return readings
+}
+
+var (
+	// toGlob turns the regular expressions that people write for names into globs.
+	toGlob    = strings.NewReplacer(`.*`, `*`, `.+`, `*`, `\.`, `.`, `\d+`, `*`, `\w+`, `*`, `\d`, `[0-9]`, `(?i)`, ``, `(`, `{`, `)`, `}`, `|`, `,`)
+	nameRegex = lazy(`\\[.dw]|\.[*+].|^\.[*+]|^\^|\$$|\|`)
+	// globList is several globs with commas, semicolons or spaces between them.
+	globList = lazy(`\s*[,;|]\s*|\s+`)
+)
+
+func nameReadings(q Query) (readings []reading) {
+	add := func(name string) {
+		other := q
+		other.Name = name
+		if name != q.Name && name != "" {
+			readings = append(readings, reading{"name=" + spelling.Quote(name), other})
+		}
+	}
+	name := q.Name
+	if name == "" {
+		return nil
+	}
+	add(strings.Trim(name, " \t\"'`"))
+	if list := globList().Split(name, -1); len(list) > 1 && !strings.ContainsAny(name, "{(") {
+		for i, item := range list {
+			if !strings.ContainsAny(item, "*?[") {
+				list[i] = "*" + item + "*"
+			}
+		}
+		add("{" + strings.Join(list, ",") + "}")
+	}
+	if nameRegex().MatchString(name) {
+		glob := "*" + toGlob.Replace(name) + "*"
+		add(strings.NewReplacer("*^", "", "$*", "", "**", "*").Replace(glob))
+	}
+	switch {
+	case strings.HasPrefix(name, "**/"):
+	case strings.Contains(name, "/"):
+		add("**/" + strings.TrimLeft(strings.TrimPrefix(name, "./"), "/"))
+		add(filepath.Base(name))
+	case strings.ContainsAny(name, "*?[{"):
+		add("*" + strings.Trim(name, "*") + "*")
+	}
+	add(strings.ReplaceAll(name, `\`, "/"))
+	return readings
+}
+
+// lazy compiles a pattern when it is first used, so that an idle daemon does not hold it.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
