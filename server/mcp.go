@@ -141,7 +141,7 @@ func (x exchange) callTool(m rpcpipe.Message, closeCancels bool) {
 }
 
 func (x exchange) toLibrary(ctx context.Context, m rpcpipe.Message) {
-	x.caller.Arguments = m.Params.Arguments
+	x.caller.Arguments, x.caller.Bulk = m.Params.Arguments, &x.w.bulk
 	x.library.Handle(x.w, &mcpserver.HTTPRequest{
 		Method: x.r.Method, URL: x.r.URL, Header: x.r.Header, Body: m.Envelope(), Context: tools.WithCaller(ctx, x.caller),
 	})

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -155,4 +157,23 @@ func TestStdioAcknowledgesASubscription(t *testing.T) {
 	listen := rpc("subscriptions/listen", `{"notifications":{"toolsListChanged":true},`+modernMeta+"}")
 	must(t, (&Stdio{Tools: newBed(t).http.Tools}).Serve(strings.NewReader(listen), &out))
 	contains(t, out.String(), "notifications/subscriptions/acknowledged", `"id":1,"result"`)
+}
+
+func TestALargeReplyArrivesUnchanged(t *testing.T) {
+	b := newBed(t)
+	line := strings.Repeat("é\"\\<\x01世\u2028😀", 3000)
+	must(t, os.WriteFile(filepath.Join(b.dir, "f"), []byte("\ufeff"+line), 0o600))
+	read := call("read_file", `{"path":"f"}`)
+	var overStdio strings.Builder
+	must(t, (&Stdio{Tools: b.http.Tools}).Serve(strings.NewReader(read), &overStdio))
+	for _, got := range []string{overStdio.String(), b.post("/mcp", read), b.post("/mcp?replies=json", read)} {
+		var reply struct {
+			Result struct {
+				Content           []struct{ Text string }
+				StructuredContent struct{ Content string }
+			}
+		}
+		must(t, json.Unmarshal([]byte(got[strings.Index(got, "{"):]), &reply))
+		contains(t, cmp.Or(reply.Result.StructuredContent.Content, reply.Result.Content[0].Text), "1\t"+line)
+	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -31,15 +32,15 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 		s.answering.RLock()
 		defer s.answering.RUnlock()
 		defer s.memory.later()
-		write := func(message mcp.JSONRPCMessage) {
+		encode := func(message mcp.JSONRPCMessage) []byte {
 			line, err := json.Marshal(message)
 			if err != nil {
-				line = rpcpipe.Error(m.ID, mcp.INTERNAL_ERROR, err.Error())
+				return rpcpipe.Error(m.ID, mcp.INTERNAL_ERROR, err.Error())
 			}
-			send(line)
+			return line
 		}
-		caller := tools.Caller{Peer: "stdio", Arguments: m.Params.Arguments}
-		caller.Notify = func(_ context.Context, n mcp.JSONRPCNotification) { write(n) }
+		caller := tools.Caller{Peer: "stdio", Arguments: m.Params.Arguments, Bulk: &tools.Bulk{}}
+		caller.Notify = func(_ context.Context, n mcp.JSONRPCNotification) { send(encode(n)) }
 		caller.Cancelled = ctx
 		ctx, answered := context.WithCancel(ctx)
 		defer answered()
@@ -50,10 +51,12 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 		acknowledgement := make(subscriber, 1)
 		reply := library.HandleMessage(library.WithContext(tools.WithCaller(ctx, caller), acknowledgement), m.Envelope())
 		if len(acknowledgement) > 0 {
-			write(<-acknowledgement)
+			send(encode(<-acknowledgement))
 		}
 		if reply != nil {
-			write(reply)
+			var line bytes.Buffer
+			_ = caller.Bulk.Expand(&line, encode(reply)) // a buffer cannot fail
+			send(line.Bytes())
 		}
 	}
 	return pipe.Serve(in, client)

@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"termux-mcp/server/tools"
 )
 
 // replyWriter is what mcp-go writes a reply to. It adds the two framings that the library lacks:
@@ -13,6 +15,7 @@ type replyWriter struct {
 	http.ResponseWriter
 	eventsOnly bool
 	batch      bool
+	bulk       tools.Bulk
 	onReply    func() // called before a reply, as against progress, is written
 
 	status  int
@@ -63,10 +66,16 @@ func (w *replyWriter) Write(reply []byte) (int, error) {
 	w.replies++
 	// If these fail, so does the write between them or the next one.
 	_, _ = io.WriteString(w.ResponseWriter, before)
-	n, err := w.ResponseWriter.Write(reply)
+	var err error
+	if isReply {
+		err = w.bulk.Expand(w.ResponseWriter, reply)
+		w.bulk = tools.Bulk{}
+	} else {
+		_, err = w.ResponseWriter.Write(reply)
+	}
 	_, _ = io.WriteString(w.ResponseWriter, after)
 	w.replied = isReply && err == nil
-	return n, err
+	return len(reply), err
 }
 
 func (w *replyWriter) endBatch() {

@@ -24,7 +24,7 @@ type Budget struct {
 // NewBudget makes a budget in which a call waits for its turn at most as long as wait.
 func NewBudget(wait time.Duration) Budget {
 	pool := func(size, small int64) *Pool { return &Pool{semaphore.NewWeighted(size), size, small, wait} }
-	return Budget{Messages: pool(32<<20, 256<<10), Work: pool(48<<20, 2<<20), Replies: pool(32<<20, 2<<20)}
+	return Budget{Messages: pool(32<<20, 256<<10), Work: pool(48<<20, 2<<20), Replies: pool(32<<20, 512<<10)}
 }
 
 // Pool is memory that calls take turns to use, first come, first served.

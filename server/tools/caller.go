@@ -22,6 +22,8 @@ type Caller struct {
 	Notify func(ctx context.Context, n mcp.JSONRPCNotification)
 	// Arguments, if set, are the tool's arguments, which the transport kept out of the message to save copies.
 	Arguments []byte
+	// Bulk, if set, receives the reply's large texts, and the transport must write the reply through it.
+	Bulk *Bulk
 	// CancelsByHangingUp says that Cancelled may be only a connection that closed, which must not stop a change to files.
 	CancelsByHangingUp bool
 	// Progress is shared by all sendings of one request, which the transport runs one at a time.

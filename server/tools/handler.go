@@ -14,17 +14,15 @@ import (
 	"termux-mcp/internal/policy/audit"
 )
 
-const (
-	replyCopies  = 5         // that mcp-go makes while it encodes a reply
-	maxKeptReply = 256 << 10 // for a resent request that changes nothing, and so can as well run again
-)
+// maxKeptReply is kept for a resent request that changes nothing. With a larger reply it can as well run again.
+const maxKeptReply = 256 << 10
 
 // handler answers a tool's calls over MCP.
 func (b *Box) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		caller, progress := callerOf(ctx), progressOf(ctx)
 		if progress.reply != nil && !b.Locked() {
-			return progress.reply, nil
+			return caller.Bulk.take(progress.reply), nil
 		}
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil && caller.Notify != nil {
 			defer reportProgress(ctx, caller, meta.ProgressToken)()
@@ -37,20 +35,13 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 		if err != nil {
 			reply = mcp.NewToolResultError("Error: " + b.Explain(err))
 		}
-		size := encodedSize(reply)
 		switch {
 		case errors.Is(err, policy.ErrLocked), errors.Is(err, policy.ErrBusy): // it has not run
 		case ctx.Err() != nil && (t.readOnly() || err != nil): // it was interrupted, and can go on
-		case !t.readOnly() || size <= maxKeptReply:
+		case !t.readOnly() || encodedSize(reply) <= maxKeptReply:
 			progress.reply = reply
 		}
-		// The reply's memory is in use until the transport has written it, and then ends ctx.
-		release, err := b.Budget.Replies.Take(ctx, replyCopies*size)
-		context.AfterFunc(ctx, release)
-		if err != nil && t.readOnly() {
-			return mcp.NewToolResultError("Error: " + b.Explain(err)), nil
-		}
-		return reply, nil
+		return caller.Bulk.take(reply), nil
 	}
 }
 
@@ -67,8 +58,8 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			args = value.Interface().(arguments)
 			return args.touches(b), nil
 		},
-		run: func(ctx context.Context, entry *audit.Entry) error {
-			result, err := t.run(ctx, b, args)
+		run: func(running context.Context, entry *audit.Entry) error {
+			result, err := t.run(running, b, args)
 			if err != nil {
 				return err
 			}
@@ -77,27 +68,14 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			}
 			structured := cmp.Or(callerOf(ctx).Replies, b.Settings.Replies) == config.JSON
 			reply = render(result, form{json: structured || t.toolset == config.Terminal, structured: structured})
-			return nil
+			// The reply's memory is in use until the transport has written it, and then ends ctx.
+			release, err := b.Budget.Replies.Take(ctx, encodedSize(reply))
+			context.AfterFunc(ctx, release)
+			if !t.readOnly() {
+				return nil // what has been done is told, with or without a turn
+			}
+			return err
 		},
 	})
 	return reply, err
-}
-
-// encodedSize is about the size of a reply as JSON, in which one byte can take six.
-func encodedSize(reply *mcp.CallToolResult) int64 {
-	size := len(reply.RawStructuredContent)
-	for _, content := range reply.Content {
-		switch content := content.(type) {
-		case mcp.ImageContent:
-			size += len(content.Data)
-		case mcp.TextContent:
-			size += len(content.Text)
-			for _, r := range content.Text {
-				if r < ' ' && r != '\n' && r != '\t' || r == '<' || r == '>' || r == '&' || r == '\ufffd' {
-					size += 5
-				}
-			}
-		}
-	}
-	return int64(size)
 }
