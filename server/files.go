@@ -46,6 +46,7 @@ func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Ca
 	caller.Cancelled = context.Background() // nothing but the connection can end a transfer
 	out := &transferWriter{ResponseWriter: w, lock: lockWatch{locked: h.Tools.Locked}}
 	ctx := tools.WithCaller(r.Context(), caller)
+	path = h.Tools.ExactPath(ctx, path)
 	err := h.Tools.Transfer(ctx, path, r.Method == http.MethodPut, func(ctx context.Context, files *fileops.Engine) (string, error) {
 		return move(out, r.WithContext(ctx), files, path)
 	})

@@ -48,6 +48,7 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 // callTool takes a tool's call along the path, and renders its result.
 func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.CallToolResult, err error) {
 	var args arguments
+	var access policy.Access
 	err = b.do(ctx, call{
 		name: t.name, toolset: t.toolset, readOnly: t.readOnly(), size: int64(len(raw)),
 		decode: func() (policy.Access, error) {
@@ -56,10 +57,11 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 				return policy.Access{}, badArguments{withNext(fmt.Errorf("%s: %w", t.name, err), "Nothing was done.")}
 			}
 			args = value.Interface().(arguments)
-			return args.touches(b), nil
+			access = args.touches(b)
+			return access, nil
 		},
 		run: func(running context.Context, entry *audit.Entry) error {
-			result, err := t.run(running, b, args)
+			result, err := b.runWithNames(running, t, args, access)
 			if err != nil {
 				return err
 			}

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"termux-mcp/fileops/picture"
+	"termux-mcp/internal/base/spelling"
 )
 
 // A result struct gives both reply forms. Its `json` tags name the fields. In text, the first
@@ -80,7 +79,7 @@ func firstLine(result reflect.Value) string {
 	for _, field := range tagged(result.Type(), "json") {
 		value, mode := result.FieldByIndex(field.Index), field.Tag.Get("text")
 		if mode == "always" || mode == "" && !value.IsZero() {
-			pairs = append(pairs, field.Name+"="+word(fmt.Sprint(reflect.Indirect(value))))
+			pairs = append(pairs, field.Name+"="+spelling.Word(fmt.Sprint(reflect.Indirect(value))))
 		}
 	}
 	if len(pairs) == 0 {
@@ -89,21 +88,8 @@ func firstLine(result reflect.Value) string {
 	return strings.Join(pairs, " ")
 }
 
-// word is text as it is, or as a JSON string where it would not read as one value.
-func word(text string) string {
-	if text == "" || strings.ContainsAny(text, ` "'`) {
-		return toJSON(text)
-	}
-	return oneLine(text)
-}
-
 // oneLine is text as it is, or as a JSON string where it could pass for more than one line.
-func oneLine(text string) string {
-	if strings.HasPrefix(text, `"`) || !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return toJSON(text)
-	}
-	return text
-}
+func oneLine(text string) string { return spelling.Line(text) }
 
 func bracket(text string) string {
 	if text == "" {
