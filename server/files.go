@@ -125,7 +125,8 @@ func (w *transferWriter) WriteHeader(status int) {
 }
 
 func (w *transferWriter) Write(p []byte) (n int, _ error) {
-	if _, w.err = w.lock.Write(p); w.err == nil {
+	_, w.err = w.lock.Write(p)
+	if w.err == nil {
 		n, w.err = w.ResponseWriter.Write(p)
 	}
 	return n, w.err

@@ -147,7 +147,8 @@ func readHead(c *conn) error {
 
 func refuseHead(c *conn) error {
 	why := fmt.Sprintf("a request may have %d headers, of %d KiB in all", maxHeaderLines, maxHeaderBytes>>10)
-	fmt.Fprintf(c, "HTTP/1.1 431 Request Header Fields Too Large\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{\"error\":%q}\n", why)
+	fmt.Fprintf(c, "HTTP/1.1 431 Request Header Fields Too Large\r\n"+
+		"Content-Type: application/json\r\nConnection: close\r\n\r\n{\"error\":%q}\n", why)
 	// Closing on unread bytes would send a reset, which can overtake the refusal.
 	_ = c.CloseWrite()
 	_ = c.SetReadDeadline(time.Now().Add(time.Second))

@@ -104,7 +104,8 @@ func (d decoder) value(raw []byte, v reflect.Value, at string) error {
 		}
 		if v.Type() == reflect.TypeFor[path]() {
 			var err error
-			if text, err = d.resolve(text); err != nil {
+			text, err = d.resolve(text)
+			if err != nil {
 				return fmt.Errorf("%s %w", at, err)
 			}
 		}
@@ -148,7 +149,9 @@ func (d decoder) object(members map[string]rpcpipe.Part, v reflect.Value, at str
 	}
 	for i, p := range params {
 		// Other agents' edit tools take one edit's fields at the top level.
-		if t := p.field.Type; given[i] == nil && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct && fitsAny(paramsOf(t.Elem()), unknown) {
+		t := p.field.Type
+		listOfObjects := t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct
+		if given[i] == nil && listOfObjects && fitsAny(paramsOf(t.Elem()), unknown) {
 			given[i], _ = json.Marshal(unknown) // parsed a moment ago
 			unknown = nil
 		}

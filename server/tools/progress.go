@@ -27,8 +27,9 @@ func reportProgress(ctx context.Context, caller Caller, token mcp.ProgressToken)
 			}
 			n := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
 			n.Method = "notifications/progress"
+			message := fmt.Sprintf("running for %d s", seconds)
 			// The library's type for these is a map.
-			n.Params.AdditionalFields = map[string]any{"progressToken": token, "progress": seconds, "message": fmt.Sprintf("running for %d s", seconds)}
+			n.Params.AdditionalFields = map[string]any{"progressToken": token, "progress": seconds, "message": message}
 			caller.Notify(ctx, n)
 		}
 	})

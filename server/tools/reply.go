@@ -46,7 +46,8 @@ func render(value reflect.Value, f form) *mcp.CallToolResult {
 	reply := &mcp.CallToolResult{}
 	var text string
 	if f.json {
-		if text = toJSON(pointer.Interface()); f.structured {
+		text = toJSON(pointer.Interface())
+		if f.structured {
 			reply.RawStructuredContent = json.RawMessage(text)
 		}
 	} else {

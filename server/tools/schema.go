@@ -39,7 +39,8 @@ func tagged(t reflect.Type, tag string) []reflect.StructField {
 	}
 	var fields []reflect.StructField
 	for _, field := range reflect.VisibleFields(t) {
-		if field.Name, _, _ = strings.Cut(field.Tag.Get(tag), ","); field.Name != "" {
+		field.Name, _, _ = strings.Cut(field.Tag.Get(tag), ",")
+		if field.Name != "" {
 			fields = append(fields, field)
 		}
 	}

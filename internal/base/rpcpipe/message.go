@@ -38,6 +38,8 @@ type Message struct {
 	Raw    []byte          `json:"-"`
 	ID     json.RawMessage `json:"id"` // nil in a notification
 	Method string          `json:"method"`
+	Result Part            `json:"result"` // in a response
+	Error  Part            `json:"error"`
 	Params struct {
 		RequestID       json.RawMessage `json:"requestId"` // of the request to cancel
 		ProtocolVersion string          `json:"protocolVersion"`
@@ -68,6 +70,8 @@ func Parse(raw []byte) (m Message, refusal []byte) {
 	switch {
 	case !startsWith(raw, '{'):
 		err = errors.New("send one JSON-RPC object at a time; batches exist only in revision " + BatchRevision)
+	case m.Method == "" && m.Result == nil && m.Error == nil:
+		err = errors.New("the message has no method, which must be a string")
 	case len(raw)-len(m.Params.Arguments) > maxEnvelope:
 		err = fmt.Errorf("apart from a tool's arguments, a message may have %d KiB; nothing was done", maxEnvelope>>10)
 	default:
@@ -112,7 +116,8 @@ func CheckValues(raw []byte) error {
 		}
 	}
 	if values > maxValues {
-		return fmt.Errorf("the message holds over %d JSON values and nothing was done; send it in parts, or a file's content as one string", maxValues)
+		return fmt.Errorf("the message holds over %d JSON values and nothing was done; "+
+			"send it in parts, or a file's content as one string", maxValues)
 	}
 	return nil
 }

@@ -138,9 +138,10 @@ func (p *Pipe) admit(size int) (release func(), err error) {
 	}
 	memory := func() {}
 	if p.Turn != nil {
-		if memory, err = p.Turn(context.Background(), int64(size)); err != nil {
-			return nil, err
-		}
+		memory, err = p.Turn(context.Background(), int64(size))
+	}
+	if err != nil {
+		return nil, err
 	}
 	p.places <- struct{}{}
 	return func() {

@@ -38,12 +38,13 @@ func TestEachLineGetsItsAnswer(t *testing.T) {
 		count int
 	}{
 		"a BOM and CRLF":            {[]string{"\ufeff" + `{"id":1,"method":"a"}` + "\r", ""}, `{"id":1,"result":"a"}`, 1},
+		"no method":                 {[]string{`{"id":1,"method":5}`}, "no method", 1},
 		"no JSON":                   {[]string{"{"}, "not valid JSON", 1},
 		"too long, with a first id": {[]string{`{"id":7,"params":{"a":"` + large + `"}}`}, `"id":7`, 1},
 		"too long, with a last id":  {[]string{`{"params":{"a":"` + large + `"},"id":"z"}`}, `"id":"z"`, 1},
-		"a large envelope":          {[]string{`{"id":7,"params":{"a":"` + large[:300<<10] + `"}}`}, "256 KiB", 1},
-		"too many values":           {[]string{`{"id":7,"params":{"arguments":[` + strings.Repeat("0,", maxValues) + `0]}}`}, "JSON values", 1},
-		"commas in a string":        {[]string{`{"id":7,"params":{"arguments":"\"` + strings.Repeat(",", 2*maxValues) + `"}}`}, "result", 1},
+		"a large envelope":          {[]string{`{"id":7,"method":"a","params":{"a":"` + large[:300<<10] + `"}}`}, "256 KiB", 1},
+		"too many values":           {[]string{`{"id":7,"method":"a","params":{"arguments":[` + strings.Repeat("0,", maxValues) + `0]}}`}, "JSON values", 1},
+		"commas in a string":        {[]string{`{"id":7,"method":"a","params":{"arguments":"\"` + strings.Repeat(",", 2*maxValues) + `"}}`}, "result", 1},
 		"cancelled":                 {[]string{`{"id":1,"method":"wait"}`, cancel}, "", 0},
 		"an id that is in use":      {[]string{`{"id":1,"method":"wait"}`, `{"id":1,"method":"wait"}`, cancel}, "", 0},
 		"an id used three times":    {[]string{`{"id":1,"method":"a"}`, `{"id":1,"method":"a"}`, `{"id":1,"method":"a"}`}, `"a"`, 3},
@@ -71,7 +72,7 @@ func TestAMessageWithoutItsTurnDoesNotRun(t *testing.T) {
 }
 
 func TestLargeArgumentsAreNeitherCopiedNorLeftInTheEnvelope(t *testing.T) {
-	const start = `{"id":1,"params":{"arguments":`
+	const start = `{"id":1,"method":"a","params":{"arguments":`
 	raw := []byte(start + `{"a":"` + strings.Repeat("x", 5000) + `"},"name":"n"}}`)
 	m, _ := Parse(raw)
 	if got := string(m.Envelope()); got != start+`{},"name":"n"}}` || &m.Params.Arguments[0] != &raw[len(start)] {

@@ -43,7 +43,8 @@ func readFile(ctx context.Context, path string, follow bool, each func(Entry)) e
 	var line []byte
 	for {
 		more, err := reader.ReadBytes('\n')
-		switch line = append(line, more...); {
+		line = append(line, more...)
+		switch {
 		case err == nil:
 			var e Entry
 			if json.Unmarshal(line, &e) == nil {

@@ -64,7 +64,9 @@ func (b *bench) loads() []load {
 			}
 		}},
 		{"a glob with four large brace groups", one("search_files", args{"name": strings.Repeat("{"+strings.Repeat("*a,", 200)+"b}", 4)})},
-		{"a slow `until` with `wait=1`", one("run_command", args{"command": "yes abcdefgh | head -c 50000000; sleep 9", "until": `(\w|\s){900}z`, "wait": 1})},
+		{"a slow `until` with `wait=1`", one("run_command", args{
+			"command": "yes abcdefgh | head -c 50000000; sleep 9", "until": `(\w|\s){900}z`, "wait": 1,
+		})},
 		{"2,000 switches of the alternate screen", one("run_command", args{
 			"command": `for i in $(seq 2000); do printf '\033[?1049hx\033[?1049l'; done; echo end`, "pty": true, "until": "end",
 		})},
