@@ -1,9 +1,10 @@
 package match
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode"
@@ -12,66 +13,114 @@ import (
 
 // Limits on what a miss looks at and shows.
 const (
-	maxCompared   = 64
+	maxCompared   = 64     // lines of the old text that find the closest place
+	maxExplained  = 50_000 // lines of it that are compared there
 	maxShownLines = 12
 	maxShownBytes = 200
 )
 
-func explainAmbiguity(text string, found []Span) error {
-	count := strconv.Itoa(len(found))
-	if len(found) > maxListed {
-		count, found = fmt.Sprint("more than ", maxListed), found[:maxListed]
-	}
+func (p *Plan) explainAmbiguity(q *query) error {
 	var lines []string
 	line, at := 1, 0
-	for _, span := range found {
-		line += strings.Count(text[at:span.Start], "\n")
-		at = span.Start
-		lines = append(lines, strconv.Itoa(line))
+	for _, h := range p.hits {
+		if int(h.replacement) == q.index && len(lines) < maxListed {
+			line += strings.Count(p.text[at:h.start], "\n")
+			at = int(h.start)
+			lines = append(lines, strconv.Itoa(line))
+		}
+	}
+	count := strconv.Itoa(q.count)
+	if q.count > maxListed {
+		count = fmt.Sprint("more than ", maxListed)
+	}
+	if q.level == shifted { // This is not ErrAmbiguous, since replacing all would be no way out.
+		return fmt.Errorf("the old text is ambiguous: it matches only with other indentation, and then %s times, at lines %s; "+
+			"give the file's indentation, or add surrounding text", count, strings.Join(lines, ", "))
 	}
 	return fmt.Errorf("the old text is %w: it matches %s times, at lines %s; add surrounding text to make it unique",
 		ErrAmbiguous, count, strings.Join(lines, ", "))
 }
 
-func explainMiss(text string, edit Edit) error {
+// linesOf yields the index and body of each line until ctx ends.
+func linesOf(ctx context.Context, text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		i := 0
+		for line := range strings.Lines(text) {
+			if i%4096 == 0 && ctx.Err() != nil || !yield(i, body(line)) {
+				return
+			}
+			i++
+		}
+	}
+}
+
+func contains(ctx context.Context, text, part string) bool {
+	q := &query{Edit: Edit{Old: part}}
+	return (&Plan{text: text}).search(ctx, exact, []*query{q}) == nil && q.count > 0
+}
+
+func explainMiss(ctx context.Context, text string, edit Edit) error {
 	var msg strings.Builder
 	msg.WriteString("the old text was not found")
-	text = lineView(text).text
-	old := strings.Split(strings.TrimSuffix(lineView(edit.Old).text, "\n"), "\n")
+	var old []string
+	for i, line := range linesOf(ctx, edit.Old) {
+		if i == maxExplained {
+			break
+		}
+		old = append(old, line)
+	}
+	if len(old) == 0 {
+		return ctx.Err()
+	}
 	if bare, ok := withoutNumbers(old); ok {
 		msg.WriteString(". It seems to hold the line numbers that a read shows; they are not in the file, so leave them out")
 		old = bare
-	} else if len(strings.TrimSpace(edit.New)) >= 8 && !strings.Contains(edit.Old, edit.New) && strings.Contains(text, lineView(edit.New).text) {
+	} else if len(strings.TrimSpace(edit.New)) >= 8 && contains(ctx, text, edit.New) && !contains(ctx, edit.Old, edit.New) {
 		msg.WriteString(". The new text is there, so the edit may have been made already")
 	}
-	first, ok := closest(text, old)
-	if !ok {
-		return errors.New(msg.String() + ". No line is close to it; read the file again")
-	}
+	first, ok := closest(ctx, text, old)
 	var near []string
-	number := 0
-	for line := range strings.Lines(text) {
-		if number++; number > first+len(old) {
+	for i, line := range linesOf(ctx, text) {
+		if !ok || i >= first+len(old) {
 			break
-		} else if number > first {
-			near = append(near, body(line))
+		}
+		if i >= first {
+			near = append(near, line)
 		}
 	}
-	differs := 0
-	for differs < len(near)-1 && strings.TrimRightFunc(near[differs], isBlank) == strings.TrimRightFunc(old[differs], isBlank) {
-		differs++
+	if len(near) == 0 {
+		return errors.New(msg.String() + ". No line is close to it; read the file again")
 	}
-	if have, want := near[differs], old[differs]; strings.Contains(have+want, "\t") && !strings.Contains(have, want) &&
+	showDifference(&msg, near, old, first)
+	return errors.New(msg.String())
+}
+
+// showDifference writes the lines around the first that differs. near starts at the line with index first.
+func showDifference(msg *strings.Builder, near, old []string, first int) {
+	differs := firstDifference(near, old)
+	have, want := near[differs], old[differs]
+	if len(have) < maxCompared*maxShownBytes && strings.Contains(have+want, "\t") && !strings.Contains(have, want) &&
 		strings.Contains(withoutBlanks(have), withoutBlanks(want)) {
 		msg.WriteString(". Tabs and spaces differ, and must match")
 	}
 	msg.WriteString(". The closest lines (→ is a tab, · a space):")
 	from := max(0, min(differs-2, len(near)-maxShownLines))
 	for i := from; i < min(len(near), from+maxShownLines); i++ {
-		fmt.Fprintf(&msg, "\n%d: %s", first+i+1, visible(near[i], old[i]))
+		fmt.Fprintf(msg, "\n%d: %s", first+i+1, visible(near[i], old[i]))
 	}
-	fmt.Fprintf(&msg, "\nFor line %d the old text has:\n%s", first+differs+1, visible(old[differs], ""))
-	return errors.New(msg.String())
+	fmt.Fprintf(msg, "\nFor line %d the old text has:\n%s", first+differs+1, visible(want, ""))
+}
+
+// firstDifference prefers a line that differs in more than indentation, since a uniform shift alone would have matched.
+func firstDifference(near, old []string) int {
+	for _, trim := range []func(string, func(rune) bool) string{strings.TrimFunc, strings.TrimRightFunc} {
+		for i := range near {
+			if trim(near[i], isBlank) != trim(old[i], isBlank) {
+				return i
+			}
+		}
+	}
+	return len(near) - 1
 }
 
 func withoutBlanks(line string) string {
@@ -91,71 +140,6 @@ func withoutNumbers(lines []string) ([]string, bool) {
 		bare[i] = rest[size:]
 	}
 	return bare, true
-}
-
-// closest gives the index of the line of text at which old most nearly starts.
-func closest(text string, old []string) (first int, ok bool) {
-	old = old[:min(len(old), maxCompared)]
-	places := map[string][]int{}
-	for i, line := range old {
-		if line = strings.TrimSpace(line); line != "" {
-			places[line] = append(places[line], i)
-		}
-	}
-	// Each line that is equal but for its indentation votes for a start. Only the last maxCompared starts can still gain.
-	var votes [maxCompared]int
-	number, best := 0, 0
-	for line := range strings.Lines(text) {
-		votes[number%maxCompared] = 0
-		line = strings.TrimSpace(line)
-		for _, i := range places[line] {
-			if start := number - i; start >= 0 {
-				if votes[start%maxCompared] += len(line); votes[start%maxCompared] > best {
-					best, first = votes[start%maxCompared], start
-				}
-			}
-		}
-		number++
-	}
-	longest := slices.MaxFunc(old, func(a, b string) int { return len(strings.TrimSpace(a)) - len(strings.TrimSpace(b)) })
-	if best > 3 { // More than a stray brace.
-		return first, true
-	}
-	if number, ok := mostAlike(text, strings.TrimSpace(longest)); ok {
-		return max(0, number-slices.Index(old, longest)), true
-	}
-	return first, best > 0
-}
-
-// mostAlike gives the index of the line that shares the most pairs of bytes with want, if it has a third of them.
-func mostAlike(text, want string) (index int, ok bool) {
-	seenIn := make([]int32, 1<<16) // 0: not in want; otherwise one more than the last line that had the pair
-	pairs := 0
-	for i := 1; i < len(want); i++ {
-		if pair := int(want[i-1])<<8 | int(want[i]); seenIn[pair] == 0 {
-			seenIn[pair] = 1
-			pairs++
-		}
-	}
-	number, best, bestSize := int32(0), 0, 0
-	for line := range strings.Lines(text) {
-		number++
-		shared := 0
-		for i := 1; i < len(line); i++ {
-			if pair := int(line[i-1])<<8 | int(line[i]); seenIn[pair] != 0 && seenIn[pair] <= number {
-				seenIn[pair] = number + 1
-				shared++
-			}
-		}
-		// Among lines that are much alike, the one that starts the same is the one that was meant.
-		for i, bare := 0, strings.TrimSpace(line); i < min(len(bare), len(want)) && bare[i] == want[i]; i++ {
-			shared++
-		}
-		if shared > best || shared == best && len(line) < bestSize {
-			index, best, bestSize = int(number-1), shared, len(line)
-		}
-	}
-	return index, best > 0 && best*3 >= pairs
 }
 
 // visible shows a line's tabs, its outer and repeated spaces and its unprintable characters.

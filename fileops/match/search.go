@@ -1,179 +1,176 @@
 package match
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"math/bits"
+	"slices"
 	"strings"
 )
 
 const (
 	// maxListed is how many matches of an ambiguous text are reported.
 	maxListed = 50
-	// indexFrom is the number of patterns from which two passes for all beat one fast pass for each.
-	indexFrom = 48
-	gramSize  = 8
-)
-
-// A level is a degree of tolerance. An edit is matched at the first level that finds it at all.
-type level int
-
-const (
-	exact level = iota // LF and CRLF match each other
-	raw                // for an old text that ends in the middle of a CRLF
-	tolerant
+	// skipSize is the longest text that bytes.Index finds in linear time on every processor.
+	skipSize = 32
 )
 
 // A query is the search for one edit.
 type query struct {
 	Edit
-	index int
-	found []Span
+	index   int
+	level   level // the last one tried
+	count   int   // of its matches
+	lastEnd int   // of the latest one
 
-	pattern string // Old as the current level's view shows it
+	pattern []byte // Old as the level shows it
 	lead    bool   // Old starts with trailing whitespace, which the pattern lacks
 	tail    string // whitespace that ends Old, which the pattern lacks
+
+	// The search is Knuth, Morris and Pratt's, which takes linear time also in a repetitive file and goes on across chunks.
+	matched int     // how much of the pattern the text so far ends with
+	borders []int32 // how much still matches when the byte after pattern[:i+1] does not
+	effort  int     // bytes that may still be compared for their indentation
 }
 
-type searcher struct {
-	*view
-	room *int // how many more spans may be found
-}
+// A hit is a match in the original. It is small because there may be a million.
+type hit struct{ start, end, replacement int32 }
 
-func (l level) search(ctx context.Context, text string, queries []*query, room *int) error {
-	var active []*query
-	for _, q := range queries {
-		switch q.pattern = ""; {
-		case l == exact:
-			q.pattern = lineView(q.Old).text
-		case l == raw && strings.HasSuffix(q.Old, "\r"):
-			q.pattern = q.Old
-		case l == tolerant:
-			q.pattern = tolerantView(q.Old).text
-			q.lead = strings.HasPrefix(q.pattern, "\n") && body(q.Old[:strings.IndexByte(q.Old, '\n')+1]) != ""
-			q.tail = strings.Map(plain, q.Old[len(strings.TrimRightFunc(q.Old, isBlank)):])
-		}
+// prepare sets q up for a level, and reports whether that level could find anything new.
+func (q *query) prepare(l level, size int) bool {
+	if l == raw && !strings.HasSuffix(q.Old, "\r") {
+		return false
+	}
+	*q = query{Edit: q.Edit, index: q.index, level: l, pattern: l.show(q.Old), effort: 16*size + 1<<20}
+	if l >= tolerant {
+		first, _ := cutLine(q.Old)
+		_, tail := cutTrailing(q.Old)
+		q.lead, q.tail = body(first) != "" && isBlankLine(first), strings.Map(plain, tail)
 		// Whitespace alone, with its amount ignored, would match at every line.
-		if q.pattern != "" && (l != tolerant || strings.Trim(q.pattern, "\n") != "") {
-			active = append(active, q)
+		return len(bytes.Trim(q.pattern, "\n")) > 0
+	}
+	return true
+}
+
+// search adds the matches that a level finds for the queries to p.hits.
+func (p *Plan) search(ctx context.Context, l level, queries []*query) error {
+	active := slices.DeleteFunc(slices.Clone(queries), func(q *query) bool { return !q.prepare(l, len(p.text)) })
+	for v := (&view{orig: p.text, level: l}); len(active) > 0 && v.next(); {
+		for _, q := range active {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			p.scan(v, q)
+			if len(p.hits) > maxSpans {
+				return fmt.Errorf("the edits match more than %d places; use a command such as sed", maxSpans)
+			}
 		}
+		active = slices.DeleteFunc(active, (*query).finished)
 	}
-	if len(active) == 0 {
-		return nil
-	}
-	s := searcher{&view{text: text}, room}
-	switch l {
-	case exact:
-		s.view = lineView(text)
-	case tolerant:
-		s.view = tolerantView(text)
-	}
-	var bySize [gramSize + 1][]*query
-	for _, q := range active {
-		size := min(len(q.pattern), gramSize)
-		bySize[size] = append(bySize[size], q)
-	}
-	for size, group := range bySize {
-		if len(group) >= indexFrom {
-			s.scanAll(ctx, group, size)
-			continue
-		}
-		for _, q := range group {
-			s.scan(ctx, q)
-		}
-	}
-	if *room < 0 {
-		return fmt.Errorf("the edits match more than %d places; use a command such as sed", maxSpans)
+	for _, q := range queries {
+		q.pattern, q.borders = nil, nil
 	}
 	return ctx.Err()
 }
 
-// wants reports whether q has use for a match that starts at the view's offset at.
-func (s searcher) wants(q *query, at int) bool {
-	if !q.All || len(q.found) == 0 {
-		return len(q.found) <= maxListed
+func (q *query) takesAll() bool { return q.All && q.level != shifted }
+
+func (q *query) finished() bool { return q.effort < 0 || !q.takesAll() && q.count > maxListed }
+
+// scan goes on with q's search in the view's current chunk.
+func (p *Plan) scan(v *view, q *query) {
+	text, opening := v.current.text, q.pattern[:min(len(q.pattern), skipSize)]
+	for i := 0; i < len(text) && !q.finished() && len(p.hits) <= maxSpans; {
+		if q.matched > 0 || len(text)-i < len(opening) {
+			q.step(text[i])
+			i++
+		} else if found := bytes.Index(text[i:], opening); found >= 0 {
+			i, q.matched = i+found+len(opening), len(opening)
+		} else {
+			i = len(text) - len(opening) + 1 // the pattern may still begin in what is left
+		}
+		if q.matched < len(q.pattern) {
+			continue
+		}
+		if p.take(v, q, v.current.shown+i) && q.takesAll() {
+			q.matched = 0
+		} else {
+			q.fallBack() // Matches that overlap are ambiguous too.
+		}
 	}
-	start, _ := s.start(at, q.lead)
-	return start >= q.found[len(q.found)-1].End && *s.room >= 0
 }
 
-// take records the pattern's occurrence at the view's offset at, if it is a match, and reports whether it was.
-func (s searcher) take(q *query, at int) bool {
-	end, wide := at+len(q.pattern), false
-	switch rest := s.text[end:]; {
-	case q.tail == "":
-	case strings.HasPrefix(rest, q.tail):
-		end += len(q.tail)
-	case rest == "" || rest[0] == '\n':
-		wide = true
-	default: // Whitespace that ends the old text is trailing only where the line ends.
+func (q *query) step(b byte) {
+	for q.matched > 0 && q.pattern[q.matched] != b {
+		q.fallBack()
+	}
+	if q.pattern[q.matched] == b {
+		q.matched++
+	}
+}
+
+// fallBack shortens the partial match to the next one that is possible. The table is made only as far as it is needed.
+func (q *query) fallBack() {
+	if q.borders == nil {
+		q.borders = make([]int32, 1, len(q.pattern))
+	}
+	for i := len(q.borders); i < q.matched; i++ {
+		n := q.borders[i-1]
+		for n > 0 && q.pattern[n] != q.pattern[i] {
+			n = q.borders[n-1]
+		}
+		if q.pattern[n] == q.pattern[i] {
+			n++
+		}
+		q.borders = append(q.borders, n)
+	}
+	q.matched = int(q.borders[q.matched-1])
+}
+
+// take records the pattern's occurrence that ends at the view's offset at, if it is a match, and reports whether it was.
+func (p *Plan) take(v *view, q *query, at int) bool {
+	end, ok := v.end(at)
+	if ok {
+		end, ok = q.withTail(p.text, end)
+	}
+	if !ok {
 		return false
 	}
-	from, startOK := s.start(at, q.lead)
-	to, endOK := s.end(end, wide)
-	if !startOK || !endOK {
+	start, ok := v.start(at - len(q.pattern))
+	if q.lead {
+		before, _ := cutTrailing(p.text[:start])
+		start = len(before)
+	}
+	if ok && q.level == shifted {
+		start, ok = q.wholeLines(p.text, start, end)
+	}
+	if !ok || q.takesAll() && start < q.lastEnd {
 		return false
 	}
-	q.found = append(q.found, Span{Start: from, End: to, edit: q.index})
-	*s.room--
+	if len(p.hits) == cap(p.hits) { // append would grow in small steps, and leave several times the garbage
+		p.hits = slices.Grow(p.hits, min(3*len(p.hits), maxSpans-len(p.hits))+1)
+	}
+	p.hits = append(p.hits, hit{int32(start), int32(end), int32(q.index)})
+	q.count++
+	q.lastEnd = end
 	return true
 }
 
-func (s searcher) scan(ctx context.Context, q *query) {
-	for at := 0; ctx.Err() == nil && *s.room >= 0 && (q.All || len(q.found) <= maxListed); {
-		i := strings.Index(s.text[at:], q.pattern)
-		if i < 0 {
-			return
-		}
-		at += i
-		if s.wants(q, at) && s.take(q, at) && q.All {
-			at += len(q.pattern)
-		} else {
-			at++ // Matches that overlap are ambiguous too.
-		}
+// withTail adds the whitespace that ends the old text to a match. Only where the line ends may its amount differ.
+func (q *query) withTail(text string, end int) (int, bool) {
+	if q.tail == "" {
+		return end, true
 	}
-}
-
-// scanAll finds many patterns in two passes. The first counts the text's runs of size bytes, so that each pattern can
-// be filed under its rarest run; the second compares a pattern only where that run occurs.
-func (s searcher) scanAll(ctx context.Context, queries []*query, size int) {
-	width := min(max(bits.Len(uint(len(s.text))), 8), 22)
-	counts := make([]uint8, 1<<width)
-	grams := func(text string, visit func(at int, slot uint32)) {
-		var gram uint64
-		for i := range len(text) {
-			if gram = gram<<8 | uint64(text[i]); i+1 >= size {
-				visit(i+1-size, uint32((gram<<(64-8*size)>>(64-8*size))*0x9e3779b97f4a7c15>>(64-width)))
-			}
+	blank, endsLine := blankAfter(text, end)
+	if endsLine {
+		return end + len(blank), true
+	}
+	wanted := q.tail
+	for _, r := range blank {
+		if wanted == "" || plain(r) != rune(wanted[0]) {
+			break
 		}
+		wanted, end = wanted[1:], end+len(string(r))
 	}
-	grams(s.text, func(_ int, slot uint32) { counts[slot] = min(counts[slot], 254) + 1 })
-	type anchor struct {
-		*query
-		offset int
-	}
-	anchors := make(map[uint32][]anchor, len(queries))
-	for _, q := range queries {
-		best, bestSlot := -1, uint32(0)
-		grams(q.pattern, func(at int, slot uint32) {
-			if best < 0 || counts[slot] < counts[bestSlot] {
-				best, bestSlot = at, slot
-			}
-		})
-		anchors[bestSlot] = append(anchors[bestSlot], anchor{q, best})
-	}
-	clear(counts)
-	for slot := range anchors {
-		counts[slot] = 1
-	}
-	grams(s.text, func(at int, slot uint32) {
-		if counts[slot] == 0 || ctx.Err() != nil {
-			return
-		}
-		for _, a := range anchors[slot] {
-			if start := at - a.offset; start >= 0 && s.wants(a.query, start) && strings.HasPrefix(s.text[start:], a.pattern) {
-				s.take(a.query, start)
-			}
-		}
-	})
+	return end, wanted == ""
 }

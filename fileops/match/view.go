@@ -7,109 +7,190 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"termux-mcp/internal/base/chars"
 )
 
-// A view is a text with some differences levelled out, and the way back to the original's offsets.
+// A level is a degree of tolerance. An edit is matched at the first level that finds it at all.
+type level int
+
+const (
+	exact    level = iota // LF and CRLF match each other
+	raw                   // for an old text that ends in the middle of a CRLF
+	tolerant              // trailing whitespace is dropped, quotes, dashes and spaces are ASCII, and accents are composed
+	shifted               // indentation is dropped too
+)
+
+// chunkSize is how much of the original a view holds at a time, so that a search needs no copy of the file.
+var chunkSize = 16 << 10
+
+// A view is a text as a level shows it, one chunk after another, with the way back to the original's offsets.
 type view struct {
-	text  string
+	orig    string
+	level   level
+	starts  []place // of the chunks so far
+	current chunk
+	earlier chunk // built again when a match began in it
+}
+
+// A place is an offset in the original and the same one in the view.
+type place struct{ orig, shown int }
+
+type chunk struct {
+	place
+	end   int // in the original
+	text  []byte
 	units []unit
 }
 
 // A unit is a piece of the original that the view shows as something else, or not at all. No match may split it.
-type unit struct{ start, end, origStart, origEnd int32 }
+// start and end count from the chunk's start.
+type unit struct{ start, end, origEnd int32 }
 
-// start and end map a match's edges to the original. Whitespace that the view dropped at an edge
-// joins the match only if wide is set.
-func (v *view) start(at int, wide bool) (int, bool) { return v.original(at, !wide) }
-func (v *view) end(at int, wide bool) (int, bool)   { return v.original(at, wide) }
+// next moves on to the following chunk, if there is one.
+func (v *view) next() bool {
+	at := place{v.current.end, v.current.shown + len(v.current.text)}
+	if at.orig == len(v.orig) {
+		return false
+	}
+	v.starts = append(v.starts, at)
+	v.current.build(v.orig, v.level, at)
+	return true
+}
 
-func (v *view) original(at int, afterDropped bool) (int, bool) {
-	i := sort.Search(len(v.units), func(i int) bool {
-		u := v.units[i]
+// show gives all of text as the level shows it.
+func (l level) show(text string) []byte {
+	shown := make([]byte, 0, len(text))
+	for v := (view{orig: text, level: l}); v.next(); {
+		shown = append(shown, v.current.text...)
+	}
+	return shown
+}
+
+// start maps the start of a match to the original, past any whitespace that was dropped there.
+func (v *view) start(at int) (orig int, ok bool) {
+	if at >= v.current.shown {
+		return v.current.original(at, true)
+	}
+	from := v.starts[sort.Search(len(v.starts), func(i int) bool { return v.starts[i].shown > at })-1]
+	if v.earlier.end == 0 || v.earlier.place != from {
+		v.earlier.build(v.orig, v.level, from)
+	}
+	return v.earlier.original(at, true)
+}
+
+// end maps the end of a match, which lies in the current chunk, short of any whitespace that was dropped there.
+func (v *view) end(at int) (orig int, ok bool) { return v.current.original(at, false) }
+
+func (c *chunk) original(at int, afterDropped bool) (orig int, ok bool) {
+	at -= c.shown
+	i := sort.Search(len(c.units), func(i int) bool {
+		u := c.units[i]
 		return int(u.start) > at || int(u.start) == at && (u.end > u.start || !afterDropped)
 	})
 	if i == 0 {
-		return at, true
+		return c.orig + at, true
 	}
-	before := v.units[i-1]
+	before := c.units[i-1]
 	return int(before.origEnd) + at - int(before.end), at >= int(before.end)
 }
 
-type viewBuilder struct {
-	orig  string
-	done  int
-	out   strings.Builder
-	units []unit
-}
-
-func (b *viewBuilder) replace(start, end int, with string) {
-	if b.units == nil {
-		b.out.Grow(len(b.orig))
+// chunkEnd is the end of a line, or in a very long one the end of a character with its accents.
+func chunkEnd(text string, from int) int {
+	end := from + chunkSize
+	if end+chunkSize >= len(text) {
+		return len(text)
 	}
-	b.out.WriteString(b.orig[b.done:start])
-	at := b.out.Len()
-	b.out.WriteString(with)
-	b.units = append(b.units, unit{int32(at), int32(b.out.Len()), int32(start), int32(end)})
-	b.done = end
-}
-
-func (b *viewBuilder) view() *view {
-	if b.units == nil {
-		return &view{text: b.orig}
+	if i := strings.IndexByte(text[end:end+chunkSize], '\n'); i >= 0 {
+		return end + i + 1
 	}
-	b.out.WriteString(b.orig[b.done:])
-	return &view{b.out.String(), b.units}
+	end = chars.Start(text, end)
+	return end + max(0, norm.NFC.FirstBoundaryInString(text[end:end+chunkSize]))
 }
 
-// lineView shows CRLF as LF.
-func lineView(text string) *view {
-	b := viewBuilder{orig: text}
-	for {
-		i := strings.Index(text[b.done:], "\r\n")
-		if i < 0 {
-			return b.view()
-		}
-		b.replace(b.done+i, b.done+i+2, "\n")
+func (c *chunk) build(text string, l level, from place) {
+	c.place, c.end, c.text, c.units = from, from.orig, c.text[:0], c.units[:0]
+	limit := chunkEnd(text, from.orig)
+	if l == raw || l == exact && strings.IndexByte(text[c.end:limit], '\r') < 0 {
+		c.keep(text[c.end:limit])
+		return
 	}
-}
-
-// tolerantView also drops trailing whitespace, shows quotes, dashes and spaces as ASCII, and composes accents.
-func tolerantView(text string) *view {
-	b := viewBuilder{orig: text}
-	at := 0
-	for line := range strings.Lines(text) {
-		full := body(line)
-		kept := strings.TrimRightFunc(full, isBlank)
-		b.fold(at, at+len(kept))
-		if len(kept) < len(full) {
-			b.replace(at+len(kept), at+len(full), "")
+	for line := range strings.Lines(text[c.end:limit]) {
+		content := body(line)
+		ending := line[len(content):]
+		if l == exact {
+			c.keep(content)
+		} else {
+			starts := c.end == 0 || text[c.end-1] == '\n'
+			c.tolerate(content, l == shifted && starts, ending != "" || limit == len(text))
 		}
-		if len(line)-len(full) == 2 {
-			b.replace(at+len(full), at+len(line), "\n")
+		if ending == "\r\n" {
+			c.replace(ending, "\n")
+		} else {
+			c.keep(ending)
 		}
-		at += len(line)
-	}
-	return b.view()
-}
-
-func (b *viewBuilder) fold(at, end int) {
-	for at < end {
-		if b.orig[at] < utf8.RuneSelf && (at+1 == end || b.orig[at+1] < utf8.RuneSelf) {
-			at++
-			continue
-		}
-		size := max(1, norm.NFC.NextBoundaryInString(b.orig[at:end], true))
-		piece := b.orig[at : at+size]
-		if utf8.ValidString(piece) {
-			if folded := strings.Map(plain, norm.NFC.String(piece)); folded != piece {
-				b.replace(at, at+size, folded)
-			}
-		}
-		at += size
 	}
 }
 
-func isBlank(r rune) bool { return r == '\t' || plain(r) == ' ' }
+func (c *chunk) keep(piece string) {
+	c.text = append(c.text, piece...)
+	c.end += len(piece)
+}
+
+func (c *chunk) replace(piece, with string) {
+	if piece == "" {
+		return
+	}
+	start := len(c.text)
+	c.text = append(c.text, with...)
+	c.end += len(piece)
+	c.units = append(c.units, unit{int32(start), int32(len(c.text)), int32(c.end)})
+}
+
+// tolerate adds a line's content, or the part of it that this chunk has.
+func (c *chunk) tolerate(content string, dropIndent, dropTrailing bool) {
+	if dropIndent {
+		indent := indentOf(content)
+		c.replace(indent, "")
+		content = content[len(indent):]
+	}
+	trailing := ""
+	if dropTrailing {
+		content, trailing = cutTrailing(content)
+	}
+	for content != "" {
+		ascii := 0
+		for ascii < len(content) && content[ascii] < utf8.RuneSelf {
+			ascii++
+		}
+		if ascii == len(content) {
+			c.keep(content)
+			break
+		}
+		ascii = max(0, ascii-1) // the last one may carry an accent
+		c.keep(content[:ascii])
+		piece := firstCharacter(content[ascii:])
+		if folded := fold(piece); folded != piece {
+			c.replace(piece, folded)
+		} else {
+			c.keep(piece)
+		}
+		content = content[ascii+len(piece):]
+	}
+	c.replace(trailing, "")
+}
+
+// firstCharacter is the first character of text with the accents that follow it.
+func firstCharacter(text string) string {
+	return text[:max(1, norm.NFC.NextBoundaryInString(text, true))]
+}
+
+func fold(character string) string {
+	if !utf8.ValidString(character) {
+		return character
+	}
+	return strings.Map(plain, norm.NFC.String(character))
+}
 
 func plain(r rune) rune {
 	switch {

@@ -1,0 +1,117 @@
+package match
+
+import "strings"
+
+// body is a line without its LF or CRLF.
+func body(line string) string {
+	if rest, ok := strings.CutSuffix(line, "\n"); ok {
+		return strings.TrimSuffix(rest, "\r")
+	}
+	return line
+}
+
+// cutLine takes the first line, with its ending, off text.
+func cutLine(text string) (line, rest string) {
+	if i := strings.IndexByte(text, '\n'); i >= 0 {
+		return text[:i+1], text[i+1:]
+	}
+	return text, ""
+}
+
+// lastLine is the last line of text, with its ending.
+func lastLine(text string) string {
+	return text[strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n')+1:]
+}
+
+func lineNumber(text string, at int) int { return 1 + strings.Count(text[:at], "\n") }
+
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+func isBlank(r rune) bool { return r == '\t' || plain(r) == ' ' }
+
+func isBlankLine(line string) bool { return strings.TrimLeftFunc(body(line), isBlank) == "" }
+
+// firstFilled is the first line of text that is not blank, or "".
+func firstFilled(text string) string {
+	for line := range strings.Lines(text) {
+		if !isBlankLine(line) {
+			return line
+		}
+	}
+	return ""
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+func cutTrailing(text string) (content, trailing string) {
+	content = strings.TrimRightFunc(text, isBlank)
+	return content, text[len(content):]
+}
+
+// indentBefore gives the whitespace between the start of a line and at. ok is false if there is more than that.
+func indentBefore(text string, at int) (indent string, ok bool) {
+	start := len(strings.TrimRight(text[:at], " \t"))
+	return text[start:at], start == 0 || text[start-1] == '\n'
+}
+
+// blankAfter gives the whitespace that follows at, and whether the line ends with it.
+func blankAfter(text string, at int) (blank string, endsLine bool) {
+	rest := strings.TrimLeftFunc(text[at:], isBlank)
+	return text[at : len(text)-len(rest)], rest == "" || rest[0] == '\n' || strings.HasPrefix(rest, "\r\n")
+}
+
+// endings gives new lines the endings of those they replace. Spans must come in order.
+type endings struct {
+	text   string
+	next   int    // the end of the last line looked at, so that a long line is scanned once
+	ending string // that line's ending, or that of the line before where it has none
+}
+
+func (e *endings) adapt(start, end int, replacement string) string {
+	if !strings.Contains(replacement, "\n") {
+		return replacement
+	}
+	old, ending := e.text[start:end], e.ofLine(end-1)
+	if ending == "" || ending == "\n" && !strings.Contains(old, "\r") && !strings.Contains(replacement, "\r") {
+		return replacement // the file has no line ending to follow, or all are LF
+	}
+	old = old[:strings.LastIndexByte(old, '\n')+1]
+	lines := replacement[:strings.LastIndexByte(replacement, '\n')+1]
+	// Lines that stay at the end of the match keep their own ending, however many come or go before them.
+	oldKept, newKept := len(old), len(lines)
+	for oldKept > 0 && newKept > 0 && body(lastLine(old[:oldKept])) == body(lastLine(lines[:newKept])) {
+		oldKept -= len(lastLine(old[:oldKept]))
+		newKept -= len(lastLine(lines[:newKept]))
+	}
+	var out strings.Builder
+	out.Grow(len(replacement) + strings.Count(replacement, "\n"))
+	unused := old
+	for line := range strings.Lines(lines[:newKept]) {
+		if unused != "" {
+			var model string
+			model, unused = cutLine(unused)
+			ending = model[len(body(model)):]
+		}
+		out.WriteString(body(line))
+		out.WriteString(ending)
+	}
+	out.WriteString(old[oldKept:])
+	out.WriteString(replacement[len(lines):])
+	return out.String()
+}
+
+func (e *endings) ofLine(at int) string {
+	if at <= e.next {
+		return e.ending
+	}
+	feed := strings.IndexByte(e.text[at:], '\n')
+	if feed >= 0 {
+		feed += at
+		e.next = feed
+	} else {
+		feed, e.next = strings.LastIndexByte(e.text, '\n'), len(e.text)
+	}
+	line := e.text[:feed+1]
+	e.ending = line[len(body(line)):]
+	return e.ending
+}
