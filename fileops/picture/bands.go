@@ -140,7 +140,8 @@ func (c *component) copyDC(in *bitReader, out *bitWriter) bool {
 	}
 	c.read += diff
 	diff, c.written = c.read-c.written, c.read
-	if size = uint(bits.Len32(uint32(max(diff, -diff)))); size >= dcSizes {
+	size = uint(bits.Len32(uint32(max(diff, -diff))))
+	if size >= dcSizes {
 		return false
 	}
 	if diff < 0 {
@@ -159,7 +160,8 @@ func (c *component) copyAC(in *bitReader, out *bitWriter) bool {
 		if symbol == endOfBlock {
 			return length > 0
 		}
-		if k += zeros; symbol != sixteenZeros && (size == 0 || k > 63) {
+		k += zeros
+		if symbol != sixteenZeros && (size == 0 || k > 63) {
 			return false
 		}
 	}

@@ -65,7 +65,7 @@ func TestAFiftyMegapixelPhotoLoads(t *testing.T) {
 func TestScalingKeepsAFlatColourAtAnyRatio(t *testing.T) {
 	for from := 1; from < 70; from++ {
 		for to := 1; to <= from; to++ {
-			sc := newScaler(image.Pt(from, from), image.Pt(to, to), orientation(to%9))
+			sc := newScaler(image.Rect(0, 0, from, from), image.Pt(to, to), orientation(to%9))
 			sc.add(image.White, from)
 			if slices.Min(sc.out.Pix) != 255 {
 				t.Fatalf("%d to %d", from, to)

@@ -46,7 +46,7 @@ func encode(ctx context.Context, img *image.RGBA, lossy bool) (Image, error) {
 			}
 		}
 		size := img.Rect.Size()
-		sc := newScaler(size, fit(size, max(size.X, size.Y)*3/4), 0)
+		sc := newScaler(img.Rect, fit(size, max(size.X, size.Y)*3/4), 0)
 		sc.add(img, size.Y)
 		img = sc.out
 	}

@@ -2,13 +2,17 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"image"
+	"image/color"
 	"image/gif"
 	"image/png"
 	"io"
 
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
 	"golang.org/x/image/webp"
 )
 
@@ -26,6 +30,44 @@ func (s *source) inspectGIF(f *file) error {
 	s.decode, s.recode, s.memory = gif.Decode, true, 2*s.pixels()
 	s.animated = bytes.Contains(f.peek(0, 2048), []byte("\x21\xff\x0bNETSCAPE2.0"))
 	return err
+}
+
+func (s *source) inspectBMP(f *file) error {
+	config, err := bmp.DecodeConfig(f.from(0))
+	err = s.configure(config, err)
+	s.decode, s.recode, s.memory = bmp.Decode, true, s.pixels()*bytesPerPixel(config.ColorModel)
+	return err
+}
+
+func (s *source) inspectTIFF(f *file) error {
+	// Given anything but a ReaderAt, the decoder would hold the whole file in memory.
+	whole := func() io.Reader { return io.NewSectionReader(f, 0, f.size) }
+	config, err := tiff.DecodeConfig(whole())
+	if err := s.configure(config, err); err != nil {
+		return err
+	}
+	tags, more := firstDirectory(f)
+	s.decode = func(io.Reader) (image.Image, error) { return tiff.Decode(whole()) }
+	s.recode, s.orientation, s.pages = true, orientationOf(tags), more
+	// Beside the image, one strip or tile is unpacked into a buffer that grows by doubling.
+	rows := min(int64(cmp.Or(tags[tileLengthTag], tags[rowsPerStripTag], maxSourceSide)), int64(s.size.Y))
+	s.memory = (s.pixels() + 2*rows*int64(s.size.X)) * bytesPerPixel(config.ColorModel)
+	return nil
+}
+
+func bytesPerPixel(model color.Model) int64 {
+	if _, paletted := model.(color.Palette); paletted {
+		return 1
+	}
+	switch model {
+	case color.GrayModel:
+		return 1
+	case color.Gray16Model:
+		return 2
+	case color.RGBA64Model, color.NRGBA64Model:
+		return 8
+	}
+	return 4
 }
 
 func (s *source) inspectPNG(f *file) error {

@@ -100,7 +100,8 @@ func readJPEGHeader(f *file) (*jpegHeader, error) {
 			return nil, err
 		}
 		h.scanStart += int64(2 + len(body))
-		if h.take(marker, body); marker == sos {
+		h.take(marker, body)
+		if marker == sos {
 			return h, nil
 		}
 		if len(h.tables) > maxTableBytes {

@@ -2,14 +2,12 @@
 package picture
 
 import (
-	"bufio"
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"image"
 	"io"
-	"runtime"
 	"strings"
 )
 
@@ -22,11 +20,8 @@ const (
 	maxDecodeBytes  = 192 << 20
 )
 
-// ErrNotImage says that the content is of none of the four formats, whatever the file is called.
-var ErrNotImage = errors.New("not a PNG, JPEG, GIF or WebP image")
-
-// turn lets one image be decoded at a time, so that maxDecodeBytes holds for the whole process.
-var turn = make(chan struct{}, 1)
+// ErrNotImage says that the content is of none of the formats, whatever the file is called.
+var ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP or TIFF image")
 
 // Image is an encoded picture of at most 1568 pixels a side and 1 MB in base64.
 type Image struct {
@@ -36,16 +31,18 @@ type Image struct {
 	// OriginalWidth and OriginalHeight are the file's own size, once upright.
 	OriginalWidth, OriginalHeight int
 	Animated                      bool // Data is the first frame only
+	Pages                         bool // Data is the first page only
 }
 
 // source is what a file's headers tell before any pixel is decoded.
 type source struct {
-	format      string // PNG, JPEG, GIF or WebP
+	format      string // such as PNG
 	size        image.Point
 	orientation orientation
 	memory      int64 // what decode will allocate
 	lossy       bool
 	animated    bool
+	pages       bool
 	recode      bool // the file must not be handed on as it is
 
 	// decode gives the image in one piece. It may cover only a part of size.
@@ -53,14 +50,19 @@ type source struct {
 	bands  *bandedJPEG // nil unless it can also be decoded a band at a time
 }
 
+// Options adjust LoadWith.
+type Options struct {
+	// Crop is the part to show, in the upright image's pixels. The zero value is all of it.
+	Crop image.Rectangle
+	// Reserve, if set, is asked for the memory that decoding will take, and may wait for it.
+	Reserve func(ctx context.Context, bytes int64) (release func(), err error)
+}
+
 // Load reads r from its start. A file that already fits is decoded as a check and returned unchanged.
-func Load(ctx context.Context, r io.ReadSeeker) (Image, error) {
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return Image{}, ctx.Err()
-	}
+func Load(ctx context.Context, r io.ReadSeeker) (Image, error) { return LoadWith(ctx, r, Options{}) }
+
+// LoadWith is Load with options.
+func LoadWith(ctx context.Context, r io.ReadSeeker, options Options) (Image, error) {
 	f, err := open(ctx, r)
 	if err != nil {
 		return Image{}, err
@@ -69,29 +71,53 @@ func Load(ctx context.Context, r io.ReadSeeker) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	whole := f.small != nil && !src.recode && !src.animated && src.orientation <= 1 && max(src.size.X, src.size.Y) <= maxSide
-	if whole {
+	upright := image.Rectangle{Max: src.orientation.apply(src.size)}
+	crop := cmp.Or(options.Crop, upright)
+	if crop.Empty() || !crop.In(upright) {
+		return Image{}, fmt.Errorf("the crop [%d, %d, %d, %d] does not lie inside the image, which is %dx%d pixels",
+			crop.Min.X, crop.Min.Y, crop.Dx(), crop.Dy(), upright.Dx(), upright.Dy())
+	}
+	unchanged := f.small != nil && !src.recode && !src.animated && src.orientation <= 1 &&
+		crop == upright && max(src.size.X, src.size.Y) <= maxSide
+	if unchanged {
 		src.bands = nil // only the decoder itself vouches for every byte
 	}
 	if err := src.checkSize(); err != nil {
 		return Image{}, err
 	}
-	if src.bands == nil && src.memory > maxDecodeBytes/8 {
-		defer runtime.GC() // before the turn passes on, or the next image would come on top of this one
+	if options.Reserve != nil {
+		release, err := options.Reserve(ctx, src.cost(crop.Size(), unchanged))
+		if err != nil {
+			return Image{}, err
+		}
+		defer release()
 	}
 	var img Image
-	if whole {
+	if unchanged {
 		_, err = src.decode(f.from(0))
 		img = Image{Data: f.small, MIME: "image/" + strings.ToLower(src.format), Width: src.size.X, Height: src.size.Y}
 	} else {
-		img, err = src.convert(f)
+		img, err = src.convert(f, src.orientation.stored(crop, src.size))
 	}
 	if err != nil {
 		return Image{}, f.explain(src.format, err)
 	}
-	upright := src.orientation.apply(src.size)
-	img.OriginalWidth, img.OriginalHeight, img.Animated = upright.X, upright.Y, src.animated
+	img.OriginalWidth, img.OriginalHeight, img.Animated, img.Pages = upright.Dx(), upright.Dy(), src.animated, src.pages
 	return img, nil
+}
+
+// cost estimates the memory that showing a part of this size takes.
+func (s *source) cost(part image.Point, unchanged bool) int64 {
+	if unchanged {
+		return s.memory
+	}
+	const encoders = 3 << 20
+	scaled := fit(part, maxSide)
+	cost := 6*int64(scaled.X*scaled.Y) + encoders // with a smaller copy, should the first not fit
+	if s.bands != nil {
+		return 2 * cost // each band is garbage at once, and the collector lets as much pile up as is in use
+	}
+	return cost + s.memory
 }
 
 func inspect(f *file) (src source, err error) {
@@ -108,6 +134,12 @@ func inspect(f *file) (src source, err error) {
 	case strings.HasPrefix(head, "RIFF") && len(head) == 12 && head[8:] == "WEBP":
 		src.format = "WebP"
 		err = src.inspectWebP(f)
+	case strings.HasPrefix(head, "BM"):
+		src.format = "BMP"
+		err = src.inspectBMP(f)
+	case strings.HasPrefix(head, "II*\x00"), strings.HasPrefix(head, "MM\x00*"):
+		src.format = "TIFF"
+		err = src.inspectTIFF(f)
 	case f.err != nil:
 		return src, f.err
 	default:
@@ -138,8 +170,9 @@ func (s *source) checkSize() error {
 		s.format, s.size.X, s.size.Y, cause)
 }
 
-func (s *source) convert(f *file) (Image, error) {
-	sc := newScaler(s.size, fit(s.size, maxSide), s.orientation)
+// convert shows a part of the stored pixels.
+func (s *source) convert(f *file, part image.Rectangle) (Image, error) {
+	sc := newScaler(part, fit(part.Size(), maxSide), s.orientation)
 	if s.bands != nil {
 		if err := s.bands.decode(f.from(s.bands.scanStart), sc.add); err != nil {
 			return Image{}, err
@@ -152,67 +185,4 @@ func (s *source) convert(f *file) (Image, error) {
 		sc.add(img, s.size.Y)
 	}
 	return encode(f.ctx, sc.out, s.lossy)
-}
-
-// file reads at any offset and stops with its context, which the decoders know nothing of.
-type file struct {
-	ctx   context.Context
-	r     io.ReadSeeker
-	size  int64
-	small []byte // all of a file within maxBytes, so that the bytes checked are the bytes returned
-	err   error  // a failure to read, which is no fault of the image
-}
-
-func open(ctx context.Context, r io.ReadSeeker) (*file, error) {
-	size, err := r.Seek(0, io.SeekEnd)
-	f := &file{ctx: ctx, r: r, size: size}
-	if err == nil && size <= maxBytes {
-		f.small = f.peek(0, int(size))
-		f.r, err = bytes.NewReader(f.small), f.err
-	}
-	return f, err
-}
-
-func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
-	if err = f.ctx.Err(); err == nil {
-		_, err = f.r.Seek(offset, io.SeekStart)
-	}
-	if err == nil {
-		n, err = io.ReadFull(f.r, b)
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return n, io.EOF
-	}
-	if err != nil {
-		f.err = err
-	}
-	return n, err
-}
-
-// peek returns up to n bytes.
-func (f *file) peek(offset int64, n int) []byte {
-	b := make([]byte, n)
-	n, _ = f.ReadAt(b, offset) // kept in f.err
-	return b[:n]
-}
-
-func (f *file) from(offset int64) *bufio.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(f, offset, f.size-offset), 32<<10)
-}
-
-func (f *file) explain(format string, err error) error {
-	switch cause := err.Error(); {
-	case f.ctx.Err() != nil:
-		return f.ctx.Err()
-	case f.err != nil:
-		return f.err
-	// The decoders have many words for it, and few of them wrap an error.
-	case strings.Contains(cause, "EOF"), strings.Contains(cause, "not enough"), strings.Contains(cause, "short "):
-		return fmt.Errorf("the %s image is cut short (%w); let it finish saving, or fetch it again", format, err)
-	case strings.Contains(cause, "dimension overflow"): // on 32 bits, DecodeConfig gives up before checkSize can
-		return fmt.Errorf("the %s image is too large: the limit is %d megapixels; make a smaller copy and read that", format, maxSourcePixels/1_000_000)
-	case strings.Contains(cause, "unsupported"):
-		return fmt.Errorf("the %s image is of a kind that cannot be decoded (%w); convert it to PNG and read that", format, err)
-	}
-	return fmt.Errorf("the %s image is broken (%w); save or fetch it again", format, err)
 }

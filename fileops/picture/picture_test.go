@@ -2,7 +2,6 @@ package picture
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
@@ -20,7 +19,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // The files in testdata show quarters of these colours at 75x53, written by libjpeg-turbo and libwebp.
@@ -270,15 +268,5 @@ func TestAFailedReadIsNotBlamedOnTheImage(t *testing.T) {
 		if _, err := Load(t.Context(), failingDisk{bytes.NewReader(make([]byte, size))}); !errors.Is(err, os.ErrPermission) {
 			t.Errorf("got %v", err)
 		}
-	}
-}
-
-func TestOneImageIsDecodedAtATimeAndTheWaitCanEnd(t *testing.T) {
-	turn <- struct{}{}
-	defer func() { <-turn }()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-	defer cancel()
-	if _, err := Load(ctx, bytes.NewReader(fixture(t, "444.jpg"))); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
 	}
 }

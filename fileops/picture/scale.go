@@ -26,7 +26,8 @@ type taps struct {
 func newTaps(from, to int) []taps {
 	scale := float64(from) / float64(to)
 	reach, weigh := 2*scale, func(d float64) float64 {
-		if d /= scale; d < 1 {
+		d /= scale
+		if d < 1 {
 			return (1.5*d-2.5)*d*d + 1
 		}
 		return ((-0.5*d+2.5)*d-4)*d + 2
@@ -57,17 +58,20 @@ const openRows = 6
 
 // scaler shrinks and turns an image as its rows arrive. Beside the result it holds only a few rows.
 type scaler struct {
+	part         image.Rectangle // of the source
 	out          *image.RGBA
 	orientation  orientation
 	across, down []taps
 	row          *image.RGBA // the source row in hand
 	narrow       []float32   // the same, scaled across
 	sums         [openRows][]float32
-	read, done   int // source rows, scaled rows
+	read, done   int // rows of the part, negative above it; scaled rows
 }
 
-func newScaler(from, to image.Point, o orientation) *scaler {
+func newScaler(part image.Rectangle, to image.Point, o orientation) *scaler {
+	from := part.Size()
 	s := &scaler{
+		part: part, read: -part.Min.Y,
 		out: image.NewRGBA(image.Rectangle{Max: o.apply(to)}), orientation: o,
 		across: newTaps(from.X, to.X), down: newTaps(from.Y, to.Y),
 		row: image.NewRGBA(image.Rect(0, 0, from.X, 1)), narrow: make([]float32, 4*to.X),
@@ -81,8 +85,12 @@ func newScaler(from, to image.Point, o orientation) *scaler {
 // add takes img's rows from 0 on as the next ones. What img does not cover is transparent.
 func (s *scaler) add(img image.Image, rows int) {
 	for y := range rows {
+		if s.read < 0 || s.read >= s.part.Dy() {
+			s.read++
+			continue
+		}
 		clear(s.row.Pix)
-		draw.Draw(s.row, s.row.Rect, img, image.Pt(0, y), draw.Src)
+		draw.Draw(s.row, s.row.Rect, img, image.Pt(s.part.Min.X, y), draw.Src)
 		s.scaleAcross()
 		for i := s.done; i < len(s.down) && s.down[i].first <= s.read; i++ {
 			t, sum := s.down[i], s.sums[i%openRows]
