@@ -3,22 +3,25 @@ package fileops
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"termux-mcp/fileops/charset"
 	"termux-mcp/fileops/diff"
+	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/fileops/match"
 )
 
 const (
 	maxEditBytes   = 32 << 20
 	maxEditedBytes = 64 << 20
-	byteOrderMark  = "\ufeff"
+	// maxDecodedBytes bounds the text, as UTF-8, of a file in another encoding.
+	maxDecodedBytes = 72 << 20
+	// From collectFrom bytes on, a text that is done with is collected before the next one is made.
+	collectFrom = 4 << 20
 )
 
 // Edit replaces Old, which must match once unless ReplaceAll is set, with New.
@@ -55,135 +58,167 @@ type EditResult struct {
 }
 
 // editText works out what a file should hold after the edits. It writes nothing. Remarks are in result.Note.
-func (e *Engine) editText(ctx context.Context, f *os.File, size int64, edits []Edit, options EditOptions) (result EditResult, data string, changed bool, err error) {
-	doc, err := load(f, size)
+func (e *Engine) editText(
+	ctx context.Context, f *os.File, size int64, edits []Edit, options EditOptions,
+) (result EditResult, data string, changed bool, err error) {
+	hints, err := e.hints(options.Encoding)
 	if err != nil {
 		return result, "", false, err
 	}
-	text, spans, err := doc.apply(ctx, edits, options.InOrder, &result)
+	doc, err := loadDocument(ctx, f, size, hints)
 	if err != nil {
 		return result, "", false, err
+	}
+	if options.InOrder && len(edits) > 1 {
+		data, changed, err = doc.editInOrder(ctx, edits, options, &result)
+	} else {
+		data, changed, err = doc.edit(ctx, edits, options, &result)
+	}
+	if err != nil {
+		return EditResult{}, "", false, err
+	}
+	switch {
+	case changed:
+		return result, data, true, nil
+	case result.Fuzzy:
+		result.Note = "nothing was written: the file keeps the characters that a fuzzy match tolerated; to change one, copy it exactly"
+	default:
+		result.Note = "the new text equals the old, so nothing was written"
+	}
+	return result, "", false, nil
+}
+
+func (e *Engine) hints(encoding string) (textenc.Hints, error) {
+	hints, err := textenc.NewHints(encoding, e.legacy)
+	if err != nil {
+		return hints, because(fs.ErrInvalid, "%s", err)
+	}
+	hints.Named = true
+	return hints, nil
+}
+
+// A document is a text file in memory. Only a UTF-8 file's bytes are held; those of another are read again for the result.
+type document struct {
+	file *textenc.File
+	size int64
+	// shown is the text as the diff has it: with the byte order mark of a UTF-8 file, which patch must find in line 1.
+	shown string
+	mark  int // the size of that mark
+}
+
+func (d *document) text() string { return d.shown[d.mark:] }
+
+func loadDocument(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hints) (*document, error) {
+	if size > maxEditBytes {
+		const format = "it is too large: %d bytes, and the limit is %s; use a command such as sed"
+		return nil, because(fs.ErrInvalid, format, size, sizeText(maxEditBytes))
+	}
+	file, err := textenc.Open(ctx, f, hints, false)
+	if err != nil {
+		return nil, err
+	}
+	if file.Binary {
+		return nil, because(fs.ErrInvalid, "it is a binary file (%s), not text%s", mimeOf(file.Head), perhapsText(file.Decision))
+	}
+	d := &document{file: file, size: size}
+	return d, d.decode()
+}
+
+func (d *document) decode() (err error) {
+	limit := maxDecodedBytes
+	if d.file.Encoding == textenc.UTF8 {
+		limit, d.mark = maxEditBytes, d.file.BOM
+	}
+	d.shown, err = d.file.Text(d.size, limit)
+	if errors.Is(err, textenc.ErrTooLarge) {
+		return because(fs.ErrInvalid, "it is too large: the limit is %s of text as UTF-8; use a command such as sed", sizeText(int64(limit)))
+	}
+	d.mark = min(d.mark, len(d.shown)) // The file may have been cut since its head was read.
+	return err
+}
+
+// edit matches all the edits against the text. It returns the file's new bytes, and adds to result.
+func (d *document) edit(ctx context.Context, edits []Edit, options EditOptions, result *EditResult) (data string, changed bool, err error) {
+	plan, err := match.Locate(ctx, d.text(), d.prepare(edits), max(maxEditedBytes, len(d.shown)))
+	if err != nil {
+		return "", false, err
+	}
+	result.Replacements += plan.Count()
+	result.Fuzzy = result.Fuzzy || plan.Fuzzy
+	remark, err := d.check(plan)
+	if err != nil {
+		return "", false, err
+	}
+	result.Note = joinRemarks(result.Note, plan.Remark, remark, remarkOnEdits(edits))
+	if !options.NoDiff {
+		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, d.shown, d.changes(plan), options.MaxDiffBytes)
+	}
+	if d.file.Encoding == textenc.UTF8 {
+		data = plan.Apply(d.shown[:d.mark])
+		if options.ReturnText {
+			result.Text = data[d.mark:]
+		}
+		return data, data != d.shown, nil
 	}
 	if options.ReturnText {
-		result.Text = text
+		result.Text = plan.Apply("")
 	}
-	if text == doc.text {
-		result.Note = "the new text equals the old, so nothing was written"
-		return result, "", false, nil
+	return d.splice(plan)
+}
+
+// editInOrder applies each edit to the result of the one before.
+func (d *document) editInOrder(
+	ctx context.Context, edits []Edit, options EditOptions, result *EditResult,
+) (data string, changed bool, err error) {
+	// The original is kept only for a diff.
+	before, sum := "", checksum(d.shown)
+	if !options.NoDiff {
+		before = d.shown
 	}
-	before, after := doc.text, text
-	if doc.bom == byteOrderMark { // patch must find it in line 1.
-		before, after = doc.data, doc.bom+text
-		for i := range spans {
-			spans[i].Start, spans[i].End = spans[i].Start+len(doc.bom), spans[i].End+len(doc.bom)
+	for i := range edits {
+		data, _, err = d.edit(ctx, edits[i:i+1], EditOptions{NoDiff: true}, result)
+		if failed, ok := errors.AsType[*match.Error](err); ok {
+			failed.Index += i
 		}
+		if err == nil {
+			err = d.become(data)
+		}
+		if err != nil {
+			return "", false, err
+		}
+	}
+	if options.ReturnText {
+		result.Text = d.text()
 	}
 	if !options.NoDiff {
-		result.Diff, result.DiffCut = diff.Unified(options.DiffName, before, after, spans, options.MaxDiffBytes)
+		whole := narrow(before, match.Span{End: len(before), New: d.shown})
+		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, before, slices.Values([]match.Span{whole}), options.MaxDiffBytes)
 	}
-	if doc.enc != charset.UTF8 {
-		after = doc.bom + doc.enc.Encode(text) + doc.odd
-	}
-	return result, after, true, nil
+	return data, checksum(d.shown) != sum, nil
 }
 
-// encodeText works out the bytes to write, or to append, for content. old is the file as it is now,
-// or nil where there is none or it cannot be read. It writes nothing.
-func (e *Engine) encodeText(old *os.File, content string, options WriteOptions) (data, note string, err error) {
-	if old == nil || !options.Append {
-		return content, "", nil
+// become makes d the document that data holds, in the same encoding.
+func (d *document) become(data string) error {
+	d.file.Replace(strings.NewReader(data))
+	d.size, d.shown = int64(len(data)), data
+	if len(data) >= collectFrom {
+		runtime.GC()
 	}
-	head, _ := io.ReadAll(io.LimitReader(old, charset.HeadSize))
-	if enc, _, ok := charset.Sniff(head); ok {
-		return enc.Encode(content), "", nil
+	if d.file.Encoding == textenc.UTF8 {
+		return nil
 	}
-	return content, "", nil
+	return d.decode()
 }
 
-// A document is a text file, whose data is bom, the encoded text, and odd.
-type document struct {
-	data, bom, text string
-	odd             string // the last byte of a UTF-16 file that was cut short
-	enc             charset.Encoding
-}
-
-func load(f *os.File, size int64) (*document, error) {
-	var data strings.Builder
-	if size <= maxEditBytes {
-		data.Grow(int(size))
-		if _, err := io.Copy(&data, io.LimitReader(f, maxEditBytes+1)); err != nil {
-			return nil, err
-		}
-	}
-	if size := max(size, int64(data.Len())); size > maxEditBytes {
-		return nil, because(fs.ErrInvalid, "it is too large: %d bytes, and the limit is %s; use a command such as sed", size, sizeText(maxEditBytes))
-	}
-	doc := &document{data: data.String()}
-	head := []byte(doc.data[:min(len(doc.data), charset.HeadSize)])
-	enc, bom, ok := charset.SniffNamed(head)
-	if !ok {
-		return nil, because(fs.ErrInvalid, "it is a binary file (%s), not text", mimeOf(head))
-	}
-	if enc == charset.UTF8 && bom == 0 && !utf8.ValidString(doc.data) {
-		enc = charset.Refine([]byte(doc.data))
-	}
-	end := len(doc.data) - len(doc.data)%enc.Width()
-	doc.enc, doc.bom, doc.text, doc.odd = enc, doc.data[:bom], enc.Decode(doc.data[bom:end]), doc.data[end:]
-	return doc, nil
-}
-
-// apply returns the edited text and where it differs, and counts the replacements in result.
-func (d *document) apply(ctx context.Context, edits []Edit, inOrder bool, result *EditResult) (string, []diff.Span, error) {
-	prepared, err := d.prepare(edits)
-	if err != nil {
-		return "", nil, err
-	}
-	text, step := d.text, len(edits)
-	if inOrder {
-		step = 1
-	}
-	var spans []match.Span
-	for i := 0; i < len(edits); i += step {
-		var fuzzy bool
-		if spans, fuzzy, err = match.Find(ctx, text, prepared[i:i+step], max(maxEditedBytes, 2*len(d.text))); err != nil {
-			if failed, ok := errors.AsType[*match.Error](err); ok {
-				failed.Index += i
-			}
-			return "", nil, err
-		}
-		text = match.Apply(text, spans)
-		result.Replacements += len(spans)
-		result.Fuzzy = result.Fuzzy || fuzzy
-	}
-	if step < len(edits) {
-		return text, []diff.Span{{End: len(d.text), Size: len(text)}}, nil
-	}
-	changed := make([]diff.Span, len(spans))
-	for i, span := range spans {
-		changed[i] = diff.Span{Start: span.Start, End: span.End, Size: len(span.New)}
-	}
-	return text, changed, nil
-}
-
-// prepare takes off a byte order mark that was copied into an edit, since the file's own is set aside,
-// and refuses new text that the file's encoding cannot hold.
-func (d *document) prepare(edits []Edit) ([]match.Edit, error) {
+// prepare takes off a byte order mark that was copied into an edit, since the file's own is set aside.
+func (d *document) prepare(edits []Edit) []match.Edit {
 	prepared := make([]match.Edit, len(edits))
-	var added strings.Builder
 	for i, edit := range edits {
-		if (d.bom != "" || strings.HasPrefix(edit.Old, byteOrderMark)) &&
-			(!strings.HasPrefix(edit.Old, byteOrderMark) || !strings.Contains(d.text, edit.Old)) {
-			edit.Old, edit.New = strings.TrimPrefix(edit.Old, byteOrderMark), strings.TrimPrefix(edit.New, byteOrderMark)
+		marked := strings.HasPrefix(edit.Old, textenc.BOM)
+		if marked && !strings.Contains(d.text(), edit.Old) || !marked && d.file.BOM > 0 {
+			edit.Old, edit.New = strings.TrimPrefix(edit.Old, textenc.BOM), strings.TrimPrefix(edit.New, textenc.BOM)
 		}
 		prepared[i] = match.Edit{Old: edit.Old, New: edit.New, All: edit.ReplaceAll}
-		if d.enc == charset.Legacy {
-			added.WriteString(edit.New)
-		}
 	}
-	if d.enc == charset.Legacy {
-		if err := charset.CheckLegacy(d.data, added.String()); err != nil {
-			return nil, fmt.Errorf("the new text is refused: %w", err)
-		}
-	}
-	return prepared, nil
+	return prepared
 }

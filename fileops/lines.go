@@ -6,9 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"unicode/utf8"
 
-	"termux-mcp/fileops/charset"
+	"termux-mcp/fileops/internal/textenc"
 )
 
 // scanSize is small enough to stay in the processor's cache between the read and the count.
@@ -19,8 +18,10 @@ type textFile struct {
 	ctx         context.Context
 	file        io.ReaderAt
 	start, size int64
-	enc         charset.Encoding
+	head        []byte
+	hints       textenc.Hints
 	buffer      []byte
+	textenc.Decision
 }
 
 func (t *textFile) bytesAt(at int64, into []byte) ([]byte, error) {
@@ -51,9 +52,9 @@ func (t *textFile) forward(from, to int64, n int) (at int64, passed int, err err
 		if err != nil {
 			return 0, 0, err
 		}
-		count := t.enc.CountLines(chunk)
+		count := t.Encoding.CountLines(chunk)
 		if count >= n-passed {
-			return at + int64(t.enc.AfterLines(chunk, n-passed)), n, nil
+			return at + int64(t.Encoding.AfterLines(chunk, n-passed)), n, nil
 		}
 		at, passed = at+int64(len(chunk)), passed+count
 	}
@@ -62,21 +63,21 @@ func (t *textFile) forward(from, to int64, n int) (at int64, passed int, err err
 
 // lastUnit is the offset of the last code unit. A line feed there starts no further line.
 func (t *textFile) lastUnit() int64 {
-	width := int64(t.enc.Width())
+	width := int64(t.Encoding.Width())
 	return (t.size - 1) / width * width
 }
 
-// backward finds the start of the nth line from the end, or of the file. It returns how many lines follow.
-func (t *textFile) backward(n int) (at int64, lines int, err error) {
-	for end := t.lastUnit(); end > t.start; {
+// backward finds the start of the nth line before end, or of the file. It returns how many lines follow.
+func (t *textFile) backward(end int64, n int) (at int64, lines int, err error) {
+	for end > t.start {
 		from := max(t.start, end-scanSize)
 		chunk, err := t.chunk(from, end)
 		if err != nil {
 			return 0, 0, err
 		}
-		count := t.enc.CountLines(chunk)
+		count := t.Encoding.CountLines(chunk)
 		if lines+count >= n {
-			return from + int64(t.enc.AfterLines(chunk, lines+count-n+1)), n, nil
+			return from + int64(t.Encoding.AfterLines(chunk, lines+count-n+1)), n, nil
 		}
 		end, lines = from, lines+count
 	}
@@ -95,10 +96,10 @@ func (t *textFile) locate(options ReadOptions, total *int) (at int64, line int, 
 	var passed int
 	switch {
 	case options.ByteOffset > 0:
-		at = t.characterAt(max(options.ByteOffset, t.start))
+		at = max(options.ByteOffset, t.start)
 		_, passed, err = t.forward(t.start, min(at, t.lastUnit()), math.MaxInt)
 	case options.Offset < 0:
-		at, line, err = t.backward(-max(options.Offset, -math.MaxInt))
+		at, line, err = t.backward(t.lastUnit(), -max(options.Offset, -math.MaxInt))
 		if err == nil && at > t.start && t.size > maxCounted {
 			return at, -line, nil
 		}
@@ -117,21 +118,4 @@ func (t *textFile) locate(options ReadOptions, total *int) (at int64, line int, 
 		*total = passed + rest + 1
 	}
 	return at, passed + 1, err
-}
-
-// characterAt moves an offset that falls inside a character back to the character's start.
-func (t *textFile) characterAt(at int64) int64 {
-	width := int64(t.enc.Width())
-	if at == t.size {
-		return at
-	}
-	at -= at % width
-	for from := at - width; from >= max(t.start, at-utf8.UTFMax+1); from -= width {
-		if b, err := t.bytesAt(from, make([]byte, min(utf8.UTFMax, t.size-from))); err == nil {
-			if _, size := t.enc.Next(b); from+int64(size) > at {
-				return from
-			}
-		}
-	}
-	return at
 }

@@ -78,19 +78,11 @@ func (e Encoding) appendUnit(data []byte, u rune) []byte {
 // CheckLegacy fails where text cannot safely go into the Legacy file that holds data. A byte that the file already has is
 // safe whatever its true encoding. Another is safe only if the file looks Western: its high bytes mostly stand alone.
 func CheckLegacy(data, text string) error {
-	var has [256]bool
-	alone := 0
-	for i := range len(data) {
-		has[data[i]] = true
-		if data[i] >= 0x80 && i > 0 && data[i-1] >= 0x80 {
-			alone -= 3
-		} else if data[i] >= 0x80 {
-			alone++
-		}
-	}
+	western, _ := textenc.LooksWestern(strings.NewReader(data)) // a string cannot fail to be read
 	for _, r := range text {
-		if b, ok := textenc.WesternByte(r); r >= 0x80 && (!ok || !has[b] && alone <= 0) {
-			return fmt.Errorf("the file is not UTF-8, and %q (%U) cannot be encoded safely in it; use ASCII, or convert the file with iconv first", r, r)
+		b, ok := textenc.WesternByte(r)
+		if r >= utf8.RuneSelf && (!ok || !western && strings.IndexByte(data, b) < 0) {
+			return fmt.Errorf("the file is not UTF-8, and %q (%U) cannot be encoded safely in it; convert the file with iconv first", r, r)
 		}
 	}
 	return nil

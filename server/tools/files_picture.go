@@ -2,27 +2,66 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"image"
+	"slices"
 
 	"termux-mcp/fileops/picture"
 )
 
+// maxCropNumber is above any image's size, and keeps sums from overflowing.
+const maxCropNumber = 1 << 29
+
+// cropOf reads [x, y, width, height]. Nothing, or zeros from a model that fills in every argument, is the whole image.
+func cropOf(crop []int) (image.Rectangle, error) {
+	switch {
+	case !slices.ContainsFunc(crop, func(n int) bool { return n != 0 }):
+		return image.Rectangle{}, nil
+	case len(crop) != 4 || crop[2] <= 0 || crop[3] <= 0:
+		return image.Rectangle{}, errors.New("crop must be four numbers, [x, y, width, height], with a width and height above 0")
+	case slices.Min(crop) < 0 || slices.Max(crop) > maxCropNumber:
+		return image.Rectangle{}, fmt.Errorf("the crop %v lies outside the image; x and y count from 0 at the top left", crop)
+	}
+	return image.Rect(crop[0], crop[1], crop[0]+crop[2], crop[1]+crop[3]), nil
+}
+
 // attachPicture adds an image file to a result, in a size that models take.
 func (b *Box) attachPicture(ctx context.Context, path string, to *extras) (binaryFields, error) {
+	return b.attachPart(ctx, path, image.Rectangle{}, to)
+}
+
+// attachPart is attachPicture for a crop, unless that is empty.
+func (b *Box) attachPart(ctx context.Context, path string, crop image.Rectangle, to *extras) (binaryFields, error) {
 	f, err := b.files(ctx).Open(path)
 	if err != nil {
 		return binaryFields{}, err
 	}
 	defer f.Close()
-	image, err := picture.Load(ctx, f)
+	shown, err := picture.LoadWith(ctx, f, picture.Options{Crop: crop, Reserve: b.Budget.Work.Take})
 	if err != nil {
 		return binaryFields{}, fmt.Errorf("cannot show %s: %w", path, err)
 	}
-	if to.image = &image; image.Width != image.OriginalWidth || image.Height != image.OriginalHeight {
-		to.note("Scaled down from %dx%d.", image.OriginalWidth, image.OriginalHeight)
+	to.image = &shown
+	part := image.Pt(shown.OriginalWidth, shown.OriginalHeight)
+	if !crop.Empty() {
+		part = crop.Size()
 	}
-	if image.Animated {
+	switch {
+	case part == image.Pt(shown.Width, shown.Height):
+	case crop.Empty():
+		to.note("Scaled down from %dx%d.", part.X, part.Y)
+	default:
+		to.note("Scaled down from %dx%d, a crop of %dx%d.", part.X, part.Y, shown.OriginalWidth, shown.OriginalHeight)
+	}
+	if max(part.X, part.Y) >= 2*max(shown.Width, shown.Height) {
+		to.note("For detail, pass read_file a crop: [x, y, width, height].")
+	}
+	if shown.Animated {
 		to.note("This is the first frame of an animation.")
 	}
-	return binaryFields{image.MIME, image.Width, image.Height}, nil
+	if shown.Pages {
+		to.note("This is the first of several pages.")
+	}
+	return binaryFields{shown.MIME, shown.Width, shown.Height}, nil
 }

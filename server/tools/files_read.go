@@ -12,44 +12,77 @@ import (
 	"termux-mcp/internal/policy"
 )
 
-// numberRoom is what a line's number and its tab count against the byte cap.
-const numberRoom = 6
+const (
+	// numberRoom is what a line's number and its tab count against the byte cap.
+	numberRoom = 6
+	// pageCost is the memory for each byte of a page: it is read, decoded, numbered and rendered, as JSON in up to six bytes.
+	pageCost = 16
+	// maxUncutLines leaves room for the fields and remarks in clients that cut a result at 2,000 lines.
+	maxUncutLines = 1990
+)
 
 func readTools() []tool {
-	return []tool{
-		define("read_file", reads, "Read a text file with line numbers, or view an image. Over HTTP, GET /files/ABSOLUTE/PATH downloads a binary file.", (*Box).readFile),
-	}
+	const description = "Read a text file with line numbers, or view an image. Over HTTP, GET /files/ABSOLUTE/PATH downloads a binary file."
+	return []tool{define("read_file", reads, description, (*Box).readFile)}
 }
 
 type readArgs struct {
 	pathArg
-	Offset     int   `arg:"offset?" doc:"First line, from 1; negative counts from the end"`
-	Limit      int   `arg:"limit?" doc:"Lines"`
-	ByteOffset int64 `arg:"byte_offset?" doc:"Continues a cut line"`
+	Offset     int    `arg:"offset?" doc:"First line, from 1; negative counts from the end"`
+	Limit      int    `arg:"limit?" doc:"Lines"`
+	ByteOffset int64  `arg:"byte_offset?" doc:"Continues a cut line"`
+	Encoding   string `arg:"encoding?" doc:"Such as gbk or shift_jis"`
+	Crop       []int  `arg:"crop?" doc:"[x, y, width, height] of an image, in its real pixels"`
+
+	// Other agents' tools choose lines in these ways.
+	StartLine int   `arg:"start_line?" hidden:"true" ref:"Another name for offset"`
+	EndLine   int   `arg:"end_line?" hidden:"true" ref:"The last line, instead of limit; -1 is the end of the file"`
+	ViewRange []int `arg:"view_range?" hidden:"true" ref:"[start_line, end_line]"`
 }
 
 func (a readArgs) touches(*Box) policy.Access {
 	return policy.Access{Reads: []string{string(a.Path)}}
 }
 
+// lines gives the first line and how many are wanted (0: no limit), whichever way they were asked for.
+func (a readArgs) lines() (offset, limit int, err error) {
+	if len(a.ViewRange) > 0 {
+		if len(a.ViewRange) != 2 || a.StartLine != 0 || a.EndLine != 0 {
+			return 0, 0, errors.New("view_range must be [first line, last line], without start_line and end_line")
+		}
+		a.StartLine, a.EndLine = a.ViewRange[0], a.ViewRange[1]
+	}
+	offset = cmp.Or(a.Offset, a.StartLine, 1)
+	switch {
+	case a.StartLine != 0 && a.StartLine != offset:
+		return 0, 0, fmt.Errorf("the first line is given twice, as %d and %d; pass only offset", offset, a.StartLine)
+	case a.EndLine == 0, a.EndLine == -1:
+		return offset, a.Limit, nil
+	case a.EndLine < offset || (a.EndLine < 0) != (offset < 0):
+		return 0, 0, fmt.Errorf("the last line, %d, must not be before the first, %d, and both must count from the same end", a.EndLine, offset)
+	}
+	limit = a.EndLine - offset + 1
+	return offset, min(limit, cmp.Or(a.Limit, limit)), nil
+}
+
 type readResult struct {
-	Content        string `json:"content" text:"-"`
-	StartLine      int    `json:"start_line"`
-	EndLine        int    `json:"end_line"`
-	TotalLines     *int   `json:"total_lines,omitempty"`
-	SizeBytes      int64  `json:"size_bytes" text:"always"`
-	Truncated      bool   `json:"truncated"`
-	NextOffset     int    `json:"next_offset,omitempty"`
-	NextByteOffset int64  `json:"next_byte_offset,omitempty"`
-	Encoding       string `json:"encoding,omitempty"`
+	Content        string `json:"content" text:"-" doc:"The lines, each after its number and a tab"`
+	StartLine      int    `json:"start_line" doc:"The first line shown; negative where a file over 64 MiB is read from its end"`
+	EndLine        int    `json:"end_line" doc:"The last line shown"`
+	TotalLines     *int   `json:"total_lines,omitempty" doc:"Absent for a file over 64 MiB"`
+	SizeBytes      int64  `json:"size_bytes" text:"always" doc:"The size of the file"`
+	Truncated      bool   `json:"truncated" doc:"The file goes on after this page"`
+	NextOffset     int    `json:"next_offset,omitempty" doc:"The offset of the next page"`
+	NextByteOffset int64  `json:"next_byte_offset,omitempty" doc:"The byte_offset that continues a cut line"`
+	Encoding       string `json:"encoding,omitempty" doc:"What the page was decoded from, unless that is plain UTF-8"`
 	binaryFields
 	extras
 }
 
 type binaryFields struct {
-	MIMEType string `json:"mime_type,omitempty"`
-	Width    int    `json:"width,omitempty"`
-	Height   int    `json:"height,omitempty"`
+	MIMEType string `json:"mime_type,omitempty" doc:"Of the image as it is sent, or of another binary file"`
+	Width    int    `json:"width,omitempty" doc:"Of the image as it is sent"`
+	Height   int    `json:"height,omitempty" doc:"Of the image as it is sent"`
 }
 
 func (r *readResult) payload() string {
@@ -63,29 +96,50 @@ func (r *readResult) payload() string {
 }
 
 func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
-	if err := errors.Join(notNegative("limit", a.Limit), notNegative("byte_offset", a.ByteOffset)); err != nil {
+	offset, limit, linesErr := a.lines()
+	crop, cropErr := cropOf(a.Crop)
+	if err := errors.Join(notNegative("limit", a.Limit), notNegative("byte_offset", a.ByteOffset), linesErr, cropErr); err != nil {
 		return readResult{}, err
 	}
-	most := int(b.Settings.ReadMaxLines)
-	r, err := b.files(ctx).Read(ctx, string(a.Path), fileops.ReadOptions{
-		Offset: a.Offset, ByteOffset: a.ByteOffset, MaxLines: min(cmp.Or(a.Limit, most), most),
-		MaxBytes: int(b.Settings.ReadMaxBytes), LineOverhead: numberRoom,
+	file, most := string(a.Path), int(b.Settings.ReadMaxLines)
+	if callerOf(ctx).PageBytes > 0 {
+		most = min(most, maxUncutLines)
+	}
+	r, err := b.readPage(ctx, file, fileops.ReadOptions{
+		Offset: offset, ByteOffset: a.ByteOffset, MaxLines: min(cmp.Or(limit, most), most),
+		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), LineOverhead: numberRoom, Encoding: a.Encoding,
 	})
 	result := readResult{SizeBytes: r.Size, binaryFields: binaryFields{MIMEType: r.MIME}, extras: extras{Note: r.Note}}
 	switch {
 	case err != nil:
 	case r.Image:
-		result.binaryFields, err = b.attachPicture(ctx, string(a.Path), &result.extras)
+		result.binaryFields, err = b.attachPart(ctx, file, crop, &result.extras)
 	case r.Binary:
-		result.note(binaryNote)
+		result.Note = binaryRemark(r, file)
+	case !crop.Empty():
+		err = errors.New("crop is for images, and this is a text file; offset and limit choose its lines")
 	default:
-		result.Content, result.StartLine, result.EndLine, result.TotalLines = numbered(r.Content, r.StartLine), r.StartLine, r.EndLine, totalLines(r)
-		result.Truncated, result.NextOffset, result.NextByteOffset, result.Encoding = r.Truncated, r.NextOffset, r.NextByteOffset, r.Encoding
+		result.Content, result.Encoding = numbered(r.Content, r.StartLine), r.Encoding
+		result.StartLine, result.EndLine, result.TotalLines = r.StartLine, r.EndLine, totalLines(r)
+		result.Truncated, result.NextOffset, result.NextByteOffset = r.Truncated, r.NextOffset, r.NextByteOffset
 	}
 	return result, err
 }
 
-const binaryNote = "This is a binary file. Inspect it with a command, or download it with GET /files/ABSOLUTE/PATH."
+// readPage lets a large page wait for its memory. The turn cannot be declared with the arguments:
+// the file may be an image, which then could not take a second one.
+func (b *Box) readPage(ctx context.Context, file string, options fileops.ReadOptions) (fileops.ReadResult, error) {
+	size := int64(options.MaxBytes)
+	if info, err := b.view(ctx).Stat(file); err == nil {
+		size = min(size, info.Size())
+	}
+	release, err := b.Budget.Work.Take(ctx, pageCost*size)
+	defer release()
+	if err != nil {
+		return fileops.ReadResult{}, err
+	}
+	return b.files(ctx).Read(ctx, file, options)
+}
 
 func totalLines(r fileops.ReadResult) *int {
 	if r.TotalLines < 0 {
@@ -103,64 +157,4 @@ func numbered(text string, first int) string {
 		first++
 	}
 	return out.String()
-}
-
-// The habits of the Node terminal-mcp-server.
-const (
-	terminalLines     = 100
-	terminalReadBytes = 1 << 20
-)
-
-type rangeArgs struct {
-	pathArg
-	StartLine int `arg:"start_line?" doc:"From 1"`
-	EndLine   int `arg:"end_line?" doc:"Inclusive"`
-}
-
-func (a rangeArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: []string{string(a.Path)}}
-}
-
-type lineRange struct {
-	Start int `json:"start"`
-	End   int `json:"end"`
-}
-
-type rangeResult struct {
-	Content    string     `json:"content"`
-	TotalLines *int       `json:"total_lines,omitempty"`
-	SizeBytes  int64      `json:"size_bytes"`
-	Range      *lineRange `json:"range,omitempty"`
-	extras
-}
-
-func (b *Box) terminalRead(ctx context.Context, a rangeArgs) (rangeResult, error) {
-	if err := errors.Join(notNegative("start_line", a.StartLine), notNegative("end_line", a.EndLine)); err != nil {
-		return rangeResult{}, err
-	}
-	options := fileops.ReadOptions{Offset: max(a.StartLine, 1), MaxBytes: terminalReadBytes}
-	ranged := a.StartLine > 0 || a.EndLine > 0
-	switch {
-	case !ranged:
-		options.MaxLines = terminalLines
-	case a.EndLine >= options.Offset:
-		options.MaxLines = a.EndLine - options.Offset + 1
-	case a.EndLine > 0:
-		return rangeResult{}, fmt.Errorf("end_line %d is before start_line %d", a.EndLine, a.StartLine)
-	}
-	r, err := b.files(ctx).Read(ctx, string(a.Path), options)
-	result := rangeResult{Content: r.Content, TotalLines: totalLines(r), SizeBytes: r.Size, extras: extras{Note: r.Note}}
-	if ranged {
-		result.Range = &lineRange{r.StartLine, r.EndLine}
-	}
-	switch {
-	case r.Binary:
-		result.TotalLines = nil
-		result.note("%s Its type is %s.", binaryNote, r.MIME)
-	case r.NextByteOffset > 0:
-		result.note("Line %d is cut; read_file with byte_offset=%d continues it.", r.EndLine, r.NextByteOffset)
-	case r.Truncated && r.EndLine != a.EndLine:
-		result.note("More follows at start_line=%d.", r.NextOffset)
-	}
-	return result, err
 }

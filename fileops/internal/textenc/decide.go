@@ -53,6 +53,8 @@ type Decision struct {
 	ASCII bool
 	// Perhaps is an encoding that the file shows signs of, though it is not read so.
 	Perhaps Encoding
+
+	seen tally
 }
 
 // Decide is the one place that gives a file its encoding: the given one, else that of a byte order mark,
@@ -68,6 +70,7 @@ func Decide(ctx context.Context, head []byte, file io.ReaderAt, hints Hints) (De
 	if err := t.addFile(ctx, head, file); err != nil {
 		return d, err
 	}
+	d.seen = t
 	d.Assumed, d.ASCII = t.stray > 0, t.valid+t.stray == 0
 	if t.stray > t.valid {
 		d.Encoding = cmp.Or(hints.Legacy, Windows1252)

@@ -1,0 +1,113 @@
+package fileops
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf8"
+
+	"termux-mcp/fileops/match"
+	"termux-mcp/internal/base/chars"
+)
+
+// changes yields the plan's spans as offsets in d.shown, each without what it leaves as it is at either end.
+func (d *document) changes(plan *match.Plan) iter.Seq[match.Span] {
+	return func(yield func(match.Span) bool) {
+		for span := range plan.Spans() {
+			span.Start, span.End = span.Start+d.mark, span.End+d.mark
+			span = narrow(d.shown, span)
+			if (span.Start < span.End || span.New != "") && !yield(span) {
+				return
+			}
+		}
+	}
+}
+
+func narrow(text string, span match.Span) match.Span {
+	old, added := text[span.Start:span.End], span.New
+	head := 0
+	for head < min(len(old), len(added)) && old[head] == added[head] {
+		head++
+	}
+	head = min(chars.Start(old, head), chars.Start(added, head))
+	old, added = old[head:], added[head:]
+	tail := 0
+	for tail < min(len(old), len(added)) && old[len(old)-1-tail] == added[len(added)-1-tail] {
+		tail++
+	}
+	for tail > 0 && !utf8.RuneStart(old[len(old)-tail]) {
+		tail--
+	}
+	return match.Span{Start: span.Start + head, End: span.End - tail, New: added[:len(added)-tail]}
+}
+
+// check refuses a plan that could damage a file whose encoding is not certain, or remarks on it.
+func (d *document) check(plan *match.Plan) (remark string, err error) {
+	if !d.file.Assumed && d.file.Perhaps == "" {
+		return "", nil
+	}
+	edges := func(yield func(int) bool) {
+		for span := range plan.Spans() {
+			if !yield(span.Start) || !yield(span.End) {
+				return
+			}
+		}
+	}
+	if err := d.file.CheckEdges(d.text(), edges); err != nil {
+		return "", err
+	}
+	for span := range d.changes(plan) {
+		// Characters that only stay where they were are safe in any encoding.
+		if added := beyondASCII(span.New); added != "" && added != beyondASCII(d.shown[span.Start:span.End]) {
+			return d.file.Admit(added)
+		}
+	}
+	return "", nil
+}
+
+func beyondASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// splice makes the new bytes of a file that is not UTF-8.
+func (d *document) splice(plan *match.Plan) (data string, changed bool, err error) {
+	growth := 0
+	for span := range d.changes(plan) {
+		growth += len(span.New) * d.file.Encoding.Width()
+	}
+	out := d.file.NewSplicer(int(d.size) + min(growth, maxEditedBytes))
+	var text, encoded string // A replace-all brings the same text again and again.
+	for span := range d.changes(plan) {
+		if span.New != text {
+			text = span.New
+			encoded, err = d.file.Encoding.Encode(text)
+		}
+		if err != nil {
+			return "", false, fmt.Errorf("the new text is refused: %w", err)
+		}
+		if err := out.Replace(span.Start, span.End, encoded); err != nil {
+			return "", false, err
+		}
+		changed = true
+	}
+	data, err = out.Finish()
+	return data, changed, err
+}
+
+func checksum(text string) (sum [sha256.Size]byte) {
+	hash := sha256.New()
+	var block [32 << 10]byte // Converting all of text at once would copy it.
+	for text != "" {
+		n := copy(block[:], text)
+		hash.Write(block[:n])
+		text = text[n:]
+	}
+	hash.Sum(sum[:0])
+	return sum
+}
