@@ -1,6 +1,6 @@
 #!/bin/sh
-# Measures a release build beside the bare operations and two Node servers, on Linux.
-# It needs ripgrep, curl, Node, unshare and 8 GB in TMPDIR.
+# Measures a release build beside the bare operations, two Node servers and OpenSSH, on Linux.
+# It needs ripgrep, curl, Node, unshare, 8 GB in TMPDIR, and for the peers root, iproute2 and OpenSSH.
 #
 #   scripts/bench.sh [PART...]     docs/performance.md names the parts; the default is all but soak
 set -eu

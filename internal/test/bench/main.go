@@ -54,7 +54,7 @@ func main() {
 // check panics, since a run that went wrong has no figures, and the clean-up must still run.
 func check(err error) {
 	if err != nil {
-		log.Panic(err)
+		panic(err)
 	}
 }
 
@@ -65,7 +65,7 @@ func must[T any](value T, err error) T {
 
 func expect(text, part string) {
 	if !strings.Contains(text, part) {
-		log.Panicf("%q is missing from %.500q", part, text)
+		panic(fmt.Sprintf("%q is missing from %.500q", part, text))
 	}
 }
 

@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// peer is a server over stdio, and its way to do each piece of work. Nil means that it has none.
+// peer is a server, and its way to do each piece of work. Nil means that it has none.
 type peer struct {
 	name string
-	argv []string
+	open func(home string) *server
+	pids func(*server) []string // if its memory is not that of the one process
 	run  func(s *server, command string) string
 	edit func(s *server, path, old, replacement string) string
 	tail func(s *server, path string) string // line 3,000,000
@@ -18,12 +19,12 @@ type peer struct {
 
 func (b *bench) contestants() []peer {
 	return []peer{{
-		name: "termux-mcp", argv: []string{b.binary, "stdio"}, run: (*server).run, edit: (*server).edit,
+		name: "termux-mcp", open: overStdio(b.binary, "stdio"), run: (*server).run, edit: (*server).edit,
 		tail: func(s *server, path string) string {
 			return s.call("read_file", args{"path": path, "offset": 3_000_000, "limit": 1})
 		},
 	}, {
-		name: "Desktop Commander", argv: []string{"node", b.peers + "/@wonderwhy-er/desktop-commander/dist/index.js"},
+		name: "Desktop Commander", open: overStdio("node", b.peers+"/@wonderwhy-er/desktop-commander/dist/index.js"),
 		run: func(s *server, command string) string {
 			return s.call("start_process", args{"command": command, "timeout_ms": 120_000, "shell": "/bin/sh"})
 		},
@@ -34,20 +35,24 @@ func (b *bench) contestants() []peer {
 			return s.call("read_file", args{"path": path, "offset": 2_999_999, "length": 1})
 		},
 	}, {
-		name: "server-filesystem", argv: []string{"node", b.peers + "/@modelcontextprotocol/server-filesystem/dist/index.js", b.dir},
+		name: "server-filesystem", open: overStdio("node", b.peers+"/@modelcontextprotocol/server-filesystem/dist/index.js", b.dir),
 		edit: func(s *server, path, old, replacement string) string {
 			return s.call("edit_file", args{"path": path, "edits": []args{{"oldText": old, "newText": replacement}}})
 		},
-	}}
+	}, openSSH()}
 }
 
-// open starts a server in a network namespace of its own, with telemetry off, and greets it.
-func (p peer) open(home string) *server {
+func overStdio(argv ...string) func(string) *server {
+	return func(home string) *server { return greet(home, argv) }
+}
+
+// greet starts a server in a network namespace of its own, with telemetry off, and shakes hands.
+func greet(home string, argv []string) *server {
 	settings := filepath.Join(home, ".claude-server-commander")
 	if os.Mkdir(settings, 0o700) == nil {
 		check(os.WriteFile(settings+"/config.json", []byte(`{"telemetryEnabled":false,"allowedDirectories":[]}`), 0o600))
 	}
-	s := launch(home, []string{"DESKTOP_COMMANDER_DISABLE_TELEMETRY=1"}, append([]string{"unshare", "--map-root-user", "--net"}, p.argv...)...)
+	s := launch(home, []string{"DESKTOP_COMMANDER_DISABLE_TELEMETRY=1"}, append([]string{"unshare", "--map-root-user", "--net"}, argv...)...)
 	s.request("initialize", args{"protocolVersion": "2025-06-18", "capabilities": args{}, "clientInfo": args{"name": "bench", "version": "1"}})
 	must(fmt.Fprintln(s.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
 	return s
@@ -55,7 +60,7 @@ func (p peer) open(home string) *server {
 
 func (b *bench) comparePeers() {
 	peers, big := b.contestants(), b.lines(logLines)
-	names, servers := []string{"over stdio"}, []*server{}
+	names, servers := []string{""}, []*server{}
 	for _, p := range peers {
 		s := p.open(b.newHome())
 		defer s.stop()
@@ -75,7 +80,8 @@ func (b *bench) comparePeers() {
 		}
 		times := medians(rounds, tasks...)
 		for i, t := range times {
-			if cells[columns[i]] = ms(t); i > 0 {
+			cells[columns[i]] = ms(t)
+			if i > 0 {
 				cells[columns[i]] += fmt.Sprintf(" (%.1fx)", t.Seconds()/times[0].Seconds())
 			}
 		}
@@ -83,22 +89,26 @@ func (b *bench) comparePeers() {
 	}
 	memory := func(title, figure string) {
 		cells := []string{title}
-		for _, s := range servers {
-			cells = append(cells, s.mib(figure))
+		for i, s := range servers {
+			pids := []string{fmt.Sprint(s.cmd.Process.Pid)}
+			if peers[i].pids != nil {
+				pids = peers[i].pids(s)
+			}
+			cells = append(cells, sumMiB(figure, pids...))
 		}
 		row(cells...)
 	}
 
 	time.Sleep(settle)
 	memory("idle memory", "VmRSS")
+	var started []*server
 	timed("start to first reply", 9, func(p peer, _ *server) func() {
 		home := b.newHome()
-		return func() {
-			s := p.open(home)
-			check(s.cmd.Process.Kill())
-			go s.stop()
-		}
+		return func() { started = append(started, p.open(home)) }
 	})
+	for _, s := range started {
+		s.stop()
+	}
 	timed("`true`", 100, func(p peer, s *server) func() {
 		if p.run == nil {
 			return nil

@@ -3,10 +3,10 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"os"
 	"os/exec"
@@ -28,8 +28,9 @@ type server struct {
 	cmd    *exec.Cmd
 	home   string
 	url    string
+	token  string // if not the owner's
 	client *http.Client
-	in     io.Writer
+	in     io.WriteCloser
 	out    *bufio.Reader
 }
 
@@ -109,7 +110,7 @@ func (s *server) send(message []byte) (reply answer) {
 	}
 	request := must(http.NewRequest(http.MethodPost, s.url, bytes.NewReader(message)))
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Authorization", "Bearer "+cmp.Or(s.token, token))
 	response, err := s.client.Do(request)
 	check(err)
 	defer response.Body.Close()
@@ -122,7 +123,7 @@ func (s *server) request(method string, params args) string {
 	message := rpcMessage(method, params)
 	reply := s.send(message)
 	if reply.Error != nil || reply.Result.IsError {
-		log.Panicf("%.200s: %.500s", message, reply.text())
+		panic(fmt.Sprintf("%.200s: %.500s", message, reply.text()))
 	}
 	return reply.text()
 }
@@ -149,8 +150,14 @@ func field(text, name string) string {
 }
 
 // mib reads a figure of the process's memory: VmRSS is now, and VmHWM the peak.
-func (s *server) mib(name string) string {
-	return fmt.Sprintf("%.1f MiB", float64(must(proc.Kilobytes(fmt.Sprint("/proc/", s.cmd.Process.Pid, "/status"), name)))/(1<<20))
+func (s *server) mib(name string) string { return sumMiB(name, fmt.Sprint(s.cmd.Process.Pid)) }
+
+func sumMiB(name string, pids ...string) string {
+	var sum float64
+	for _, pid := range pids {
+		sum += float64(must(proc.Kilobytes("/proc/"+pid+"/status", name)))
+	}
+	return fmt.Sprintf("%.1f MiB", sum/(1<<20))
 }
 
 // cpu is the time that the process's threads have run.
