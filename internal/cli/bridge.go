@@ -15,7 +15,9 @@ import (
 )
 
 // laptopCommands also work on Windows.
-func laptopCommands() []command { return []command{pairCommand(), bridgeCommand()} }
+func laptopCommands() []command {
+	return []command{pairCommand(), bridgeCommand(), pushCommand(), pullCommand()}
+}
 
 func bridgeCommand() command {
 	return command{

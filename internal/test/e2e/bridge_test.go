@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -12,12 +13,20 @@ import (
 	"testing"
 )
 
-func TestTheBridgeSendsNothingToTheWrongCertificate(t *testing.T) {
-	t.Parallel()
-	impostor := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the impostor got a request") }))
+// newImpostor is a server with a certificate of its own, which must never get a request.
+func newImpostor(t *testing.T) *httptest.Server {
+	impostor := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the impostor got a request")
+	}))
 	impostor.Config.ErrorLog = log.New(io.Discard, "", 0)
 	impostor.StartTLS()
-	defer impostor.Close()
+	t.Cleanup(impostor.Close)
+	return impostor
+}
+
+func TestTheBridgeSendsNothingToTheWrongCertificate(t *testing.T) {
+	t.Parallel()
+	impostor := newImpostor(t)
 	h := newHome(t, "MCP_AUTH_TOKEN=0123456789abcdef")
 	contains(t, h.pipe("bridge", impostor.URL, "--pin", strings.Repeat("AB", 32)).call(1, "get_env", nil), "Error: ", "token was not sent")
 	contains(t, h.pipe("bridge", impostor.URL).call(1, "get_env", nil), "--pin")
@@ -48,4 +57,63 @@ func TestTheBridgeNeverSendsACallTwice(t *testing.T) {
 	defer flaky.Close()
 	contains(t, newHome(t).pipe("bridge", flaky.URL).call(1, "run_command", args{"command": "true"}), "may have run", "list_sessions")
 	equal(t, calls.Load(), 1)
+}
+
+// eachRevision gives a test a call of sleeper, with the id 1, in the old style and in that of 2026-07-28.
+func eachRevision(t *testing.T, test func(t *testing.T, call string)) {
+	t.Parallel()
+	sleep := args{"command": sleeper, "wait": 300}
+	modern, _ := modernCall(1, "run_command", sleep)
+	t.Run("legacy", func(t *testing.T) { test(t, toolCall(1, "run_command", sleep)) })
+	t.Run("modern", func(t *testing.T) { test(t, modern) })
+}
+
+func TestTheBridgePassesACancellationOnBeforeItObeysSIGTERM(t *testing.T) {
+	eachRevision(t, func(t *testing.T, call string) {
+		d := start(t)
+		p := d.bridge(d.auth, d.pin())
+		p.send(call)
+		equal(t, d.alive("pid"), true)
+		p.send(cancelMessage(1))
+		must(t, p.cmd.Process.Signal(syscall.SIGTERM))
+		must(t, p.cmd.Wait())
+		d.awaitDeath("pid")
+	})
+}
+
+func TestABridgeThatDiesKillsNoCommand(t *testing.T) {
+	eachRevision(t, func(t *testing.T, call string) {
+		d := start(t)
+		p := d.bridge(d.auth, d.pin())
+		p.send(call)
+		equal(t, d.alive("pid"), true)
+		must(t, p.cmd.Process.Kill())
+		eventually(t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
+		equal(t, d.sessions()[0].Running, true)
+	})
+}
+
+func TestAMalformedMessageGetsTheSameErrorThroughTheBridgeAsOverStdio(t *testing.T) {
+	d := start(t)
+	direct, bridged := newHome(t).pipe("stdio"), d.bridge(d.auth, d.pin())
+	for _, line := range []string{
+		`{"jsonrpc":"2.0","id":1}`,
+		`{"jsonrpc":"2.0","id":1,"method":5}`,
+		`{"jsonrpc":"1.0","id":1,"method":"ping"}`,
+		`{"id":1,"method":"ping"}`,
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":[]}`,
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":"x"}`,
+		`{"jsonrpc":"2.0","id":1,"method":"no/such"}`,
+		`{"hello":"world"}`,
+	} {
+		var codes [2]string
+		for i, p := range []*piped{direct, bridged} {
+			p.send(line)
+			answer, err := p.out.ReadString('\n')
+			must(t, err)
+			contains(t, answer, `"error"`)
+			codes[i] = fmt.Sprint(line, decode[struct{ Error struct{ Code int } }](t, answer))
+		}
+		equal(t, codes[1], codes[0])
+	}
 }

@@ -1,0 +1,50 @@
+package transfer
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// Progress counts a transfer's bytes. It may be read while that runs.
+type Progress struct{ done, total, moved atomic.Int64 }
+
+// Write counts the bytes that it is shown.
+func (p *Progress) Write(data []byte) (int, error) {
+	p.done.Add(int64(len(data)))
+	p.moved.Add(int64(len(data)))
+	return len(data), nil
+}
+
+// Moved is how many bytes have crossed the link, which leaves out those that were there already.
+func (p *Progress) Moved() int64 { return p.moved.Load() }
+
+// Line is the progress bar, in fewer than width columns.
+func (p *Progress) Line(width int, elapsed time.Duration) string {
+	total := max(1, p.total.Load())
+	done := min(p.done.Load(), total)
+	rate := float64(p.Moved()) / max(elapsed.Seconds(), 0.001)
+	left := "?"
+	if rate > 0 {
+		left = (time.Duration(float64(total-done)/rate) * time.Second).String()
+	}
+	text := fmt.Sprintf("%3d%% of %s %9s/s %7s left", done*100/total, Size(p.total.Load()), Size(int64(rate)), left)
+	if cells := min(width-len(text)-4, 40); cells >= 5 {
+		filled := int(done * int64(cells) / total)
+		text = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + text
+	}
+	return text[:max(0, min(len(text), width-1))]
+}
+
+// Size is a number of bytes for people to read.
+func Size(bytes int64) string {
+	if bytes < 1000 {
+		return fmt.Sprint(bytes, " B")
+	}
+	value, units := float64(bytes)/1000, "kMGTPE"
+	for value >= 1000 {
+		value, units = value/1000, units[1:]
+	}
+	return fmt.Sprintf("%.1f %cB", value, units[0])
+}
