@@ -32,9 +32,6 @@ const (
 // middle of a result of over about 40,000 characters.
 const WholePages = "page=32K"
 
-// Pin is link.Pin.
-var Pin = link.Pin
-
 // Bridge is one client's link to one daemon.
 type Bridge struct {
 	link     func() (*link.Link, error)
@@ -103,7 +100,9 @@ func (b *Bridge) deliver(ctx context.Context, m rpcpipe.Message, header http.Hea
 	if !isRequest(m) {
 		defer time.AfterFunc(noticeTimeout, conn.Close).Stop()
 	}
-	request := link.Request{Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(m.Raw), Length: int64(len(m.Raw))}
+	request := link.Request{
+		Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(m.Raw), Length: int64(len(m.Raw)),
+	}
 	finished := make(chan error, 1)
 	go func() { finished <- b.exchange(conn, request, m, send) }()
 	select {
@@ -111,9 +110,8 @@ func (b *Bridge) deliver(ctx context.Context, m rpcpipe.Message, header http.Hea
 		return err
 	case <-ctx.Done():
 	}
-	// A subscription ends with its connection. Anything else takes a notification, which is
-	// repeated because it can overtake its request.
-	for try := 0; try < cancelTries && m.Method != string(mcp.MethodSubscriptionsListen); try++ {
+	// The notification is repeated because it can overtake its request.
+	for range cancelTries {
 		b.forward(context.Background(), cancellation(m.ID), send)
 		select {
 		case <-finished:

@@ -20,18 +20,17 @@ const (
 	headStart   = 300 * time.Millisecond // that an address gets before the next one is tried as well
 	probeEvery  = 5 * time.Second
 
-	// Patience is how long a connection may get no answer from the other side's TCP. It lets a
+	// patience is how long a connection may get no answer from the other side's TCP. It lets a
 	// call ride out a gap in the Wi-Fi, and ends it before most clients' own minute is up.
-	Patience = 50 * time.Second
+	patience = 50 * time.Second
 )
 
 // Link is the way to one daemon.
 type Link struct {
 	Token     string
-	Addresses []string      // each HOST:PORT, the likeliest first
-	TLS       *tls.Config   // nil for plain HTTP
-	Endpoint  url.URL       // the path and query of the MCP endpoint
-	Patience  time.Duration // 0 for the constant
+	Addresses []string    // each HOST:PORT, the likeliest first
+	TLS       *tls.Config // nil for plain HTTP
+	Endpoint  url.URL     // the path and query of the MCP endpoint
 
 	// reached is told of the address that answered. Only the link to a paired phone has it.
 	reached func(address string)
@@ -110,7 +109,6 @@ func (l *Link) Dial(ctx context.Context) (*Conn, error) {
 
 // dial makes a connection that follows no redirect, uses no proxy and never repeats a request.
 func (l *Link) dial(ctx context.Context, address string) (*Conn, error) {
-	patience := cmp.Or(l.Patience, Patience)
 	// Keep-alive notices a dead link while a reply is awaited. It is silent while sent data is
 	// unacknowledged, which TCP would go on repeating for a quarter of an hour.
 	dialer := &net.Dialer{

@@ -1,8 +1,7 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
+	"crypto/rand"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,8 +17,9 @@ func twoHosts(h *home) (phone, laptop []string) {
 	ip := testenv.Need(h.t, "ip")
 	var enter [][]string
 	for _, role := range []string{"phone", "laptop"} {
-		name := fmt.Sprint("termux-mcp-", role, "-", os.Getpid())
-		if out, err := h.command(ip, "netns", "add", name).CombinedOutput(); err != nil {
+		name := "termux-mcp-" + role + "-" + rand.Text()[:8]
+		out, err := h.command(ip, "netns", "add", name).CombinedOutput()
+		if err != nil {
 			testenv.Missing(h.t, "cannot make a network namespace: "+string(out))
 		}
 		h.t.Cleanup(func() { h.sh(`ip netns delete "$1"`, name) })
@@ -60,4 +60,80 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 	})
 	equal(t, strings.Count(h.read("pid"), "\n"), 1)
 	equal(t, exists(h.path("ran")), false)
+}
+
+// pairedHosts starts a phone and pairs a laptop with it, each in a namespace of twoHosts. Before
+// that, it runs a script on the laptop. onPhone and onLaptop run scripts there.
+func pairedHosts(t *testing.T, laptopSetup string) (d *daemon, laptop *home, onPhone, onLaptop func(script string)) {
+	slow(t)
+	h, laptop := newHome(t), newHome(t)
+	enterPhone, enterLaptop := twoHosts(h)
+	h.program, laptop.program = slices.Concat(enterPhone, program), slices.Concat(enterLaptop, program)
+	onPhone = func(script string) { h.sh(`"$@"`, slices.Concat(enterPhone, []string{"sh", "-ec", script})...) }
+	onLaptop = func(script string) { h.sh(`"$@"`, slices.Concat(enterLaptop, []string{"sh", "-ec", script})...) }
+	onLaptop(laptopSetup)
+	d = h.serve("--host", "0.0.0.0", "--port", "8088")
+	address, code := d.offerPairing()
+	equal(t, address, "192.0.2.1")
+	laptop.cli(0, "pair", address, code)
+	return d, laptop, onPhone, onLaptop
+}
+
+const (
+	phoneMoves  = "ip address flush dev wlan0; ip address add 198.51.100.7/24 dev wlan0"
+	laptopMoves = "ip address flush dev wlan0; ip address add 198.51.100.20/24 dev wlan0; ip route add default via 198.51.100.7"
+)
+
+func TestAPairedLaptopFindsThePhoneAfterItsHotspotsSubnetChanges(t *testing.T) {
+	t.Parallel()
+	d, laptop, onPhone, onLaptop := pairedHosts(t, "ip route add default via 192.0.2.1")
+	p := laptop.pipe("bridge")
+	equal(t, p.call(1, "run_command", args{"command": "echo before | tee notes"}), "exit_code=0\nbefore\n")
+
+	onPhone(phoneMoves)
+	onLaptop(laptopMoves)
+	equal(t, p.call(2, "run_command", args{"command": "echo after | tee -a notes"}), "exit_code=0\nafter\n")
+	contains(t, laptop.read(savedPhone), "198.51.100.7:8088", "192.0.2.1:8088")
+	laptop.cli(0, "pull", "notes", ".")
+	laptop.cli(0, "push", "notes", "returned")
+	equal(t, d.read("returned"), "before\nafter\n")
+
+	// Back at an address where it has answered before, the phone need not be the gateway.
+	onPhone("ip address flush dev wlan0; ip address add 192.0.2.1/24 dev wlan0")
+	onLaptop("ip address flush dev wlan0; ip address add 192.0.2.2/24 dev wlan0")
+	equal(t, p.call(3, "run_command", args{"command": "true"}), "exit_code=0")
+}
+
+func TestALaptopPairedOverWiFiLeavesItsGatewayAlone(t *testing.T) {
+	t.Parallel()
+	_, laptop, onPhone, onLaptop := pairedHosts(t, "ip route add default via 192.0.2.254")
+	onPhone(phoneMoves)
+	onLaptop(laptopMoves)
+	p := laptop.pipe("bridge")
+	contains(t, p.call(1, "get_env", nil), "cannot reach the device at 192.0.2.1:8088, so nothing ran", "pair NEW-ADDRESS")
+	laptop.cli(0, "pair", "198.51.100.7")
+	equal(t, p.call(2, "run_command", args{"command": "true"}), "exit_code=0")
+}
+
+func TestTheBridgeGivesUpWithinAMinuteOnALinkThatDiesWhileItSends(t *testing.T) {
+	testenv.Need(t, "tc")
+	d, laptop, onPhone, onLaptop := pairedHosts(t, "tc qdisc add dev wlan0 root tbf rate 1mbit burst 16k latency 1s")
+	p := laptop.pipe("bridge")
+	p.send(toolCall(1, "write_file", args{"path": "large", "content": strings.Repeat("x", 1<<20)}))
+	onLaptop(`for try in $(seq 600); do ss -Htn | awk '$3 > 10000 { found = 1 } END { exit !found }' && exit; sleep 0.05; done; exit 1`)
+	onPhone("ip route add blackhole 192.0.2.2/32")
+	died := time.Now()
+	var answer string
+	waited := make(chan time.Duration, 1)
+	go func() {
+		answer, _ = p.out.ReadString('\n')
+		waited <- time.Since(died)
+	}()
+
+	t.Parallel() // only now, so that other tests run during the wait
+	if took := <-waited; took > time.Minute || took < 45*time.Second {
+		t.Errorf("the bridge gave up after %v", took)
+	}
+	contains(t, answer, "broke during the call", "timed out")
+	equal(t, exists(d.path("large")), false)
 }

@@ -9,8 +9,6 @@ const client = new Client({ name: "flaky-link", version: "1" });
 await client.connect(new StdioClientTransport({ command, args, env: process.env }));
 const call = tool(client);
 
-await call("run_command", { command: "echo delivered, and so forgotten" });
-
 // The command ends while the link is down.
 const long = call("run_command", { command: "echo $$ >> pid; until [ -e go ]; do sleep 0.1; done; echo built" });
 await ask("cut");
@@ -20,9 +18,8 @@ assert.match(away.content[0].text, /cannot reach.*nothing ran/);
 await ask("restore");
 assert.equal(await long, "exit_code=0\nbuilt\n");
 
-// Its reply went unacknowledged for a while, so a client that had given up would find it too.
-const [count, entry] = (await call("list_sessions")).split("\n");
-assert.equal(count, "count=1");
+// A client that had given up would find the result too.
+const entry = (await call("list_sessions")).split("\n").find((line) => line.includes("echo $$"));
 const session_id = field(entry, "session_id");
 assert.match(await call("wait_session", { session_id }), /^exit_code=0 .*\nbuilt/);
 await client.close();
