@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
 )
 
 const maxFileBytes = 1 << 20
@@ -37,6 +41,17 @@ func readFile(path string) (raw []byte, text string, err error) {
 	}
 	text, err = encodingOf(raw).NewDecoder().String(string(raw))
 	return raw, text, err
+}
+
+// encodingOf goes by the BOM, which PowerShell and Notepad write.
+func encodingOf(raw []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
+		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
+	case bytes.HasPrefix(raw, []byte("\xfe\xff")):
+		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
+	}
+	return encoding.Nop // a BOM in UTF-8 stays in the text, where the parser passes over it
 }
 
 // readAssignments returns the lines that can be read, also beside an error about the first that cannot.

@@ -1,7 +1,8 @@
+//go:build unix
+
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -9,9 +10,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"golang.org/x/text/encoding"
-	textunicode "golang.org/x/text/encoding/unicode"
 
 	"termux-mcp/internal/base/atomicfile"
 )
@@ -92,15 +90,4 @@ func withSetting(text, name, spelled string) string {
 		text += ending
 	}
 	return text + name + "=" + spelled + ending
-}
-
-// encodingOf goes by the BOM, which PowerShell and Notepad write.
-func encodingOf(raw []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
-		return textunicode.UTF16(textunicode.LittleEndian, textunicode.UseBOM)
-	case bytes.HasPrefix(raw, []byte("\xfe\xff")):
-		return textunicode.UTF16(textunicode.BigEndian, textunicode.UseBOM)
-	}
-	return encoding.Nop // a BOM in UTF-8 stays in the text, where the parser passes over it
 }
