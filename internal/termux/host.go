@@ -29,16 +29,6 @@ type Host struct {
 	env     []string
 }
 
-// Executable is the file that the kernel started: this program, or the system linker that loaded it.
-// os.Executable will not do, as the Go of the Play build hides the linker from it.
-func Executable() string {
-	exe, err := os.Readlink("/proc/self/exe")
-	if err != nil {
-		exe, _ = os.Executable() // macOS has no /proc, and no linker to hide
-	}
-	return strings.TrimSuffix(exe, " (deleted)")
-}
-
 // Detect looks at the machine. exe is what Executable returns. It returns the arguments
 // without the one that the system linker adds.
 func Detect(env, args []string, exe string) (Host, []string) {
