@@ -13,8 +13,8 @@ import (
 
 // Address is one way to reach this device.
 type Address struct {
-	Host string `json:"host"`
-	Kind string `json:"kind"` // one of kinds
+	Host string `json:"host" doc:"An IP address"`
+	Kind string `json:"kind" doc:"LAN, hotspot, VPN or mobile data"` // one of kinds
 }
 
 // Local is the Kind of the loopback address.

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"termux-mcp/internal/config"
@@ -11,7 +12,9 @@ import (
 	"termux-mcp/internal/termux/info"
 )
 
-func phoneTools() []tool { return in(config.Device, deviceTools()) }
+func phoneTools() []tool {
+	return slices.Concat(in(config.Device, deviceTools()), in(config.Messages, messageTools()), in(config.Screen, screenTools()))
+}
 
 func deviceTools() []tool {
 	return []tool{
@@ -53,7 +56,7 @@ func (b *Box) deviceInfo(ctx context.Context, a infoArgs) (infoResult, error) {
 }
 
 type getArgs struct {
-	What string `arg:"what"`
+	What string `arg:"what" ref:"One of the readings above"`
 	Name string `arg:"name?" doc:"The sensor (none lists them), or the camera: back or front"`
 }
 
@@ -62,10 +65,10 @@ func (a getArgs) touches(*Box) policy.Access {
 }
 
 type getResult struct {
-	What string          `json:"what"`
-	Path string          `json:"path,omitempty"`
-	Data json.RawMessage `json:"data,omitempty" text:"-"`
-	Text *string         `json:"text,omitempty" text:"-"`
+	What string          `json:"what" doc:"As it was asked for"`
+	Path string          `json:"path,omitempty" doc:"Where a photo is kept"`
+	Data json.RawMessage `json:"data,omitempty" text:"-" doc:"The reading, as Termux:API gives it"`
+	Text *string         `json:"text,omitempty" text:"-" doc:"The clipboard"`
 	binaryFields
 	extras
 }
@@ -91,9 +94,9 @@ func (b *Box) deviceGet(ctx context.Context, a getArgs) (getResult, error) {
 }
 
 type doArgs struct {
-	Action string `arg:"action"`
+	Action string `arg:"action" ref:"One of the actions above"`
 	Text   string `arg:"text?" doc:"The message, clipboard text or URL"`
-	Title  string `arg:"title?"`
+	Title  string `arg:"title?" ref:"For notify and share"`
 	Path   path   `arg:"path?" doc:"A file to share"`
 }
 
@@ -102,8 +105,8 @@ func (a doArgs) touches(*Box) policy.Access {
 }
 
 type doResult struct {
-	Action string `json:"action"`
-	Done   bool   `json:"done"`
+	Action string `json:"action" doc:"As it was asked for"`
+	Done   bool   `json:"done" doc:"Termux:API took the request; the note says what it does not report"`
 	extras
 }
 

@@ -16,7 +16,7 @@ const (
 	defaultRows = 20
 	maxRows     = 100
 	searchDepth = 1000 // of the latest SMS or calls, among which a filter looks
-	shortText   = 300  // bytes of each text, where there are several
+	textBytes   = 8000 // for the texts of all rows, in equal shares
 	maxSMS      = 1600 // characters: ten plain messages, each of which may be charged
 )
 
@@ -75,8 +75,8 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 	if deeper && !found.More {
 		notes = append(notes, fmt.Sprintf("Only the latest %d were searched.", searchDepth))
 	}
-	if len(found.Rows) > 1 && shorten(found.Rows) {
-		notes = append(notes, "Long texts end in …; filter for one alone to read it whole.")
+	if shorten(found.Rows) {
+		notes = append(notes, "Long texts end in …; fewer rows, by filter or limit, show more of each.")
 	}
 	found.Note = strings.Join(notes, " ")
 	return found, nil
@@ -84,7 +84,8 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 
 func shorten(rows []Message) (cut bool) {
 	for i, row := range rows {
-		rows[i].Text = chars.Clip(row.Text, shortText)
+		rows[i].Text = chars.Clip(row.Text, textBytes/len(rows))
+		rows[i].Name = chars.Clip(row.Name, 100)
 		cut = cut || rows[i].Text != row.Text
 	}
 	return cut

@@ -78,7 +78,7 @@ func TestAListSaysWhatItLeftOut(t *testing.T) {
 		if err != nil || len(got.Rows) != tc.rows || got.More != tc.more || !strings.Contains(got.Note, tc.note) {
 			t.Errorf("%+v: got %d rows, %v, %q, %v", tc, len(got.Rows), got.More, got.Note, err)
 		}
-		if slices.ContainsFunc(got.Rows, func(m Message) bool { return len(m.Text) > shortText+len("…") }) {
+		if slices.ContainsFunc(got.Rows, func(m Message) bool { return len(m.Text) > textBytes/tc.rows+len("…") }) {
 			t.Errorf("%+v: a long row", tc)
 		}
 	}

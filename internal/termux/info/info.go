@@ -23,25 +23,25 @@ const batteryWait = 3 * time.Second
 
 // Report holds the sections that were asked for. The `text` tags are for the tool's reply.
 type Report struct {
-	Model           string           `json:"model,omitempty"`
-	Android         string           `json:"android,omitempty"`
-	APILevel        string           `json:"api_level,omitempty"`
-	Termux          string           `json:"termux,omitempty"`
-	Kernel          string           `json:"kernel,omitempty"`
-	Arch            string           `json:"arch,omitempty"`
-	CPUs            int              `json:"cpus,omitempty"`
-	MemoryTotal     int64            `json:"memory_total_bytes,omitempty"`
-	MemoryAvailable int64            `json:"memory_available_bytes,omitempty"`
-	Storage         []Disk           `json:"storage,omitzero" text:"-"`
-	Addresses       []termux.Address `json:"addresses,omitzero" text:"-"`
-	Battery         json.RawMessage  `json:"battery,omitempty" text:"-"`
+	Model           string           `json:"model,omitempty" doc:"Maker and model"`
+	Android         string           `json:"android,omitempty" doc:"Android's version"`
+	APILevel        string           `json:"api_level,omitempty" doc:"Android's API level"`
+	Termux          string           `json:"termux,omitempty" doc:"Termux's version"`
+	Kernel          string           `json:"kernel,omitempty" doc:"Its name and release"`
+	Arch            string           `json:"arch,omitempty" doc:"The processor's architecture"`
+	CPUs            int              `json:"cpus,omitempty" doc:"The cores that we may use"`
+	MemoryTotal     int64            `json:"memory_total_bytes,omitempty" doc:"All memory"`
+	MemoryAvailable int64            `json:"memory_available_bytes,omitempty" doc:"What programs can still get"`
+	Storage         []Disk           `json:"storage,omitzero" text:"-" doc:"The home folder and shared storage"`
+	Addresses       []termux.Address `json:"addresses,omitzero" text:"-" doc:"IPv4, besides loopback"`
+	Battery         json.RawMessage  `json:"battery,omitempty" text:"-" doc:"As Termux:API gives it"`
 }
 
 // Disk is the room under a path.
 type Disk struct {
-	Path  string `json:"path"`
-	Total uint64 `json:"total_bytes"`
-	Free  uint64 `json:"free_bytes" text:"always"`
+	Path  string `json:"path" doc:"A folder on this file system"`
+	Total uint64 `json:"total_bytes" doc:"Its size"`
+	Free  uint64 `json:"free_bytes" text:"always" doc:"What is free"`
 }
 
 // Source is where the facts come from.

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"termux-mcp/internal/termux/screen/screentest"
 )
 
 //go:embed standin.sh
@@ -41,8 +43,9 @@ const (
 
 // Phone is a set of installed stand-ins.
 type Phone struct {
-	t     testing.TB
-	state string
+	Screen *screentest.Screen
+	t      testing.TB
+	state  string
 }
 
 // Call is one run of a stand-in.
@@ -51,10 +54,11 @@ type Call struct {
 	Stdin string
 }
 
-// Install puts the commands into dir, which the test adds to PATH.
+// Install puts the commands into dir, which the test adds to PATH. They include an adb, so that a test on
+// a pretended phone never reaches a real one.
 func Install(t testing.TB, dir string, mode Mode) *Phone {
 	t.Helper()
-	p := &Phone{t, filepath.Join(dir, ".phone")}
+	p := &Phone{screentest.Install(t, dir), t, filepath.Join(dir, ".phone")}
 	p.check(os.MkdirAll(p.state, 0o700))
 	var photo bytes.Buffer
 	p.check(jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, PhotoWidth, PhotoHeight)), nil))
