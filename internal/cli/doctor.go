@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/cli/doctor"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/state"
 	"termux-mcp/server"
 )
 
@@ -28,14 +30,20 @@ func (a *app) doctor(args []string) error {
 	}
 	service := a.newService()
 	counts := map[doctor.Level]int{}
-	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Listen: server.Listen, Version: version, Report: func(f doctor.Finding) {
+	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Listen: server.Listen, Version: version}
+	d.Report = func(f doctor.Finding) {
 		counts[f.Level]++
 		fmt.Fprintf(a.stdout, "%-4s %s: %s\n", f.Level, f.Topic, quote.Terminal(strings.ReplaceAll(f.Text, "\n", ". ")))
 		if f.Fix != "" {
 			fmt.Fprintf(a.stdout, "     fix: %s\n", quote.Terminal(f.Fix))
 		}
-	}}
-	d.Config, d.ConfigErr = a.settings(nil)
+	}
+	d.TrashSize = func(ctx context.Context) (int64, error) {
+		return a.openFiles(device{Config: d.Config, state: state.Dir(d.Config.StateDir)}).TrashSize(ctx)
+	}
+	quiet := *a
+	quiet.stderr = io.Discard // warnings about the settings are findings here
+	d.Config, d.ConfigErr = quiet.settings(nil)
 	d.Run(context.Background())
 	fmt.Fprintf(a.stdout, "\nfailures: %d, warnings: %d\n", counts[doctor.Fail], counts[doctor.Warn])
 	if _, bad := errors.AsType[config.Error](d.ConfigErr); bad {

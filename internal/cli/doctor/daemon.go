@@ -4,44 +4,74 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
+	"termux-mcp/session"
 )
 
-const maxReply = 1 << 20
+const restart = "termux-mcp restart"
 
-var errRefused = errors.New("it refuses the token that `termux-mcp token` prints here, so the two have different settings for " + config.TokenVar)
-
-func (d Doctor) daemons(ctx context.Context, token string) {
+// daemons checks those that run. It returns the Doctor with the last one's PATH, preload and tools in place of
+// this shell's, since those are what a client gets.
+func (d Doctor) daemons(ctx context.Context, token string) Doctor {
 	daemons := state.Dir(d.Config.StateDir).Daemons()
 	if len(daemons) == 0 {
 		d.freePort()
 		d.Report(Finding{Fail, "daemon", "not running", d.Service.StartCommand()})
 	}
+	like := d
 	for _, daemon := range daemons {
 		if daemon.Port == 0 {
-			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full", "free some space, then restart the daemon"})
+			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full", "free some space, then restart it"})
 			continue
 		}
 		d.heldPort(daemon)
-		d.daemon(ctx, daemon, token)
+		if seen := d.daemon(ctx, daemon, token); seen.ran {
+			like.Spawner.Env = proc.Setenv(like.Spawner.Env, "LD_PRELOAD="+seen.preload)
+		}
+		if launch, known := d.launch(daemon); known {
+			like.Spawner.Env = proc.Setenv(like.Spawner.Env, "PATH="+launch.Path)
+			like.adopt(launch.Settings)
+		}
+		for _, record := range session.Records(daemon.Ring, func(error) {}) { // the daemon warns of damage
+			if record.Running {
+				like.running++
+			}
+		}
+	}
+	return like
+}
+
+// adopt takes the settings that later checks depend on from a running daemon.
+func (d *Doctor) adopt(theirs config.Snapshot) {
+	for _, entry := range theirs.Entries {
+		switch value := []byte(entry.Value); entry.Name { // the daemon has checked the values
+		case "MCP_TOOLSETS":
+			_ = d.inUse.Toolsets.UnmarshalText(value)
+		case "MCP_MAX_RUNNING":
+			_ = d.inUse.MaxRunning.UnmarshalText(value)
+		case "ANDROID_SERIAL":
+			d.inUse.Serial = entry.Value
+		}
 	}
 }
 
-// restart says how to restart this very daemon.
-func (d Doctor) restart(daemon state.Daemon) string {
+// afresh says how to start this very daemon from this shell. A restart would keep its own flags and environment.
+func (d Doctor) afresh(daemon state.Daemon) string {
 	if status, _ := d.Service.Status(); status.Pid == daemon.Pid {
-		return "termux-mcp service restart"
+		return "termux-mcp service install"
 	}
-	return fmt.Sprintf("kill %d; sleep 5; termux-mcp serve", daemon.Pid)
+	return "termux-mcp stop; termux-mcp serve"
 }
 
 func (d Doctor) freePort() {
@@ -57,7 +87,8 @@ func (d Doctor) freePort() {
 		listener.Close()
 		d.Report(Finding{OK, "port", address + " is free", ""})
 	case errors.Is(err, syscall.EADDRINUSE):
-		d.Report(Finding{Fail, "port", address + " is in use by another program, or by a daemon with another state folder", d.put("MCP_PORT", other)})
+		const holder = " is in use by another program, or by a daemon with another state folder"
+		d.Report(Finding{Fail, "port", address + holder, d.put("MCP_PORT", other)})
 	case errors.Is(err, syscall.EACCES):
 		d.fail("port", err, d.put("MCP_PORT", other))
 	default:
@@ -71,71 +102,63 @@ func (d Doctor) heldPort(daemon state.Daemon) {
 		hosts = append(hosts, address.Host+" ("+address.Kind+")")
 	}
 	text := fmt.Sprintf("%d, on %s", daemon.Port, strings.Join(hosts, ", "))
-	if want := int(d.Config.Port); want != 0 && want != daemon.Port && d.Config.Entry("MCP_PORT").Source != config.FromDefault {
-		d.Report(Finding{Warn, "port", fmt.Sprintf("%s, but MCP_PORT is %d", text, want), d.restart(daemon)})
+	want := int(d.Config.Port)
+	if want != 0 && want != daemon.Port && d.Config.Entry("MCP_PORT").Source == config.FromEnvironment {
+		d.Report(Finding{Warn, "port", fmt.Sprintf("%s, but MCP_PORT is %d in this shell", text, want), d.put("MCP_PORT", strconv.Itoa(want))})
 	} else {
 		d.Report(Finding{OK, "port", text, ""})
 	}
 }
 
-func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) {
+func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) witness {
 	who := fmt.Sprintf("process %d", daemon.Pid)
 	if daemon.Version != d.Version {
-		d.Report(Finding{Warn, "daemon", who + " is version " + daemon.Version + ", and this is " + d.Version, d.restart(daemon)})
+		d.Report(Finding{Warn, "daemon", who + " is version " + daemon.Version + ", and this is " + d.Version, restart})
 	}
 	if daemon.NoAuth && !bool(d.Config.NoAuth) {
-		d.Report(Finding{Warn, "daemon", who + " asks for no token, so anyone who reaches the port can run commands", d.restart(daemon)})
+		d.Report(Finding{Warn, "daemon", who + " asks for no token, so anyone who reaches the port can run commands", d.afresh(daemon)})
 	}
 	here := termux.Reachable(daemon.Host)[0]
 	if here.Kind != termux.Local {
 		d.Report(Finding{Note, "daemon", who + " does not listen on loopback, so it was not called", "termux-mcp connect curl"})
-		return
+		return witness{}
 	}
-	did, err := call(ctx, here.URL("http", daemon.Port), token)
+	seen, err := call(ctx, here.URL("http", daemon.Port), token, !state.Dir(d.Config.StateDir).Locked())
 	switch {
+	case seen.ran:
+		d.Report(Finding{OK, "daemon", strings.TrimSuffix(who+" ran a command through MCP, in "+seen.shell, ", in "), ""})
 	case err == nil:
-		d.Report(Finding{OK, "daemon", who + " " + did, ""})
-	case errors.Is(err, errRefused) && d.Config.Entry(config.TokenVar).Source == "environment":
+		d.Report(Finding{OK, "daemon", who + " listed its tools", ""})
+	case errors.Is(err, errRefused) && d.Config.Entry(config.TokenVar).Source == config.FromEnvironment:
 		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.drop(config.TokenVar)})
 	default:
-		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.restart(daemon)})
+		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.afresh(daemon)})
 	}
+	return seen
 }
 
-// call does as a client would, and says what worked.
-func call(ctx context.Context, url, token string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	list, err := post(ctx, url, token, `"tools/list"`, `"tools":[`)
-	if err != nil || !strings.Contains(list, `"name":"run_command"`) {
-		return "listed its tools", err
+// launch compares how a daemon was started with the settings file as it is now, and with this shell's PATH.
+func (d Doctor) launch(daemon state.Daemon) (launch state.Launch, known bool) {
+	who := fmt.Sprintf("process %d", daemon.Pid)
+	launch, known = daemon.Launch()
+	if !known {
+		d.Report(Finding{Warn, "settings", who + " has not recorded its settings, so a restart may be due", restart})
+		return launch, false
 	}
-	// The answer is not in the question, so only a shell can have made it.
-	_, err = post(ctx, url, token, `"tools/call","params":{"name":"run_command","arguments":{"command":"echo doctor$((6*7))","wait":5}}`, "doctor42")
-	return "ran a command through MCP", err
-}
-
-func post(ctx context.Context, url, token, method, want string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":`+method+`}`))
-	if err != nil {
-		return "", err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+token)
-	// A bare Transport uses no proxy and follows no redirect, so the token stays on this device.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return "", fmt.Errorf("no answer: %w", err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	switch {
+	switch changed, err := launch.Settings.Changed(); {
 	case err != nil:
-		return "", fmt.Errorf("no whole answer: %w", err)
-	case response.StatusCode == http.StatusUnauthorized:
-		return "", errRefused
-	case !strings.Contains(string(body), want):
-		return "", fmt.Errorf("a call was answered with %s: %.300s", response.Status, strings.TrimSpace(string(body)))
+		d.Report(Finding{Warn, "settings", who + " would not start again: " + err.Error(), "correct " + launch.Settings.Sources.File()})
+	case len(changed) > 0:
+		d.Report(Finding{Warn, "settings", "a restart is due: " + who + " still has the old " + strings.Join(changed, ", "), restart})
 	}
-	return string(body), nil
+	var missing []string
+	for _, dir := range filepath.SplitList(proc.Getenv(d.Spawner.Env, "PATH")) {
+		if _, err := os.Stat(dir); err == nil && !slices.Contains(slices.Concat(filepath.SplitList(launch.Path), missing), dir) {
+			missing = append(missing, dir)
+		}
+	}
+	if len(missing) > 0 {
+		d.Report(Finding{Warn, "PATH", "commands of " + who + " do not find the programs in " + strings.Join(missing, ", "), d.afresh(daemon)})
+	}
+	return launch, true
 }

@@ -5,22 +5,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/service"
 	"termux-mcp/session"
@@ -55,25 +48,33 @@ type Doctor struct {
 	Version   string
 	Config    *config.Config // nil where a setting is bad
 	ConfigErr error
+	TrashSize func(context.Context) (int64, error)
 	Report    func(Finding) // called as each check ends, since some take seconds
+
+	inUse   config.Settings // those of the running daemon, if there is one
+	running int             // its commands
 }
 
 // Run makes every check that applies to this machine.
 func (d Doctor) Run(ctx context.Context) {
 	if d.Config == nil {
 		d.Report(Finding{Fail, "settings", d.ConfigErr.Error(), "correct it; termux-mcp config then shows every setting"})
-		d.shell(ctx, d.Host.Shell())
+		d.shell(ctx, d.Host.Shell(), false)
 		d.Report(Finding{Note, "daemon", "the token, the port and the daemon are not checked while a setting is bad", ""})
 	} else {
+		d.inUse = d.Config.Settings
 		d.settings()
-		d.shell(ctx, d.Config.Shell)
-		d.daemons(ctx, d.token())
+		d.shell(ctx, d.Config.Shell, d.Config.Entry("MCP_SHELL").Source != config.FromDefault)
+		token := d.token()
+		d.stored(ctx)
+		d = d.daemons(ctx, token)
 	}
 	if d.Host.Prefix == "" {
-		d.Report(Finding{Note, "Termux", "this is not Termux, so the service, wake lock, storage, Termux:API and process limit are not checked", ""})
-		return
+		d.Report(Finding{Note, "Termux", "this is not Termux, so the service, wake lock, storage and process limit are not checked", ""})
+	} else {
+		d.phone(ctx)
 	}
-	d.phone(ctx)
+	d.tools(ctx)
 }
 
 // fail reports an error. Ours put a hint on a second line, which serves where there is no fix.
@@ -84,12 +85,8 @@ func (d Doctor) fail(topic string, err error, fix string) {
 
 // put is the command that gives a setting a value, where the present one can be overridden.
 func (d Doctor) put(name, value string) string {
-	file := quote.Shell(d.Config.File)
-	command := fmt.Sprintf(`printf '\n%%s\n' %s >> %s`, quote.Shell(name+"="+value), file)
-	if _, err := os.Stat(d.Config.File); err != nil {
-		command = fmt.Sprintf("mkdir -p %s && echo %s >> %s", quote.Shell(filepath.Dir(d.Config.File)), quote.Shell(name+"="+value), file)
-	}
-	if d.Config.Entry(name).Source == "environment" {
+	command := "termux-mcp config set " + name + " " + quote.Shell(value)
+	if d.Config.Entry(name).Source == config.FromEnvironment {
 		command = "unset " + name + "; " + command
 	}
 	return command
@@ -97,7 +94,7 @@ func (d Doctor) put(name, value string) string {
 
 // drop says how to take a setting back to its default.
 func (d Doctor) drop(name string) string {
-	if source := d.Config.Entry(name).Source; source != "environment" {
+	if source := d.Config.Entry(name).Source; source != config.FromEnvironment {
 		return "remove " + name + " from " + source
 	}
 	return "unset " + name
@@ -106,12 +103,15 @@ func (d Doctor) drop(name string) string {
 func (d Doctor) settings() {
 	cfg := d.Config
 	info, err := os.Stat(cfg.File)
+	for _, warning := range cfg.Warnings {
+		d.Report(Finding{Warn, "settings", warning, "correct or remove that line; termux-mcp config lists every setting"})
+	}
 	switch {
 	case err != nil:
 		d.Report(Finding{OK, "settings", "valid; there is no " + cfg.File, ""})
 	case strings.HasPrefix(cfg.Entry(config.TokenVar).Source, cfg.File) && info.Mode().Perm()&0o044 != 0 && d.Host.Prefix == "":
 		d.Report(Finding{Warn, "settings", cfg.File + " holds the token, and other users can read it", "chmod 600 " + quote.Shell(cfg.File)})
-	default:
+	case len(cfg.Warnings) == 0:
 		d.Report(Finding{OK, "settings", "valid, with " + cfg.File, ""})
 	}
 	if err := session.CheckDir(cfg.Cwd); err != nil {
@@ -119,69 +119,37 @@ func (d Doctor) settings() {
 	}
 	if cfg.TLSCert != "" {
 		if _, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey); err != nil {
-			d.fail("settings", cfg.Bad("MCP_TLS_CERT", err.Error()), "name a PEM certificate and its key, or "+d.drop("MCP_TLS_CERT")+" and "+d.drop("MCP_TLS_KEY"))
+			fix := "name a PEM certificate and its key, or " + d.drop("MCP_TLS_CERT") + " and " + d.drop("MCP_TLS_KEY")
+			d.fail("settings", cfg.Bad("MCP_TLS_CERT", err.Error()), fix)
 		}
 	}
 }
 
-func (d Doctor) shell(ctx context.Context, shell string) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	out, err := d.Spawner.Run(ctx, "", shell, "-c", "echo ok")
-	if err == nil && !strings.Contains(string(out.Stdout), "ok") {
-		err = fmt.Errorf("`echo ok` gave exit code %d and %.200q", out.Exit.Code, append(out.Stdout, out.Stderr...))
+// shell tries the shell that a daemon started from here would use.
+func (d Doctor) shell(ctx context.Context, name string, chosen bool) {
+	shell, err := d.Spawner.FindShell(name, chosen)
+	if err == nil {
+		name, err = shell.Path, d.runProbe(ctx, shell)
 	}
 	fix := "set MCP_SHELL to a working shell"
 	switch {
 	case err == nil:
-		d.Report(Finding{OK, "shell", shell + " runs commands", ""})
+		d.Report(Finding{OK, "shell", name + " runs commands", ""})
 		return
-	case shell != d.Host.Shell():
+	case chosen:
 		fix = d.drop("MCP_SHELL")
 	case d.Host.Prefix != "":
-		fix = "pkg reinstall dash"
+		fix = "pkg reinstall bash dash termux-exec"
 	}
-	d.fail("shell", fmt.Errorf("cannot run commands with %s: %w", shell, err), fix)
+	d.fail("shell", fmt.Errorf("cannot run commands with %s: %w", name, err), fix)
 }
 
-// token checks the state folder and the token, and returns the token if there is one.
-func (d Doctor) token() string {
-	cfg := d.Config
-	token, source := string(cfg.AuthToken), "from "+cfg.Entry(config.TokenVar).Source
-	if _, err := os.Stat(cfg.StateDir); errors.Is(err, fs.ErrNotExist) {
-		if err := canMake(cfg.StateDir); err != nil {
-			d.fail("state", err, d.put("MCP_STATE_DIR", "~/.termux-mcp"))
-			return token
-		}
-		if token == "" {
-			source = "will be generated on first use"
-		}
-	} else if dir, err := state.Open(cfg.StateDir); err != nil {
-		d.fail("state", err, "")
-		return token
-	} else if token == "" && !cfg.NoAuth {
-		source = "stored in " + cfg.StateDir
-		if token, err = dir.Token(); err != nil {
-			d.fail("token", err, "termux-mcp token rotate")
-			return ""
-		}
+func (d Doctor) runProbe(ctx context.Context, shell proc.Shell) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	out, err := d.Spawner.Run(ctx, "", shell.Args(probe)...)
+	if err == nil && !readProbe(string(out.Stdout)).ran {
+		return fmt.Errorf("starting sh from it gave exit code %d and %.200q", out.Exit.Code, append(out.Stdout, out.Stderr...))
 	}
-	if cfg.NoAuth {
-		d.Report(Finding{Warn, "token", "off, so anyone who reaches the port can run commands", d.drop("MCP_NO_AUTH")})
-	} else {
-		d.Report(Finding{OK, "token", source, ""})
-	}
-	return token
-}
-
-// canMake judges by the nearest folder that exists, so that nothing is made.
-func canMake(path string) error {
-	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
-		switch err := syscall.Access(dir, unix.W_OK); {
-		case err == nil:
-			return nil
-		case !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir):
-			return fmt.Errorf("the state folder %s cannot be made in %s: %w", path, dir, err)
-		}
-	}
+	return err
 }

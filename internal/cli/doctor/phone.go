@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/config"
 	"termux-mcp/internal/termux"
-	"termux-mcp/internal/termux/api"
 	"termux-mcp/internal/termux/service"
 )
 
@@ -25,9 +24,7 @@ const (
 func (d Doctor) phone(ctx context.Context) {
 	running := d.service()
 	d.wakeLock(running)
-	if proc.Getenv(d.Spawner.Env, "LD_PRELOAD") == "" {
-		d.Report(Finding{Warn, "scripts", "termux-exec is not loaded, so scripts that start with #!/usr/bin/env fail", "pkg install termux-exec"})
-	}
+	d.scripts()
 	if d.Host.StorageReady() {
 		d.Report(Finding{OK, "storage", "shared storage is at ~/storage/shared", ""})
 	} else {
@@ -37,10 +34,45 @@ func (d Doctor) phone(ctx context.Context) {
 	// The switch in Developer options sets this property. What adb sets is hidden from apps.
 	off := termux.Property(ctx, d.Spawner, "persist.sys.fflag.override.settings_enable_monitor_phantom_procs") == "false"
 	d.Report(phantoms(level, off))
-	if d.Host.Play() && level >= android17 {
-		d.Report(Finding{Note, "network", "on Android 17, the Google Play build of Termux may be closed to other devices", "if they cannot connect, update Termux or use its F-Droid or GitHub build"})
+	if d.Config != nil && level >= android12 && !off {
+		d.Report(d.processes())
 	}
-	d.api(ctx)
+	if d.Host.Play() && level >= android17 {
+		d.Report(Finding{Note, "network", "on Android 17, the Google Play build of Termux may be closed to other devices",
+			"if they cannot connect, update Termux or use its F-Droid or GitHub build"})
+	}
+}
+
+func (d Doctor) scripts() {
+	const effect = ", so scripts that start with #!/usr/bin/env fail"
+	switch {
+	case proc.Getenv(d.Spawner.Env, "LD_PRELOAD") != "":
+	case len(d.Host.ExecLibraries()) == 0:
+		d.Report(Finding{Warn, "scripts", "termux-exec is not installed" + effect, "pkg install termux-exec, then " + restart})
+	default:
+		d.Report(Finding{Warn, "scripts", "termux-exec was left out, as it crashes on this device or came after the start" + effect,
+			"pkg upgrade termux-exec, then " + restart + "; or run termux-fix-shebang on each script"})
+	}
+}
+
+// processes counts what we take of Android's limit, if every command is a single program.
+func (d Doctor) processes() Finding {
+	const (
+		limit      = 32
+		service    = 3 // the daemon, runsv and svlogd
+		perCommand = 2 // its own, and the sh that holds its output across a restart
+	)
+	fixed := service
+	if d.inUse.Toolsets.Has(config.Screen) {
+		fixed++ // adb's server
+	}
+	most := fixed + perCommand*int(d.inUse.MaxRunning)
+	text := fmt.Sprintf("termux-mcp takes at least %d of the %d now, and %d with all %d commands of MCP_MAX_RUNNING",
+		fixed+perCommand*d.running, limit, most, d.inUse.MaxRunning)
+	if most > limit {
+		return Finding{Warn, "processes", text, d.put("MCP_MAX_RUNNING", "12")}
+	}
+	return Finding{OK, "processes", text, ""}
 }
 
 func (d Doctor) service() (running bool) {
@@ -67,7 +99,8 @@ func (d Doctor) service() (running bool) {
 	}
 	if d.Config != nil {
 		for _, name := range service.Unseen(d.Config) {
-			d.Report(Finding{Warn, "service", name + " is set in your environment, which the service does not see", "move it to " + d.Config.File + ", then termux-mcp service restart"})
+			d.Report(Finding{Warn, "service", name + " is set in your environment, which the service does not see",
+				"move it to " + d.Config.File + ", then termux-mcp service restart"})
 		}
 	}
 	switch _, err := os.Stat(d.Service.BootScript()); {
@@ -76,7 +109,8 @@ func (d Doctor) service() (running bool) {
 	case d.Host.Play():
 		d.Report(Finding{OK, "boot", "the boot script is in place", ""})
 	default:
-		d.Report(Finding{Note, "boot", "the boot script is in place; it needs the Termux:Boot app", "install Termux:Boot from where Termux came, and open it once"})
+		d.Report(Finding{Note, "boot", "the boot script is in place; it needs the Termux:Boot app",
+			"install Termux:Boot from where Termux came, and open it once"})
 	}
 	return status.State == service.Running
 }
@@ -87,7 +121,8 @@ func (d Doctor) wakeLock(serviceRunning bool) {
 	case err != nil:
 		d.Report(Finding{Warn, "wake lock", "termux-wake-lock is missing, so the daemon sleeps with the screen", "pkg install termux-tools"})
 	case serviceRunning:
-		d.Report(Finding{Note, "wake lock", `the service asked for it; Termux's notification should say "wake lock held"`, "if not: termux-wake-lock, and allow Termux unrestricted battery use"})
+		d.Report(Finding{Note, "wake lock", `the service asked for it; Termux's notification should say "wake lock held"`,
+			"if not: termux-wake-lock, and allow Termux unrestricted battery use"})
 	default:
 		d.Report(Finding{Warn, "wake lock", "no service takes it, and without it the daemon sleeps with the screen", "termux-wake-lock"})
 	}
@@ -114,13 +149,4 @@ func phantoms(level int, off bool) Finding {
 	}
 	return Finding{Note, topic, blind, "adb shell device_config set_sync_disabled_for_tests persistent && " +
 		"adb shell device_config put activity_manager max_phantom_processes 2147483647"}
-}
-
-func (d Doctor) api(ctx context.Context) {
-	err := api.New(api.Options{Spawner: d.Spawner, Wait: patience, Play: d.Host.Play()}).Probe(ctx)
-	if err == nil {
-		d.Report(Finding{OK, "Termux:API", "answers", ""})
-	} else if failure, ok := errors.AsType[*api.Error](err); ok {
-		d.Report(Finding{Warn, "Termux:API", strings.TrimSuffix(failure.Cause, ".") + "; only device_get and device_do need it", failure.Fix})
-	}
 }

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/api/apitest"
+	"termux-mcp/internal/test/testenv"
 )
 
 func (m *machine) android(level int, killer string) {
@@ -42,7 +44,7 @@ func TestDoctorsFixesWorkAsPasted(t *testing.T) {
 	busy := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer busy.Close()
 	m.settings(fmt.Sprint("MCP_PORT=", busy.Addr().(*net.TCPAddr).Port))
-	m.run("sh", "-c", fix("port")).want(0)
+	m.with("PATH="+scratch).run("/bin/sh", "-c", fix("port")).want(0)
 	m.mcp("config").want(0, "MCP_PORT=8089", "MCP_HOST=127.0.0.1")
 
 	m.settings("TERMINAL_CWD=~/work here")
@@ -90,4 +92,75 @@ func TestDoctorDoesNotHangWithoutTheAPIApp(t *testing.T) {
 	m := newTermux(t)
 	apitest.Install(t, m.prefix+"/bin", apitest.NoApp)
 	m.mcp("doctor").want(1).find(`warn Termux:API: .*\n +fix: .*app`)
+}
+
+func TestDoctorSaysWhenARestartIsDue(t *testing.T) {
+	m := newLinux(t)
+	m.serve()
+	m.settings("MCP_WAIT=9\nMCP_WIAT=9\n")
+	report := m.mcp("doctor").want(0, "a restart is due", "old MCP_WAIT\n     fix: termux-mcp restart", `"MCP_WIAT" is not`, "warnings: 2")
+	if report.stderr != "" || strings.Contains(report.stdout, "ok   settings") {
+		t.Errorf("%s%s", report.stdout, report.stderr)
+	}
+}
+
+func TestDoctorLooksAtTheDaemonAndNotAtItsOwnShell(t *testing.T) {
+	m := newTermux(t)
+	m.with("MCP_SHELL=/bin/sh", "MCP_TOOLSETS=shell,messages").serve()
+	added := t.TempDir()
+	apitest.Install(t, added, apitest.Working)
+	here := m.with("PATH="+m.prefix+"/bin:"+os.Getenv("PATH")+":"+added, "LD_PRELOAD=libc.so.6")
+	here.mcp("doctor").want(0, "ran a command through MCP, in /bin/sh\n", "do not find the programs in "+added+"\n",
+		"termux-exec is not installed", "termux-battery-status is not installed")
+}
+
+func TestDoctorFindsATermuxExecThatCrashes(t *testing.T) {
+	m := newTermux(t)
+	library := m.prefix + "/lib/libtermux-exec-ld-preload.so"
+	testenv.BrokenTermuxExec(t, library)
+	m.mcp("doctor").want(1, "ok   shell", "termux-exec was left out, as it crashes")
+
+	broken := m.with("LD_PRELOAD=" + library)
+	broken.mcp("doctor").want(1, "FAIL shell")
+	broken.serve()
+	m.mcp("doctor").want(1, "ok   shell", "FAIL daemon", "cannot start a program")
+}
+
+func TestDoctorCountsTwoProcessesForEachCommand(t *testing.T) {
+	m := newTermux(t)
+	m.android(34, "")
+	m.with("MCP_MAX_RUNNING=15").mcp("doctor").want(1, "warn processes", "33 with all 15", "termux-mcp config set MCP_MAX_RUNNING 12")
+	m.serve()
+	m.mcp("doctor").want(0, "ok   processes: termux-mcp takes at least 3 of the 32 now, and 27 with all 12")
+	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"sleep 8","wait":1.5}}}`
+	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "running=true")
+	m.mcp("doctor").want(0, "at least 5 of the 32 now")
+}
+
+func TestDoctorShowsTheLockAndTheTrash(t *testing.T) {
+	m := newLinux(t)
+	m.serve()
+	m.mcp("doctor").want(0, "ok   trash: empty")
+	write(m.home+"/video", strings.Repeat("x", 3<<20))
+	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delete_path","arguments":{"path":"~/video"}}}`
+	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "change_id")
+	check(state.Dir(m.home + "/.local/state/termux-mcp").Lock())
+	m.mcp("doctor").want(0, "warn lock", "fix: termux-mcp unlock", "listed its tools")
+}
+
+func TestDoctorChecksMessagesAndTheScreenOnlyWhenTheyAreOn(t *testing.T) {
+	m := newTermux(t)
+	phone := apitest.Install(t, m.prefix+"/bin", apitest.Working)
+	if m.mcp("doctor").want(1); len(phone.Calls()) != 1 {
+		t.Errorf("with both off, it ran %q", phone.Calls())
+	}
+	m.settings("MCP_TOOLSETS=all")
+	phone.Reply("termux-call-log", `{"error": "Please grant the following permission to use this command: READ_CALL_LOG"}`)
+	report := m.mcp("doctor").want(1, "ok   messages: sms", "warn messages: calls", "Permissions", "ok   screen: adb lists 5 elements")
+	if strings.Contains(report.stdout, "parcel") || strings.Contains(report.stdout, "Sign in") {
+		t.Errorf("the report shows what is private:\n%s", report.stdout)
+	}
+	check(os.Remove(m.prefix + "/bin/adb"))
+	m.tool("adb", "echo List of devices attached")
+	m.mcp("doctor").want(1, "warn screen: no phone", "Wireless debugging", "fix: adb pair localhost:PORT CODE", "fix: adb connect")
 }
