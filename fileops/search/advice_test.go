@@ -67,6 +67,7 @@ func TestAnEmptySearchSaysWhatItLeftOut(t *testing.T) {
 		{Query{Name: ".env"}, []string{"Left out without all=true: 2 ignored paths (such as .env).", "path: 1 link (downloads)."}},
 		{Query{Text: "KEY"}, []string{"3 ignored paths (such as .env), 2 binary files (such as bin)."}},
 		{Query{Text: "你好"}, []string{"read as windows-1252: 1 file (gbk)", "give encoding (gbk,", "encoding=utf-16le: 1 file (wide)"}},
+		{Query{Text: `\p{Han}`, Regex: true}, []string{"read as windows-1252: 1 file (gbk)"}},
 		{Query{Text: " hi"}, []string{"read as windows-1252: 1 file (gbk)"}},
 		{Query{Text: "你好", LegacyEncoding: "gbk"}, []string{"read as gbk"}},
 	} {

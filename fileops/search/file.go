@@ -1,11 +1,13 @@
 package search
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"math"
 	"slices"
 	"syscall"
+	"unicode/utf8"
 
 	"termux-mcp/fileops/internal/textenc"
 )
@@ -86,14 +88,29 @@ func (s *scanner) search(j *job, want share) error {
 		return err
 	}
 	defer closeFile() //nolint:errcheck // it was only read
-	hints := s.hints
-	hints.Named = s.named
-	// Little is read at first, since most of a phone's bytes are photos.
 	head, whole, err := s.head(fd)
 	if err != nil {
 		return err
 	}
-	decision, err := textenc.Decide(s.ctx, head, nil, hints)
+	// Deciding on an encoding can take a pass over the whole file. Most files are spared that, because
+	// their bytes show that no line matches in any encoding.
+	if len(s.pattern.probes) > 0 && s.hints.Given.Encoding == "" && keepsASCII(head) {
+		s.progress = progress{src: fd.from(len(head)), data: head, eof: whole, peek: true, want: share{matches: 1}}
+		if err := s.scan(); !errors.Is(err, errCandidate) {
+			return err
+		}
+		head, whole, err = s.head(fd)
+		if err != nil {
+			return err
+		}
+	}
+	var rest io.ReaderAt
+	if !whole {
+		rest = fd
+	}
+	hints := s.hints
+	hints.Named = s.named
+	decision, err := textenc.Decide(s.ctx, head, rest, hints)
 	if err != nil {
 		return err
 	}
@@ -103,24 +120,6 @@ func (s *scanner) search(j *job, want share) error {
 	if decision.Binary && !s.All && !s.named {
 		j.leftOut.Binary = one(j.path)
 		return nil
-	}
-
-	// The rest of the file can still turn out not to be UTF-8. Learning that costs a pass over all of it,
-	// which is spared where no line could match either way.
-	if !decision.Binary && !decision.Given && decision.BOM == 0 && decision.Encoding.Width() == 1 {
-		if s.pattern.seenInRawBytes() {
-			s.progress = progress{src: fd.from(len(head)), data: head, eof: whole, peek: true, want: share{matches: 1}}
-			if err := s.scan(); !errors.Is(err, errCandidate) {
-				return err
-			}
-			head, whole, err = s.head(fd)
-		}
-		if err == nil && !whole {
-			decision, err = textenc.Decide(s.ctx, head, fd, hints)
-		}
-		if err != nil {
-			return err
-		}
 	}
 
 	text := func() io.Reader { return decision.Reader(fd.from(decision.BOM)) }
@@ -138,7 +137,14 @@ func (s *scanner) search(j *job, want share) error {
 	return err
 }
 
-// head reads the start of a file into the buffer.
+// keepsASCII reports whether a file that starts so is neither UTF-16, nor ISO-2022-JP, nor a photo or a PDF.
+func keepsASCII(head []byte) bool {
+	const escape = 0x1b
+	marked := len(head) > 0 && (head[0] >= utf8.RuneSelf || head[0] == '%')
+	return !marked && bytes.IndexByte(head, 0) < 0 && bytes.IndexByte(head, escape) < 0
+}
+
+// head reads the start of a file into the buffer. It is short, since most of a phone's bytes are photos.
 func (s *scanner) head(fd descriptor) (head []byte, whole bool, err error) {
 	n, err := fd.ReadAt(s.buf[:textenc.HeadSize], 0)
 	if errors.Is(err, io.EOF) {

@@ -26,7 +26,7 @@ type pattern struct {
 	instructions int
 	literal      []byte  // set where the pattern is just this text
 	probes       []probe // a matching line holds at least one; empty if nothing is certain
-	ascii        bool    // it is written in ASCII
+	ascii        bool    // it asks for no character beyond ASCII
 }
 
 func compile(text string, regex, ignoreCase bool) (*pattern, error) {
@@ -52,7 +52,8 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	if needsNewline(parsed) {
 		return nil, fmt.Errorf("text %.200q spans lines, but each line is searched alone; search for one of them", text)
 	}
-	p := &pattern{instructions: instructions(parsed), probes: probesFor(required(parsed)), ascii: isASCII(text)}
+	p := &pattern{instructions: instructions(parsed), probes: probesFor(required(parsed))}
+	p.ascii = isASCII(text) && (!regex || !strings.Contains(text, `\p`) && !strings.Contains(text, `\x`))
 	if p.instructions > maxInstructions {
 		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
 	}
@@ -81,16 +82,6 @@ func instructions(re *syntax.Regexp) int {
 		n = (n - 1) * max(re.Min, re.Max, 1)
 	}
 	return min(n, maxInstructions+1)
-}
-
-// seenInRawBytes reports whether a file must hold a probe's very bytes in any encoding that keeps ASCII.
-func (p *pattern) seenInRawBytes() bool {
-	for _, probe := range p.probes {
-		if !isASCII(probe.text) && probe.text != kelvinSign && probe.text != longS {
-			return false
-		}
-	}
-	return p.ascii && len(p.probes) > 0
 }
 
 // find reports whether line matches, and for a line too long to be shown whole, about where the first match ends.

@@ -99,6 +99,9 @@ func (s *scanner) fill() error {
 		s.read += int64(more)
 	}
 	s.data = s.buf[:n]
+	if s.peek && !s.pattern.ascii && chars.ASCIIPrefix(s.data) < n {
+		return errCandidate // what these bytes spell depends on the encoding
+	}
 	return s.ctx.Err()
 }
 
