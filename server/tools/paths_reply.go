@@ -95,7 +95,8 @@ func (b *Box) withSuggestion(ctx context.Context, access policy.Access, err erro
 		for i := range near {
 			near[i] = spelling.Word(spelling.Show(near[i]))
 		}
-		return withNext(err, "Did you mean "+strings.Join(near, " or ")+" ?\n")
+		// Not wrapped, so that Explain adds no advice to look for the path.
+		return errors.New(withNext(err, "Did you mean "+strings.Join(near, " or ")+"?").Error())
 	}
 	return err
 }
