@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"termux-mcp/internal/base/chars"
 )
@@ -39,7 +42,7 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	}
 	source := text
 	if !regex {
-		source = regexp.QuoteMeta(text)
+		source = inEitherForm(text)
 	}
 	flags, prefix := syntax.Perl, ""
 	if ignoreCase {
@@ -65,6 +68,17 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 		return nil, explain(text, err)
 	}
 	return p, nil
+}
+
+// inEitherForm is the pattern for a literal text, also with its accents decomposed, as a Mac or a PDF leaves them.
+func inEitherForm(text string) string {
+	forms := []string{text, norm.NFC.String(text), norm.NFD.String(text)}
+	slices.Sort(forms)
+	forms = slices.Compact(forms)
+	for i, form := range forms {
+		forms[i] = regexp.QuoteMeta(form)
+	}
+	return strings.Join(forms, "|")
 }
 
 func isASCII(text string) bool { return chars.ASCIIPrefix([]byte(text)) == len(text) }

@@ -32,6 +32,8 @@ var (
 	grepOperator = lazy(`\\[|(+?{<>]`)
 	// regexOperator leaves out a lone dot and brackets, which most code has and which match themselves or nearly so.
 	regexOperator = lazy(`[|\\^$+?{[]|\.\*|\(\?`)
+	// anySpaceOrQuote allows for tabs, no-break spaces and curly quotes.
+	anySpaceOrQuote = strings.NewReplacer(` `, `[\t\pZ]+`, `'`, `['"‘’]`, `"`, `['"“”]`)
 	// slashed is a regular expression as JavaScript writes it.
 	slashed = lazy(`^/(.+)/[gim]*$`)
 )
@@ -71,8 +73,12 @@ func textReadings(q Query) (readings []reading) {
 		add(strings.ReplaceAll(regexp.QuoteMeta(strings.Trim(text, "*")), `\*`, `.*`), true, q.IgnoreCase)
 	}
 	add(strings.Trim(text, " \t\"'`"), q.Regex, q.IgnoreCase)
-	add(norm.NFC.String(text), q.Regex, q.IgnoreCase)
-	add(norm.NFD.String(text), q.Regex, q.IgnoreCase)
+	if q.Regex {
+		add(norm.NFC.String(text), true, q.IgnoreCase)
+		add(norm.NFD.String(text), true, q.IgnoreCase)
+	} else if strings.ContainsAny(text, ` '"`) {
+		add(anySpaceOrQuote.Replace(regexp.QuoteMeta(strings.Join(strings.Fields(text), " "))), true, q.IgnoreCase)
+	}
 	if q.Name == "" {
 		other := q
 		other.Name, other.Text = text, ""

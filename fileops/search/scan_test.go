@@ -43,6 +43,13 @@ func TestFilesAsPeopleSaveThemMatchLikeCleanOnes(t *testing.T) {
 	}
 }
 
+func TestALiteralMatchesInEitherUnicodeForm(t *testing.T) {
+	root := write(t, t.TempDir(), map[string]string{"f": "café (が)\ncafe\u0301 (か\u3099)\ncafe (か)"})
+	for _, text := range []string{"café (が)", "cafe\u0301 (か\u3099)"} {
+		expect(t, Query{Root: root, Text: text}, "f:1:café (が)", "f:2:cafe\u0301 (か\u3099)")
+	}
+}
+
 func TestBinaryFilesAreSearchedOnlyWhenAskedFor(t *testing.T) {
 	root := write(t, t.TempDir(), map[string]string{"bin": "\x00needle", "cjk": strings.Repeat("語", 4000) + "\nneedle"})
 	expect(t, Query{Root: root, Text: "needle"}, "cjk:2:needle")

@@ -28,8 +28,12 @@ func (b *bench) searching() {
 	} {
 		var ours, theirs string
 		t := medians(c.rounds,
-			func() { ours = d.call("search_files", args{"path": source, "text": c.pattern, "regex": true, "max_results": 5000}) },
-			func() { theirs = shell(`rg --hidden --crlf --heading -n -e "$1" "$2" || test $? = 1`, c.pattern, source) })
+			func() {
+				ours = d.call("search_files", args{"path": source, "text": c.pattern, "regex": true, "max_results": 5000})
+			},
+			func() {
+				theirs = shell(`rg --hidden --crlf --heading -n -e "$1" "$2" || test $? = 1`, c.pattern, source)
+			})
 		if !slices.Equal(places(ours), places(theirs)) {
 			log.Panicf("the matches of %s differ from ripgrep's", c.pattern)
 		}
