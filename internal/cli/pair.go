@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -95,9 +94,8 @@ func parseAddress(text string) (host string, port int, err error) {
 
 // printBridgeConfigs names this program by its full path, since desktop apps do not see a shell's PATH.
 func (a *app) printBridgeConfigs() {
-	self, _ := os.Executable()
 	// Windows takes forward slashes too, and they need no quoting in any of its shells.
-	e := connect.Endpoint{Bridge: quote.Terminal(cmp.Or(filepath.ToSlash(self), "termux-mcp"))}
+	e := connect.Endpoint{Bridge: quote.Terminal(cmp.Or(filepath.ToSlash(a.host.Self), "termux-mcp"))}
 	for _, client := range connect.Clients() {
 		if client.TakesBridge() {
 			text, advice := client.Config(e)

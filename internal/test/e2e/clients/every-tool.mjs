@@ -52,6 +52,10 @@ await expect("terminal_env", { filter: "HOME" }, /"HOME"/);
 await expect("device_info", { section: "system" }, /kernel=/);
 await expect("device_get", { what: "photo" }, /width=1568/);
 await expect("device_do", { action: "notify", text: "done" }, /done=true/);
+await expect("read_messages", { what: "sms" }, /count=3/);
+await expect("send_sms", { number: "5550100", text: "hi" }, /number=5550100/);
+await expect("screen_look", { image: true }, /5 button "Next"/);
+await expect("screen_act", { action: "type", element: 2, text: "me" }, /count=5/);
 
 assert.deepEqual([...unused], []);
 await client.close();
