@@ -1,8 +1,9 @@
 // Package session runs commands and keeps their results. A session is one command and its
-// output; it belongs to no connection.
+// output; it belongs to no connection, and unless it has a terminal, to no daemon.
 //
-// Lock order: Session.store, a Buffer's lock, then Session.mu or Manager.mu. Nothing else
-// is taken under those two.
+// A Session joins three things: a process (internal/process), its stored result (internal/store)
+// and each client's position in the output (Reader). Manager.mu and Session.mu guard a few fields
+// each, and nothing is called under them.
 package session
 
 import (
@@ -10,16 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"termux-mcp/internal/base/atomicfile"
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/spool"
+	"termux-mcp/session/internal/process"
+	"termux-mcp/session/internal/store"
 )
 
 // Errors that a caller may want to add a next step to.
@@ -29,7 +28,7 @@ var (
 	ErrBusy       = errors.New("the command did not run")
 	ErrNoTerminal = errors.New("has no terminal")
 	ErrFinished   = errors.New("has finished and takes no input")
-	errClosed     = errors.New("termux-mcp is shutting down; the command did not run")
+	errClosed     = errors.New("termux-mcp is shutting down or restarting; the command did not run")
 )
 
 // Options configure a Manager.
@@ -39,124 +38,86 @@ type Options struct {
 	ShellFlags  []string // go before -c
 	Dir         string   // holds the ring; no other process may use it
 	MaxRunning  int
-	MaxSessions int   // finished ones in the ring
+	MaxSessions int   // finished ones in the ring; as many again are held until they are read
 	MaxOutput   int64 // kept from the start of one stream
 	MaxSpool    int64 // on disk for all sessions
 	Warn        func(error)
+	// Admit, if set, can refuse a command at the last moment, when End can already find it.
+	Admit func() error
+	// Ended, if set, learns of the end of each command that Run has left running.
+	Ended func(Record)
+	// Remake, if set, claims Dir again after someone has deleted it.
+	Remake func()
 }
 
-// Manager owns the running sessions and the ring of finished ones.
+// Manager owns the running sessions and the finished ones that are kept.
 type Manager struct {
-	opts     Options
-	places   chan struct{} // one token for each running command
-	closing  chan struct{}
-	settling sync.WaitGroup // sessions that are starting, running or waiting to be forgotten
-	warnSave sync.Once
+	opts    Options
+	store   *store.Store
+	places  chan struct{}  // one token for each running command
+	closing chan struct{}  // closed by Close and Detach
+	tasks   sync.WaitGroup // all that may still write to the store
 
-	mu       sync.Mutex
-	sessions map[string]*Session
-	ring     []*Session // in the order in which they finished
-	spooled  int64
-	closed   bool
+	mu          sync.Mutex
+	sessions    map[string]*Session
+	leave       func(*Session) // what Close or Detach does to a session; nil before them
+	long        []*Session
+	longChanged chan struct{}
 }
 
-// Open loads the ring in opts.Dir. Damage there is a warning, never an error.
+// Open loads the ring in opts.Dir, and takes up the commands that still run.
+// Damage there is a warning, never an error.
 func Open(opts Options) *Manager {
 	m := &Manager{
-		opts: opts, places: make(chan struct{}, opts.MaxRunning),
-		closing: make(chan struct{}), sessions: map[string]*Session{},
+		opts: opts, places: make(chan struct{}, opts.MaxRunning), closing: make(chan struct{}),
+		sessions: map[string]*Session{}, longChanged: make(chan struct{}),
 	}
-	for _, record := range Records(opts.Dir, opts.Warn) {
-		s := m.restore(record)
-		m.sessions[record.ID], m.ring = s, append(m.ring, s)
+	m.store = store.Open(store.Options{
+		Dir: opts.Dir, MaxSessions: opts.MaxSessions, MaxOutput: opts.MaxOutput, MaxSpool: opts.MaxSpool,
+		Warn: opts.Warn, Remake: opts.Remake, Removed: m.forget,
+	})
+	for _, entry := range m.store.Entries() {
+		s := m.newSession(entry)
+		s.idIsOut, s.onTerminal = true, entry.State().Terminal
+		m.add(s)
 	}
-	slices.SortStableFunc(m.ring, func(a, b *Session) int { return a.record.Ended.Compare(b.record.Ended) })
-	m.sweep()
-	m.evictWhile(func() bool { return len(m.ring) > opts.MaxSessions || m.spooled > opts.MaxSpool })
+	for _, s := range m.all() {
+		s.resume()
+	}
 	return m
 }
 
-func (m *Manager) restore(record Record) *Session {
-	s := &Session{m: m, id: record.ID, record: record, saved: true, kept: true, ending: true, done: make(chan struct{})}
-	close(s.done)
-	for stream := range s.output {
-		var size int64
-		s.output[stream], size = spool.Load(m.spoolOptions(record.ID, Stream(stream)), record.Bytes[stream])
-		m.spooled += size
-	}
-	if record.Running {
-		s.record.Running, s.record.EndedBy, s.record.Ended = false, Lost, time.Now()
-		s.save()
-	}
-	return s
-}
-
-// sweep removes the files that belong to no session: output that was never given an id,
-// and what goes with a damaged record.
-func (m *Manager) sweep() {
-	entries, _ := os.ReadDir(m.opts.Dir)
-	for _, entry := range entries {
-		path := filepath.Join(m.opts.Dir, entry.Name())
-		id, kind, _ := strings.Cut(entry.Name(), ".")
-		ours := kind == recordSuffix[1:] || strings.HasPrefix(kind, "std")
-		if ours && m.sessions[id] == nil || atomicfile.IsTemp(path) {
-			os.Remove(path)
-		}
+// add makes a session known.
+func (m *Manager) add(s *Session) {
+	m.mu.Lock()
+	m.sessions[s.entry.ID] = s
+	leave := m.leave
+	m.mu.Unlock()
+	if leave != nil {
+		leave(s)
 	}
 }
 
-func (m *Manager) spoolOptions(id string, stream Stream) spool.Options {
-	return spool.Options{Path: filepath.Join(m.opts.Dir, id+"."+stream.String()), Limit: m.opts.MaxOutput, Reserve: m.reserve}
-}
-
-// reserve books disk space, at the cost of the oldest finished sessions.
-func (m *Manager) reserve(n int64) bool {
-	if n > 0 {
-		m.evictWhile(func() bool { return m.spooled+n > m.opts.MaxSpool })
-	}
+func (m *Manager) forget(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if n > 0 && m.spooled+n > m.opts.MaxSpool {
-		return false
-	}
-	m.spooled += n
-	return true
+	delete(m.sessions, id)
 }
 
-// evictWhile drops the oldest finished sessions for as long as tooFull, called under the lock, holds.
-func (m *Manager) evictWhile(tooFull func() bool) {
-	for {
-		m.mu.Lock()
-		if len(m.ring) == 0 || !tooFull() {
-			m.mu.Unlock()
-			return
-		}
-		oldest := m.ring[0]
-		m.ring[0], m.ring = nil, m.ring[1:]
-		m.mu.Unlock()
-		m.remove(oldest)
-	}
-}
-
-// retire gives a finished and saved session its place in the ring.
-func (m *Manager) retire(s *Session) {
+func (m *Manager) all() []*Session {
 	m.mu.Lock()
-	m.ring = append(m.ring, s)
-	m.mu.Unlock()
-	m.evictWhile(func() bool { return len(m.ring) > m.opts.MaxSessions })
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.sessions))
 }
 
-// remove deletes a finished session. Its record goes first, so a kill leaves only orphans.
-func (m *Manager) remove(s *Session) {
+// enter counts a call among the tasks, unless the manager is closing. The caller ends it with tasks.Done.
+func (m *Manager) enter() bool {
 	m.mu.Lock()
-	delete(m.sessions, s.id)
-	m.mu.Unlock()
-	if s.saved {
-		os.Remove(s.recordPath())
+	defer m.mu.Unlock()
+	if m.leave == nil {
+		m.tasks.Add(1)
 	}
-	for _, buffer := range s.output {
-		buffer.Remove()
-	}
+	return m.leave == nil
 }
 
 // Get finds a session by its id.
@@ -166,51 +127,98 @@ func (m *Manager) Get(id string) (*Session, error) {
 	s := m.sessions[id]
 	m.mu.Unlock()
 	switch {
-	case s != nil && s.keep():
+	case s != nil:
+		s.handOut()
 		return s, nil
-	case wasIssued(id):
+	case store.WasIssued(id):
 		return nil, fmt.Errorf("session %s %w", id, ErrEvicted)
 	}
 	return nil, fmt.Errorf("session %.40q %w", id, ErrUnknown)
 }
 
-func (m *Manager) all() []*Session {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Values(m.sessions))
-}
-
-// List returns the running sessions and the ring, oldest first. It hands out ids,
-// so whatever it lists is kept.
+// List returns every session that runs or is kept, oldest first.
 func (m *Manager) List() []Record {
+	m.store.Trim() // its timer stands still while a phone sleeps
 	var records []Record
 	for _, s := range m.all() {
-		if s.listed() && s.keep() {
-			records = append(records, s.Record())
-		}
+		s.handOut()
+		records = append(records, s.Record())
 	}
-	slices.SortFunc(records, func(a, b Record) int { return cmp.Or(byStart(a, b), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(records, byStart)
 	return records
 }
 
-// Close ends every running command and saves it as cut off. The calls that were waiting return.
-func (m *Manager) Close() {
+func byStart(a, b Record) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
+
+// longAfter is how long a command runs before LongRunning lists it.
+const longAfter = 5 * time.Second
+
+// LongRunning lists the commands that have been running for over five seconds, oldest first.
+// changed closes when the list next changes.
+func (m *Manager) LongRunning() (records []Record, changed <-chan struct{}) {
 	m.mu.Lock()
-	if !m.closed {
-		m.closed = true
+	long, changed := slices.Clone(m.long), m.longChanged
+	m.mu.Unlock()
+	for _, s := range long {
+		records = append(records, s.Record())
+	}
+	slices.SortFunc(records, byStart)
+	return records, changed
+}
+
+// updateLong lists a session among the long ones, or takes it out once it is done.
+func (m *Manager) updateLong(s *Session) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	at := slices.Index(m.long, s)
+	switch done := closed(s.done); {
+	case done && at >= 0:
+		m.long = slices.Delete(m.long, at, at+1)
+	case !done && at < 0:
+		m.long = append(m.long, s)
+	default:
+		return
+	}
+	close(m.longChanged)
+	m.longChanged = make(chan struct{})
+}
+
+// Repair stores again all that the manager still has, after someone has deleted its folder.
+func (m *Manager) Repair() { m.store.Repair() }
+
+// Close ends every running command and saves it as cut off. The calls that were waiting return.
+func (m *Manager) Close() { m.shutDown(func(s *Session) { s.end(Stopped) }) }
+
+// Detach is Close for a restart: commands run on, and the next Open of the folder takes them up.
+// Those that cannot, as they have a terminal or no record on disk, are ended.
+func (m *Manager) Detach() {
+	m.shutDown(func(s *Session) {
+		if s.process != nil && s.process.Durable() && s.entry.Stored() {
+			s.process.Detach()
+		} else {
+			s.end(Restarted)
+		}
+	})
+}
+
+func (m *Manager) shutDown(leave func(*Session)) {
+	m.mu.Lock()
+	if m.leave == nil {
+		m.leave = leave
 		close(m.closing)
 	}
 	m.mu.Unlock()
 	for _, s := range m.all() {
-		s.terminate(Stopped)
+		leave(s)
 	}
-	settled := make(chan struct{})
+	idle := make(chan struct{})
 	go func() {
-		m.settling.Wait()
-		close(settled)
+		m.tasks.Wait()
+		close(idle)
 	}()
 	select {
-	case <-settled:
-	case <-time.After(endLimit): // a start that is stuck in the kernel must not hold up the exit
+	case <-idle:
+	case <-time.After(process.EndLimit): // a start that is stuck in the kernel must not hold up the exit
 	}
+	m.store.Release()
 }

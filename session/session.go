@@ -1,14 +1,18 @@
 package session
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
-	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
-	"termux-mcp/internal/base/atomicfile"
-	"termux-mcp/internal/base/proc"
+	"golang.org/x/sys/unix"
+
+	"termux-mcp/session/internal/process"
+	"termux-mcp/session/internal/store"
 	"termux-mcp/session/spool"
 	"termux-mcp/session/terminal"
 )
@@ -16,55 +20,50 @@ import (
 // Session is one command and its output, whether it runs in the foreground, in the
 // background or on a terminal, or was loaded from disk.
 type Session struct {
-	m      *Manager
-	id     string
-	output [2]*spool.Buffer
-	done   chan struct{} // closed when nothing runs any more and the record is final
+	m          *Manager
+	entry      *store.Entry
+	process    *process.Process   // nil if it had ended before we opened the ring
+	terminal   *terminal.Terminal // only with a pty
+	onTerminal bool               // also after a restart, when terminal is nil
 
-	// These are unset in a session that was loaded from disk.
-	process  *proc.Process
-	terminal *terminal.Terminal // only with a pty
-	pumps    []*pump
-	cleanup  []func()      // what finish must close or stop
-	reaped   chan struct{} // closed when the exit code is known
-	detached chan struct{} // closed when the shell is gone but a child holds its output
+	shellExited chan struct{} // closed when the shell is gone but a child holds its output
+	done        chan struct{} // closed when the record is final, or the command is left to the next daemon
 
-	// store orders the steps between memory, disk and the ring.
-	store     sync.Mutex
-	saved     bool // it has a record on disk
-	kept      bool // its id is out, so it ends up in the ring
-	forgotten bool
-
-	replying sync.Mutex // one reply at a time advances Shown
+	replying  sync.Mutex      // one reply at a time moves a position
+	exitShown map[string]bool // the clients that have had the exit code; guarded by replying
 
 	mu         sync.Mutex
-	record     Record
-	ending     bool // someone has taken on calling finish
-	signalled  bool // we sent it a signal
-	exitShown  bool // a reply has given the exit code
+	idIsOut    bool           // someone other than Run's caller may know the id
+	signalled  syscall.Signal // the last one that Kill sent
 	lastOutput time.Time
 	moreOutput chan struct{} // closed at the next output; nil while nobody waits
 }
 
-// Record returns what is known of the session now.
-func (s *Session) Record() Record {
-	s.mu.Lock()
-	record := s.record
-	s.mu.Unlock()
-	for stream, buffer := range s.output {
-		record.Bytes[stream] = buffer.Total()
-	}
-	return record
+func (m *Manager) newSession(entry *store.Entry) *Session {
+	return &Session{m: m, entry: entry, shellExited: make(chan struct{}), done: make(chan struct{}), exitShown: map[string]bool{}}
 }
+
+// Record returns what is known of the session now.
+func (s *Session) Record() Record { return recordOf(s.entry.State()) }
 
 // Output gives access to a raw stream.
-func (s *Session) Output(stream Stream) *spool.Buffer { return s.output[stream] }
+func (s *Session) Output(stream Stream) *spool.Buffer { return s.entry.Output[stream] }
 
-func (s *Session) update(change func()) {
+// MarkRead says that a client has learnt of the session's end by other means than a Reply,
+// so that it need not be held any longer.
+func (s *Session) MarkRead() {
+	if !s.Record().Running {
+		s.entry.Told()
+	}
+}
+
+func (s *Session) locked(do func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	change()
+	do()
 }
+
+func (s *Session) handOut() { s.locked(func() { s.idIsOut = true }) }
 
 func closed(ch <-chan struct{}) bool {
 	select {
@@ -75,94 +74,48 @@ func closed(ch <-chan struct{}) bool {
 	}
 }
 
-func (s *Session) recordPath() string { return filepath.Join(s.m.opts.Dir, s.id+recordSuffix) }
-
-// save puts the output and then the record on disk. The caller holds store.
-func (s *Session) save() {
-	s.saved = true
-	for _, buffer := range s.output {
-		buffer.Save()
-	}
-	data, err := json.Marshal(s.Record())
-	if err == nil {
-		err = atomicfile.WriteFile(s.recordPath(), data, 0o600)
-	}
-	if err != nil {
-		s.m.warnSave.Do(func() {
-			s.m.opts.Warn(fmt.Errorf("sessions are kept in memory and will not survive a restart: %w", err))
-		})
+// end starts to end every process in the session. done closes after it.
+func (s *Session) end(cause Cause) {
+	if s.process != nil {
+		s.process.End(string(cause))
 	}
 }
 
-// saveIfRunning records a command that is taking a while, before anyone has its id,
-// so that a daemon killed during the first wait leaves a trace of it.
-func (s *Session) saveIfRunning() {
-	s.store.Lock()
-	defer s.store.Unlock()
-	if !closed(s.done) {
-		s.save()
+// Kill signals every process in the session and waits briefly for the effect. TERM, the
+// default, is followed by KILL. Any other signal is only sent.
+func (s *Session) Kill(ctx context.Context, signal string) error {
+	sig, err := parseSignal(signal)
+	if err != nil || closed(s.done) {
+		return err
 	}
+	s.locked(func() { s.signalled = sig })
+	if sig != syscall.SIGTERM {
+		s.process.Signal(sig)
+	}
+	limit := time.Second
+	if sig == syscall.SIGTERM || sig == syscall.SIGKILL {
+		s.end(Killed)
+		limit = process.EndLimit
+	}
+	select {
+	case <-s.done:
+	case <-time.After(limit):
+	case <-ctx.Done():
+	}
+	return nil
 }
 
-// keep must come before the id is handed out. It fails if the session is already forgotten.
-func (s *Session) keep() bool {
-	s.store.Lock()
-	defer s.store.Unlock()
-	if s.kept || s.forgotten {
-		return s.kept
+func parseSignal(text string) (syscall.Signal, error) {
+	name := strings.TrimPrefix(strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "-"), "SIG")
+	if text == "" {
+		return syscall.SIGTERM, nil
 	}
-	s.kept = true
-	if !s.saved {
-		s.save()
+	sig := unix.SignalNum("SIG" + name)
+	if n, err := strconv.Atoi(name); err == nil && unix.SignalName(syscall.Signal(n)) != "" {
+		sig = syscall.Signal(n)
 	}
-	if closed(s.done) {
-		s.m.retire(s)
+	if sig == 0 {
+		return 0, fmt.Errorf("unknown signal %.20q; use a name such as TERM, KILL, INT, HUP, STOP or CONT", text)
 	}
-	return true
-}
-
-// listed leaves out a finished session whose first reply is on its way.
-func (s *Session) listed() bool {
-	s.store.Lock()
-	defer s.store.Unlock()
-	return s.kept || !closed(s.done)
-}
-
-// forget drops a finished session whose reply holds all of it, unless its id is out.
-// The caller's network may have gone meanwhile, so it stays until delivered confirms
-// that the reply arrived, and is kept otherwise.
-func (s *Session) forget(delivered func() bool) (kept bool) {
-	s.store.Lock()
-	defer s.store.Unlock()
-	switch {
-	case s.kept:
-	case delivered != nil:
-		s.m.settling.Go(func() {
-			if delivered() {
-				s.forget(nil)
-				return
-			}
-			s.update(func() { s.record.Shown = [2]int64{} }) // so the next reply repeats it
-			s.keep()
-		})
-	default:
-		s.forgotten = true
-		s.m.remove(s)
-	}
-	return s.kept
-}
-
-// receive takes a piece of output from a pump.
-func (s *Session) receive(stream Stream, data []byte) {
-	if s.terminal != nil {
-		s.terminal.Feed(data)
-	}
-	s.output[stream].Append(data)
-	s.update(func() {
-		s.lastOutput = time.Now()
-		if s.moreOutput != nil {
-			close(s.moreOutput)
-			s.moreOutput = nil
-		}
-	})
+	return sig, nil
 }

@@ -6,17 +6,23 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/spool"
+	"termux-mcp/session/internal/process"
+	"termux-mcp/session/internal/store"
 	"termux-mcp/session/terminal"
 )
 
-// saveAfter is how long a command runs before it gets a record on disk unasked.
-const saveAfter = time.Second
+// maxTextKept is how much of a command, and of its PATH, goes into its record.
+const maxTextKept = 2000
+
+// gitEditor succeeds, which git takes as leaving the text alone: a merge goes on, an empty commit stops.
+// It says so, or `git rebase -i` would report success for a list that nobody has edited.
+const gitEditor = `echo "No terminal, so git's text was left unedited. Use -m, GIT_SEQUENCE_EDITOR or pty=true." >&2; true`
 
 // Command is a command to run.
 type Command struct {
@@ -27,50 +33,23 @@ type Command struct {
 	Timeout  time.Duration // 0 is none
 }
 
-// start runs a command once it has a place.
-// On success the caller owes settling a Done, as the session does.
-func (m *Manager) start(ctx context.Context, cmd Command, patience time.Duration) (*Session, error) {
-	if strings.ContainsRune(cmd.Line, 0) {
-		return nil, errors.New("the command holds a NUL byte, which no shell can take")
+// Environment returns the variables that a command gets, unless it brings its own.
+func (m *Manager) Environment(cmd Command) []string {
+	return proc.Setenv(m.opts.Spawner.Env, m.defaults(cmd)...)
+}
+
+// defaults keep programs from waiting for a person. A name alone removes its variable.
+func (m *Manager) defaults(cmd Command) []string {
+	env := []string{"PWD=" + cmd.Dir, "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat"}
+	// Into a pipe, Python holds back its output until 8 KB have come.
+	if !slices.ContainsFunc(m.opts.Spawner.Env, func(pair string) bool { return strings.HasPrefix(pair, "PYTHONUNBUFFERED=") }) {
+		env = append(env, "PYTHONUNBUFFERED=1")
 	}
-	if err := CheckDir(cmd.Dir); err != nil {
-		return nil, err
+	if cmd.Terminal {
+		// Python's newer REPL redraws its line at every key, which reads badly as text.
+		return append(env, "TERM=xterm-256color", "COLUMNS", "LINES", "PYTHON_BASIC_REPL=1")
 	}
-	if err := m.takePlace(ctx, patience); err != nil {
-		return nil, err
-	}
-	s := &Session{m: m, id: m.freshID(), done: make(chan struct{}), reaped: make(chan struct{}), detached: make(chan struct{})}
-	for stream := range s.output {
-		s.output[stream] = spool.New(m.spoolOptions(s.id, Stream(stream)))
-	}
-	if err := s.spawn(cmd); err != nil {
-		s.release()
-		<-m.places
-		m.settling.Add(-2)
-		return nil, err
-	}
-	s.record = Record{
-		ID: s.id, Command: strings.ToValidUTF8(cmd.Line[:min(len(cmd.Line), maxCommandKept)], ""), Dir: cmd.Dir,
-		Pid: s.process.Pid, Terminal: cmd.Terminal, Started: time.Now(), Running: true,
-	}
-	for _, p := range s.pumps {
-		go p.run()
-	}
-	// Under the lock, so that a timer that fires at once finds the clean-up list complete.
-	s.update(func() {
-		s.after(saveAfter, s.saveIfRunning)
-		if cmd.Timeout > 0 {
-			s.after(cmd.Timeout, func() { s.terminate(TimedOut) })
-		}
-	})
-	m.mu.Lock()
-	m.sessions[s.id] = s
-	m.mu.Unlock()
-	go s.supervise()
-	if closed(m.closing) {
-		s.terminate(Stopped) // Close may have listed the sessions a moment ago
-	}
-	return s, nil
+	return append(env, "GIT_EDITOR="+gitEditor, "EDITOR=false", "VISUAL=false", "GIT_TERMINAL_PROMPT=0")
 }
 
 // CheckDir reports why commands cannot start in dir.
@@ -82,115 +61,156 @@ func CheckDir(dir string) error {
 	return nil
 }
 
-func (m *Manager) takePlace(ctx context.Context, patience time.Duration) error {
+func check(cmd Command, env []string) error {
+	if strings.ContainsRune(cmd.Line, 0) {
+		return errors.New("the command holds a NUL byte, which no shell can take")
+	}
+	// The messages quote no entry, since it may be a secret.
+	for i, pair := range env {
+		name, _, set := strings.Cut(pair, "=")
+		switch {
+		case !set || !proc.IsIdentifier(name):
+			return fmt.Errorf("env entry %d is not NAME=value, with a name of letters, digits and _; nothing ran", i+1)
+		case strings.ContainsRune(pair, 0):
+			return fmt.Errorf("env entry %d holds a NUL byte; nothing ran", i+1)
+		case len(pair) > proc.MaxArgument:
+			return fmt.Errorf("env entry %d is %d bytes, and the limit is %d; nothing ran", i+1, len(pair), proc.MaxArgument)
+		}
+	}
+	if len(env) > maxVariables {
+		return fmt.Errorf("env has %d entries, and the limit is %d; nothing ran", len(env), maxVariables)
+	}
+	return CheckDir(cmd.Dir)
+}
+
+const maxVariables = 1000
+
+// start runs a command once it has a place.
+func (m *Manager) start(ctx context.Context, cmd Command, env []string, placeWait time.Duration, client string) (*Session, error) {
+	if err := check(cmd, env); err != nil {
+		return nil, err
+	}
+	if err := m.takePlace(ctx, placeWait); err != nil {
+		return nil, err
+	}
+	s := m.newSession(m.store.Add())
+	if err := s.spawn(cmd, slices.Concat(m.defaults(cmd), env), client); err != nil {
+		s.entry.Remove()
+		m.freePlace()
+		return nil, err
+	}
+	m.tasks.Go(func() { s.watch(m.freePlace) })
+	m.add(s)
+	return s, nil
+}
+
+func (m *Manager) takePlace(ctx context.Context, limit time.Duration) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	select {
-	case m.places <- struct{}{}:
-	default:
-		select {
-		case m.places <- struct{}{}:
-		case <-time.After(patience):
-			return fmt.Errorf("%d commands are already running, so %w", cap(m.places), ErrBusy)
-		case <-m.closing:
-			return errClosed
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.closed {
-		<-m.places
-		return errClosed
-	}
-	m.settling.Add(2)
-	return nil
-}
-
-func (m *Manager) freshID() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for {
-		if id := newID(); m.sessions[id] == nil {
-			return id
-		}
-	}
-}
-
-func (s *Session) after(d time.Duration, do func()) {
-	timer := time.AfterFunc(d, do)
-	s.cleanup = append(s.cleanup, func() { timer.Stop() })
-}
-
-func (s *Session) release() {
-	for _, undo := range s.cleanup {
-		undo()
-	}
-	s.cleanup = nil
-}
-
-func (s *Session) spawn(cmd Command) (err error) {
-	spec := proc.Spec{
-		Argv: proc.Shell{Path: s.m.opts.Shell, Flags: s.m.opts.ShellFlags}.Args(cmd.Line), Dir: cmd.Dir, Terminal: cmd.Terminal,
-		Env: []string{"PWD=" + cmd.Dir, "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat"},
-	}
-	if cmd.Terminal {
-		// Python's newer REPL redraws its line at every key, which reads badly as text.
-		spec.Env = append(spec.Env, "TERM=xterm-256color", "COLUMNS", "LINES", "PYTHON_BASIC_REPL=1")
-		err = s.connectTerminal(&spec, cmd.Stdin)
-	} else {
-		// git takes `true` as leaving its message alone: a merge goes on, an empty commit stops.
-		spec.Env = append(spec.Env, "GIT_EDITOR=true", "EDITOR=false", "VISUAL=false", "GIT_TERMINAL_PROMPT=0")
-		err = s.connectPipes(&spec, cmd.Stdin)
-		for _, f := range spec.Files {
-			defer f.Close()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	s.process, err = s.m.opts.Spawner.Start(spec)
-	if errors.Is(err, syscall.E2BIG) {
-		return fmt.Errorf("the command is %d bytes, more than the system takes; write it to a file and run that", len(cmd.Line))
-	}
-	return err
-}
-
-func (s *Session) connectPipes(spec *proc.Spec, stdin string) error {
-	for stream := range s.output {
-		r, w, err := os.Pipe()
-		if err != nil {
-			return err
-		}
-		spec.Files[1+stream] = w
-		s.cleanup = append(s.cleanup, func() { r.Close() })
-		s.addPump(r, Stream(stream))
-	}
-	if stdin == "" {
+	if m.tryPlace() {
 		return nil
 	}
-	r, w, err := os.Pipe()
+	select {
+	case m.places <- struct{}{}:
+		if closed(m.closing) { // which is what freed the place
+			m.freePlace()
+			return errClosed
+		}
+		return nil
+	case <-time.After(limit):
+		return fmt.Errorf("%d commands are already running, so %w", cap(m.places), ErrBusy)
+	case <-m.closing:
+		return errClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m *Manager) tryPlace() bool {
+	select {
+	case m.places <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (m *Manager) freePlace() { <-m.places }
+
+// takeFreePlace is for a command that runs already, and goes on even if the limit has been lowered.
+func (m *Manager) takeFreePlace() (free func()) {
+	if m.tryPlace() {
+		return m.freePlace
+	}
+	return func() {}
+}
+
+func (m *Manager) admit() error {
+	if m.opts.Admit == nil {
+		return nil
+	}
+	return m.opts.Admit()
+}
+
+// spawn starts the process and stores its record.
+func (s *Session) spawn(cmd Command, env []string, client string) error {
+	opts := s.m.opts
+	shell, err := opts.Spawner.LookPath(opts.Shell)
 	if err != nil {
 		return err
 	}
-	spec.Files[0] = r
-	s.cleanup = append(s.cleanup, func() { w.Close() })
-	go func() {
-		_, _ = w.WriteString(stdin) // a command need not read its input
-		w.Close()
-	}()
+	if cmd.Terminal {
+		if err := s.openTerminal(cmd.Stdin); err != nil {
+			return err
+		}
+	}
+	s.process, err = process.Start(process.Spec{
+		Spawner: opts.Spawner, Argv: proc.Shell{Path: shell, Flags: opts.ShellFlags}.Args(cmd.Line), Env: env,
+		Dir: cmd.Dir, Stdin: cmd.Stdin, Terminal: s.terminal, Files: filesOf(opts.Dir, s.entry.ID),
+	})
+	if errors.Is(err, syscall.E2BIG) {
+		return fmt.Errorf("the command of %d bytes and its environment are more than the system takes; "+
+			"write it to a file and run that", len(cmd.Line))
+	}
+	if err != nil {
+		return err
+	}
+	id, path := s.process.ID(), proc.Getenv(proc.Setenv(opts.Spawner.Env, env...), "PATH")
+	s.entry.Update(func(state *store.State) {
+		*state = store.State{
+			ID: state.ID, Command: clip(cmd.Line), Dir: cmd.Dir, Client: client, Path: clip(path),
+			Pid: id.Pid, Birth: id.Birth, Terminal: cmd.Terminal, Started: time.Now(), Running: true,
+		}
+		if cmd.Timeout > 0 {
+			state.Deadline = state.Started.Add(cmd.Timeout)
+		}
+	})
+	// Whoever locks does so first and ends the recorded commands next, so one of the two catches this one.
+	if err := s.m.admit(); err != nil {
+		s.process.Abort()
+		return err
+	}
 	return nil
 }
 
-func (s *Session) connectTerminal(spec *proc.Spec, stdin string) error {
-	t, err := terminal.Open()
+func (s *Session) openTerminal(stdin string) (err error) {
+	// A command on a terminal has no holder to keep it back until it has been admitted.
+	if err := s.m.admit(); err != nil {
+		return err
+	}
+	s.terminal, err = terminal.Open()
 	if err != nil {
 		return err
 	}
-	s.terminal, s.cleanup = t, append(s.cleanup, t.Close)
-	spec.Files = [3]*os.File{t.Slave, t.Slave, t.Slave}
-	s.addPump(t.Master, Stdout)
-	return t.CheckText(stdin)
+	if err := s.terminal.CheckText(stdin); err != nil {
+		s.terminal.Close()
+		return err
+	}
+	return nil
+}
+
+// clip copies, so that a record does not keep all of a large command in memory.
+func clip(text string) string {
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), maxTextKept)], ""))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"regexp"
 	"time"
+
+	"termux-mcp/session/internal/match"
 )
 
 const (
@@ -11,6 +13,9 @@ const (
 	quietAfter = 400 * time.Millisecond
 	// silentAfter is the same for one that has printed nothing since it was started or typed at.
 	silentAfter = 2 * time.Second
+
+	// lastScan is how long Until may take over the output that is there when the wait runs out.
+	lastScan = 250 * time.Millisecond
 
 	untilChunk   = 256 << 10
 	untilOverlap = 4 << 10 // the longest match that is sure to be found across two reads
@@ -24,35 +29,40 @@ type Wait struct {
 
 // wait blocks until the command ends, the shell exits, w says so or a terminal goes quiet.
 // prompted says that the program has just been started or typed at.
-func (s *Session) wait(ctx context.Context, w Wait, prompted bool) (matched bool) {
-	ctx, cancel := context.WithTimeout(ctx, w.For)
+func (r Reader) wait(call context.Context, w Wait, prompted bool) (matched bool) {
+	s, began := r.session, time.Now()
+	waiting, cancel := context.WithTimeout(call, w.For)
 	defer cancel()
-	began := time.Now()
-	var shown [2]int64
-	detached := s.detached
-	s.update(func() {
-		if shown = s.record.Shown; s.exitShown || w.Until != nil {
-			detached = nil
-		}
-	})
+	scanning, cancel := context.WithTimeout(call, w.For+lastScan)
+	defer cancel()
+
+	s.replying.Lock()
+	state, exitShown := s.entry.State(), s.exitShown[r.caller.Name]
+	s.replying.Unlock()
+	shown := state.Position(r.caller.Name)
 	scanned := shown
+	shellExited := s.shellExited
+	if exitShown || w.Until != nil {
+		shellExited = nil
+	}
 	for {
 		var more chan struct{}
+		var last time.Time
 		var quiet <-chan time.Time
-		over := closed(s.done) || ctx.Err() != nil
+		over := closed(s.done) || waiting.Err() != nil
 		if w.Until != nil || s.terminal != nil {
-			var last time.Time
-			more, last = s.watch()
-			switch {
-			case w.Until != nil:
-				if s.scan(ctx, w.Until, shown, &scanned) {
-					return true
-				}
-			case prompted && last.Before(began):
-				quiet = time.After(time.Until(began.Add(silentAfter)))
-			case s.output[Stdout].Total() > shown[Stdout]:
-				quiet = time.After(time.Until(last.Add(quietAfter)))
+			more, last = s.nextOutput()
+		}
+		switch {
+		case w.Until != nil:
+			if s.scan(scanning, w.Until, shown, &scanned) {
+				return true
 			}
+		case s.terminal == nil:
+		case prompted && last.Before(began):
+			quiet = time.After(time.Until(began.Add(silentAfter)))
+		case s.Output(Stdout).Total() > shown[Stdout]:
+			quiet = time.After(time.Until(last.Add(quietAfter)))
 		}
 		if over {
 			return false
@@ -60,43 +70,46 @@ func (s *Session) wait(ctx context.Context, w Wait, prompted bool) (matched bool
 		select {
 		case <-more:
 		case <-s.done:
-		case <-ctx.Done():
-		case <-detached:
+		case <-waiting.Done():
+		case <-shellExited:
 			return false
 		case <-quiet:
 			if !s.isEnding() {
 				return false
 			}
-			time.Sleep(linger) // it is being killed, and its end is the better reply
+			time.Sleep(quietAfter / 4) // it is being killed, and its end is the better reply
 		}
 	}
 }
 
-func (s *Session) isEnding() (ending bool) {
-	s.update(func() { ending = s.ending })
-	return ending
+func (s *Session) isEnding() bool {
+	record := s.Record()
+	return !record.Running || record.EndedBy != ""
 }
 
-// watch returns a channel that closes at the next output, and the time of the last.
-func (s *Session) watch() (more chan struct{}, last time.Time) {
-	s.update(func() {
-		if s.moreOutput == nil {
-			s.moreOutput = make(chan struct{})
-		}
-		more, last = s.moreOutput, s.lastOutput
-	})
-	return more, last
+// nextOutput returns a channel that closes at the next output, and the time of the last.
+func (s *Session) nextOutput() (more chan struct{}, last time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.moreOutput == nil {
+		s.moreOutput = make(chan struct{})
+	}
+	return s.moreOutput, s.lastOutput
 }
 
-// scan looks for the pattern in the output from scanned on, and moves scanned forward.
+// scan looks for the pattern in the output from scanned on, and moves scanned forward. It gives up when ctx ends.
 func (s *Session) scan(ctx context.Context, pattern *regexp.Regexp, shown [2]int64, scanned *[2]int64) bool {
-	for stream, buffer := range s.output {
-		for {
+	matches := func(text []byte) bool {
+		at, _ := match.First(ctx, pattern, text)
+		return at >= 0
+	}
+	for stream, buffer := range s.entry.Output {
+		for ctx.Err() == nil {
 			page, err := buffer.Page(scanned[stream], untilChunk)
 			if err != nil || len(page.Data) == 0 {
 				break
 			}
-			if pattern.Match(s.text(page.Data, page.Offset)) {
+			if matches(s.text(page.Data, page.Offset)) {
 				return true
 			}
 			if page.Dropped > 0 && page.Next == page.GapAt {
@@ -104,17 +117,17 @@ func (s *Session) scan(ctx context.Context, pattern *regexp.Regexp, shown [2]int
 				continue
 			}
 			scanned[stream] = page.Offset + int64(overlapStart(page.Data))
-			if len(page.Data) < untilChunk/2 || ctx.Err() != nil {
+			if len(page.Data) < untilChunk/2 {
 				break
 			}
 		}
 	}
 	// An unchanged screen was in the previous reply.
-	if s.terminal == nil || s.output[Stdout].Total() == shown[Stdout] {
+	if s.terminal == nil || s.Output(Stdout).Total() == shown[Stdout] {
 		return false
 	}
 	screen := s.terminal.Render()
-	return screen != "" && pattern.MatchString(screen)
+	return screen != "" && matches([]byte(screen))
 }
 
 // overlapStart is where the next scan begins: at a line's start if there is one near,

@@ -3,8 +3,14 @@
 package cli
 
 import (
+	"math"
+	"slices"
+	"sync"
+
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/policy"
+	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
 	"termux-mcp/server/tools"
 	"termux-mcp/session"
@@ -25,5 +31,53 @@ func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *sta
 		Spawner: box.Spawner, Shell: shell.Path, ShellFlags: shell.Flags, Dir: ring.Path, Warn: a.warn,
 		MaxRunning: int(d.MaxRunning), MaxSessions: int(d.MaxSessions),
 		MaxOutput: int64(d.MaxOutputBytes), MaxSpool: int64(d.MaxSpoolBytes),
+		Ended: func(record session.Record) { tools.LogEnd(box.Audit, record) },
+		Admit: func() error {
+			if box.Locked() {
+				return policy.ErrLocked
+			}
+			return nil
+		},
+		Remake: func() {
+			if err := ring.Restore(); err != nil {
+				a.warn(err)
+			}
+		},
 	})
+}
+
+// selection names running commands. An empty field matches all.
+type selection struct {
+	Kind string // of the ring: "daemon" or "stdio"
+	ID   string
+}
+
+// endCommands ends running commands, whether or not the process that started them lives, and returns those that it ended.
+func (a *app) endCommands(d device, which selection, cause session.Cause) []session.Record {
+	rings := d.state.Rings(which.Kind)
+	ended := make([][]session.Record, len(rings))
+	var ending sync.WaitGroup
+	for i, ring := range rings {
+		ending.Go(func() {
+			ended[i] = session.End(ring, which.ID, cause)
+			if slices.ContainsFunc(session.Records(ring, func(error) {}), func(r session.Record) bool { return r.Running }) {
+				d.state.Borrow(ring, func() { a.collectResults(d, ring) })
+			}
+		})
+	}
+	ending.Wait()
+	return slices.Concat(ended...)
+}
+
+// collectResults stores the results of a ring's finished commands, which lets their holders go.
+// It drops nothing: the ring's owner may have had higher limits than our settings.
+func (a *app) collectResults(d device, ring string) {
+	log := &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
+		token, _ := d.token() // one that cannot be read cannot be used either
+		return token
+	}}
+	session.Open(session.Options{
+		Dir: ring, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: a.warn,
+		Ended: func(record session.Record) { tools.LogEnd(log, record) },
+	}).Detach()
 }

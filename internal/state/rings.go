@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,35 +18,106 @@ import (
 const (
 	maxRings     = 64 // processes of one kind that share a state folder
 	announcement = "daemon"
+	borrowLimit  = 10 * time.Second
 )
 
 // Ring is a folder of sessions that this process holds until it ends.
 type Ring struct {
 	Path string
-	lock *os.File
+
+	mu        sync.Mutex
+	lock      *os.File // nil once released
+	announced []byte
 }
 
 // ClaimRing takes the first ring of a kind ("daemon" or "stdio") that no living process holds,
 // so a restart finds its sessions again and a second process gets its own.
 func (d Dir) ClaimRing(kind string) (*Ring, error) {
+	defer d.lockRings()()
 	for n := 1; n <= maxRings; n++ {
 		path := d.ringPath(kind, n)
-		if err := os.MkdirAll(path, 0o700); err != nil {
-			return nil, err
-		}
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		if err = own(f); err == nil {
+		lock, err := lockRing(path)
+		switch {
+		case err == nil:
 			os.Remove(filepath.Join(path, announcement)) // its writer is gone
-			return &Ring{Path: path, lock: f}, nil
-		}
-		if f.Close(); !errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, fmt.Errorf("cannot lock %s: %w", path, err)
+			return &Ring{Path: path, lock: lock}, nil
+		case !errors.Is(err, unix.EWOULDBLOCK):
+			return nil, fmt.Errorf("cannot claim %s: %w", path, err)
 		}
 	}
 	return nil, fmt.Errorf("%d %s processes already use the state folder %s", maxRings, kind, d)
+}
+
+// Rings lists the folders of the rings of a kind, or with an empty kind of all.
+func (d Dir) Rings(kind string) []string {
+	entries, _ := os.ReadDir(d.join("sessions"))
+	var paths []string
+	for _, entry := range entries {
+		if entry.IsDir() && strings.HasPrefix(entry.Name(), kind) {
+			paths = append(paths, filepath.Join(d.join("sessions"), entry.Name()))
+		}
+	}
+	return paths
+}
+
+// Borrow runs use if no process holds the ring. A process that starts meanwhile waits for it, and does not take another ring.
+func (d Dir) Borrow(ring string, use func()) {
+	defer d.lockRings()()
+	f, err := os.Open(ring)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	if !owned(f) {
+		use()
+	}
+}
+
+// lockRings lets one process at a time claim or borrow. It gives up on one that is frozen, or on a folder that cannot be locked.
+func (d Dir) lockRings() (unlock func()) {
+	f, err := os.Open(d.join("sessions"))
+	if err != nil {
+		return func() {}
+	}
+	deadline := time.Now().Add(borrowLimit)
+	for errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) && time.Now().Before(deadline) {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return func() { f.Close() }
+}
+
+func lockRing(path string) (*os.File, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := own(f); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Restore makes, locks and announces the ring again if someone has deleted it.
+func (r *Ring) Restore() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lock == nil {
+		return nil
+	}
+	held, _ := r.lock.Stat()
+	if now, err := os.Stat(r.Path); err != nil || !os.SameFile(held, now) {
+		lock, err := lockRing(r.Path)
+		if err != nil {
+			return fmt.Errorf("cannot claim %s again: %w", r.Path, err)
+		}
+		r.lock.Close()
+		r.lock = lock
+	}
+	return r.publish()
 }
 
 // own locks a ring's folder. It is flock because a record lock would be lost as soon as a
@@ -52,7 +125,8 @@ func (d Dir) ClaimRing(kind string) (*Ring, error) {
 func own(ring *os.File) (err error) {
 	// Someone who only looks holds it shared for a moment, and must not cost us the ring.
 	for range 100 {
-		if err = unix.Flock(int(ring.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) || owned(ring) {
+		err = unix.Flock(int(ring.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) || owned(ring) {
 			break
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -71,7 +145,12 @@ func (d Dir) ringPath(kind string, n int) string {
 }
 
 // Release lets another process claim the ring.
-func (r *Ring) Release() { r.lock.Close() }
+func (r *Ring) Release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lock.Close()
+	r.lock = nil
+}
 
 // Daemon is what a running daemon tells the other commands about itself.
 type Daemon struct {
@@ -91,7 +170,17 @@ func (r *Ring) Announce(daemon Daemon) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), data, 0o600)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.announced = data
+	return r.publish()
+}
+
+func (r *Ring) publish() error {
+	if r.announced == nil {
+		return nil
+	}
+	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), r.announced, 0o600)
 }
 
 // Daemons lists the processes that are serving from this state folder now. It waits up to a

@@ -19,7 +19,7 @@ const (
 )
 
 type executeArgs struct {
-	Command   string  `arg:"command"`
+	Command   string  `arg:"command" ref:"One or more lines for the shell"`
 	TimeoutMS float64 `arg:"timeout_ms?" doc:"Milliseconds until it is killed; default 30000"`
 }
 
@@ -28,11 +28,11 @@ func (a executeArgs) touches(b *Box) policy.Access {
 }
 
 type executeResult struct {
-	ExitCode  *int   `json:"exit_code,omitempty"`
-	Stdout    string `json:"stdout,omitempty"`
-	Stderr    string `json:"stderr,omitempty"`
-	TimedOut  bool   `json:"timed_out,omitempty"`
-	SessionID string `json:"session_id,omitempty"`
+	ExitCode  *int   `json:"exit_code,omitempty" doc:"The shell's; 128+n after signal n"`
+	Stdout    string `json:"stdout,omitempty" doc:"Up to 50,000 characters, from both ends"`
+	Stderr    string `json:"stderr,omitempty" doc:"The same"`
+	TimedOut  bool   `json:"timed_out,omitempty" doc:"It was killed at timeout_ms"`
+	SessionID string `json:"session_id,omitempty" doc:"If it runs on or its output was cut"`
 	extras
 	logged commandResult
 }
@@ -45,7 +45,7 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	}
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
 	// The wait may begin with one for a place, and ends with the time that a kill takes.
-	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout},
+	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout}, nil,
 		session.Patience{ForPlace: timeout, InAll: 2*timeout + 10*time.Second},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
 	r := newCommandResult(reply)

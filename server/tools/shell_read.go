@@ -4,20 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/policy"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
 
-const (
-	maxPageBytes     = 1 << 20
-	maxListedCommand = 200
-)
+const maxPageBytes = 1 << 20
 
 type outputArgs struct {
 	sessionArg
@@ -27,138 +22,102 @@ type outputArgs struct {
 	Search string `arg:"search?" doc:"Regex; gives matching lines with their offsets"`
 }
 
+func (a outputArgs) touches(b *Box) policy.Access {
+	return policy.Access{Session: a.SessionID, Memory: 4 * int64(a.length(b))}
+}
+
+func (a outputArgs) length(b *Box) int {
+	return min(cmp.Or(a.Length, int(b.Settings.TruncLimit)), maxPageBytes)
+}
+
 type outputResult struct {
-	Data         string `json:"data" text:"-"`
-	Offset       int64  `json:"offset"`
-	Length       int    `json:"length"`
-	NextOffset   int64  `json:"next_offset"`
-	TotalBytes   int64  `json:"total_bytes"`
-	EOF          bool   `json:"eof" text:"always"`
-	DroppedBytes int64  `json:"dropped_bytes"`
-	Running      bool   `json:"running"`
-	CutOff       bool   `json:"cut_off,omitempty"`
+	Data         string `json:"data" text:"-" doc:"The raw bytes, or with search the matching lines"`
+	Offset       int64  `json:"offset" doc:"Of the first byte"`
+	Length       int    `json:"length" doc:"Bytes in data"`
+	NextOffset   int64  `json:"next_offset" doc:"Where the next page starts"`
+	TotalBytes   int64  `json:"total_bytes" doc:"All that was written to the stream"`
+	EOF          bool   `json:"eof" text:"always" doc:"The command has ended, and nothing follows"`
+	DroppedBytes int64  `json:"dropped_bytes" doc:"Bytes of the stream that were not kept"`
+	Running      bool   `json:"running" doc:"More may come"`
+	CutOff       bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
+	ExitCode     *int   `json:"exit_code,omitempty" doc:"With eof"`
 	extras
 }
 
 func (r *outputResult) payload() string { return r.Data }
 
+var streamNames = map[string]session.Stream{"": session.Stdout, "stdout": session.Stdout, "stderr": session.Stderr}
+
 func (b *Box) readOutput(ctx context.Context, a outputArgs) (r outputResult, err error) {
-	stream, known := map[string]session.Stream{"": session.Stdout, "stdout": session.Stdout, "stderr": session.Stderr}[strings.ToLower(a.Stream)]
+	stream, known := streamNames[strings.ToLower(a.Stream)]
 	if !known {
 		return r, fmt.Errorf("stream must be stdout or stderr, not %.20q", a.Stream)
 	}
 	if err := notNegative("length", a.Length); err != nil {
 		return r, err
 	}
+	length := capped(ctx, a.length(b))
+	read := func(buffer *spool.Buffer, offset int64) (spool.Page, error) { return buffer.Page(offset, length) }
+	searching, cancel := b.withinWait(ctx)
+	defer cancel()
+	if a.Search != "" {
+		pattern, err := outputPattern("search", a.Search)
+		if err != nil {
+			return r, err
+		}
+		read = func(buffer *spool.Buffer, offset int64) (spool.Page, error) {
+			return buffer.Search(searching, pattern, offset, length)
+		}
+	}
 	s, err := b.Sessions.Get(a.SessionID)
 	if err != nil {
 		return r, err
 	}
 	record := s.Record()
-	page, err := b.page(ctx, s.Output(stream), a)
-	r = outputResult{
+	page, err := read(s.Output(stream), a.Offset)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return r, err
+	}
+	r = newOutputResult(record, page)
+	switch {
+	case searching.Err() != nil && page.Next < page.Total:
+		r.note("The search ran out of time; go on from next_offset, or use a simpler pattern.")
+	case a.Search != "" && r.Data == "":
+		r.note("No line matched.")
+	case a.Search == "" && r.ExitCode != nil:
+		s.MarkRead()
+	}
+	// An empty page at the end of a stream that has output is no news.
+	if r.Data == "" && (a.Search != "" || page.Total == 0) {
+		other := session.Stdout + session.Stderr - stream
+		if found, _ := read(s.Output(other), 0); len(found.Data) > 0 && a.Search != "" {
+			r.note("There are matches in stream=%s.", other)
+		} else if len(found.Data) > 0 {
+			r.note("There are %d bytes in stream=%s.", found.Total, other)
+		}
+	}
+	return r, nil
+}
+
+func newOutputResult(record session.Record, page spool.Page) outputResult {
+	r := outputResult{
 		Data: string(page.Data), Offset: page.Offset, Length: len(page.Data), NextOffset: page.Next, TotalBytes: page.Total,
 		EOF: page.EOF, DroppedBytes: page.Dropped, Running: record.Running && !page.EOF, CutOff: record.CutOff(),
 	}
-	if a.Search != "" && r.Data == "" {
-		r.note("No line matched.")
-	}
-	if page.Dropped > 0 && page.Next >= page.GapAt && page.Offset <= page.GapAt+page.Dropped+utf8.UTFMax {
-		r.note("Bytes %d to %d were not kept: the output passed MCP_MAX_OUTPUT_BYTES, or the disk was full.", page.GapAt, page.GapAt+page.Dropped)
+	gapEnd := page.GapAt + page.Dropped
+	if page.Dropped > 0 && page.Next >= page.GapAt && page.Offset <= gapEnd+utf8.UTFMax {
+		why := "the output passed MCP_MAX_OUTPUT_BYTES or MCP_MAX_SPOOL_BYTES, or the disk was full"
+		if page.Deleted {
+			why = "their file in the state folder was deleted"
+		}
+		r.note("Bytes %d to %d were not kept: %s.", page.GapAt, gapEnd, why)
 	}
 	if !utf8.Valid(page.Data) {
 		r.note("Bytes that are not UTF-8 show as U+FFFD.")
 	}
 	if page.EOF {
+		r.ExitCode = record.ExitCode
 		r.noteEnd(record)
 	}
-	return r, err
-}
-
-func (b *Box) page(ctx context.Context, buffer *spool.Buffer, a outputArgs) (spool.Page, error) {
-	length := min(cmp.Or(a.Length, int(b.Settings.TruncLimit)), maxPageBytes)
-	if a.Search == "" {
-		return buffer.Page(a.Offset, length)
-	}
-	pattern, err := compile("search", a.Search)
-	if err != nil {
-		return spool.Page{}, err
-	}
-	ctx, cancel := b.withinWait(ctx)
-	defer cancel()
-	return buffer.Search(ctx, pattern, a.Offset, length)
-}
-
-type listSessionsArgs struct {
-	touchesNothing
-	RunningOnly bool `arg:"running_only?"`
-}
-
-type sessionEntry struct {
-	SessionID        string `json:"session_id"`
-	Running          bool   `json:"running"`
-	ExitCode         *int   `json:"exit_code,omitempty"`
-	TimedOut         bool   `json:"timed_out,omitempty"`
-	CutOff           bool   `json:"cut_off,omitempty"`
-	Pty              bool   `json:"pty,omitempty"`
-	Started          string `json:"started"`
-	StdoutTotalBytes int64  `json:"stdout_total_bytes"`
-	StderrTotalBytes int64  `json:"stderr_total_bytes"`
-	Cwd              string `json:"cwd"`
-	Command          string `json:"command"`
-}
-
-type sessionsResult struct {
-	Count    int            `json:"count" text:"always"`
-	Sessions []sessionEntry `json:"sessions" text:"-"`
-}
-
-func (r *sessionsResult) payload() string { return rows(r.Sessions) }
-
-func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResult, error) {
-	entries := []sessionEntry{}
-	for _, s := range b.Sessions.List() {
-		if a.RunningOnly && !s.Running {
-			continue
-		}
-		entries = append(entries, sessionEntry{
-			SessionID: s.ID, Running: s.Running, ExitCode: s.ExitCode, TimedOut: s.EndedBy == session.TimedOut, CutOff: s.CutOff(),
-			Pty: s.Terminal, Started: b.when(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
-			StdoutTotalBytes: s.Bytes[session.Stdout], StderrTotalBytes: s.Bytes[session.Stderr],
-		})
-	}
-	return sessionsResult{len(entries), entries}, nil
-}
-
-type envArgs struct {
-	touchesNothing
-	Filter string `arg:"filter?" doc:"Part of the name"`
-}
-
-type envResult struct {
-	Count int               `json:"count" text:"always"`
-	Env   map[string]string `json:"env" text:"-"`
-}
-
-func (r *envResult) payload() string {
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
-		lines = append(lines, oneLine(name)+"="+oneLine(r.Env[name]))
-	}
-	return joinLines(lines...)
-}
-
-func (b *Box) getEnv(_ context.Context, a envArgs) (envResult, error) {
-	env := map[string]string{}
-	for _, pair := range b.Spawner.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		has := func(part string) bool { return strings.Contains(strings.ToUpper(name), strings.ToUpper(part)) }
-		if !bool(b.Settings.ShowSecrets) && slices.ContainsFunc([]string{"SECRET", "PASSWORD", "TOKEN", "KEY", "CREDENTIAL"}, has) {
-			value = "***"
-		}
-		if has(a.Filter) {
-			env[name] = value
-		}
-	}
-	return envResult{len(env), env}, nil
+	return r
 }

@@ -2,33 +2,37 @@ package tools
 
 import (
 	"fmt"
+	"time"
 
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
 
+const exitNotFound = 127
+
 type commandResult struct {
-	ExitCode         *int   `json:"exit_code,omitempty"`
-	Signal           string `json:"signal,omitempty"`
-	TimedOut         bool   `json:"timed_out"`
-	Running          bool   `json:"running"`
-	CutOff           bool   `json:"cut_off,omitempty"`
-	SessionID        string `json:"session_id,omitempty"`
-	Stdout           string `json:"stdout" text:"-"`
-	Stderr           string `json:"stderr" text:"-"`
-	StdoutTruncated  bool   `json:"stdout_truncated" text:"-"`
-	StderrTruncated  bool   `json:"stderr_truncated" text:"-"`
-	StdoutTotalBytes int64  `json:"stdout_total_bytes"`
-	StderrTotalBytes int64  `json:"stderr_total_bytes"`
-	Screen           string `json:"screen,omitempty" text:"-"`
+	ExitCode         *int   `json:"exit_code,omitempty" doc:"The shell's, once it has exited; 128+n after signal n"`
+	Signal           string `json:"signal,omitempty" doc:"The signal that ended the shell"`
+	TimedOut         bool   `json:"timed_out" doc:"It was killed at its timeout"`
+	Running          bool   `json:"running" doc:"The shell runs, or a child that holds its output"`
+	CutOff           bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
+	SessionID        string `json:"session_id,omitempty" doc:"If it runs on, or read_output has more"`
+	ElapsedSeconds   *int   `json:"elapsed_seconds,omitempty" doc:"Since it started, while it runs"`
+	Stdout           string `json:"stdout" text:"-" doc:"Since this client's previous reply, as readable text"`
+	Stderr           string `json:"stderr" text:"-" doc:"The same"`
+	StdoutTruncated  bool   `json:"stdout_truncated" text:"-" doc:"The middle is left out"`
+	StderrTruncated  bool   `json:"stderr_truncated" text:"-" doc:"The same"`
+	StdoutTotalBytes int64  `json:"stdout_total_bytes" doc:"All that it has written"`
+	StderrTotalBytes int64  `json:"stderr_total_bytes" doc:"The same"`
+	Screen           string `json:"screen,omitempty" text:"-" doc:"What a full-screen program shows"`
 	extras
 }
 
 type waitResult struct {
 	commandResult
-	StdoutOffset int64 `json:"stdout_offset"`
-	StderrOffset int64 `json:"stderr_offset"`
+	StdoutOffset int64 `json:"stdout_offset" doc:"Where this reply's part starts in the raw stream"`
+	StderrOffset int64 `json:"stderr_offset" doc:"The same"`
 }
 
 func newCommandResult(reply session.Reply) commandResult {
@@ -42,7 +46,16 @@ func newCommandResult(reply session.Reply) commandResult {
 	if reply.Kept {
 		r.SessionID = reply.ID
 	}
+	if reply.Running {
+		r.ElapsedSeconds = new(int(time.Since(reply.Started).Seconds()))
+	}
 	r.noteEnd(reply.Record)
+	if reply.Detached {
+		r.note("termux-mcp is restarting. The command runs on; call wait_session in a moment.")
+	}
+	if reply.ExitCode != nil && *reply.ExitCode == exitNotFound && reply.Path != "" {
+		r.note("Exit code 127 usually means that a program was not found; PATH was %s.", oneLine(reply.Path))
+	}
 	if reply.ForeignKill {
 		r.note("termux-mcp did not send this SIGKILL. Android kills processes when memory is short, and from Android 12 " +
 			"when apps run more than 32 in all (the phantom process limit); `termux-mcp doctor` shows how to lift that.")
@@ -53,16 +66,34 @@ func newCommandResult(reply session.Reply) commandResult {
 	return r
 }
 
+func (r *commandResult) noteUnmatched(w session.Wait, reply session.Reply) {
+	if w.Until != nil && !reply.Matched && !reply.Detached {
+		r.note("The new output did not match `until`.")
+	}
+}
+
+var endNotes = map[session.Cause]string{
+	session.Cancelled:     "The command was killed because its call was cancelled.",
+	session.Stopped:       "The command was cut off: termux-mcp was stopped while it ran.",
+	session.Restarted:     "The command was cut off: termux-mcp restarted, which ends a command on a terminal or a full disk.",
+	session.Locked:        "The command was cut off: the owner locked termux-mcp. Ask before you run it again.",
+	session.KilledByOwner: "The command was cut off: the owner killed it. Ask before you run it again.",
+}
+
 // noteEnd says why a command did not run to its own end.
 func (e *extras) noteEnd(record session.Record) {
-	switch record.EndedBy {
-	case session.Stopped:
-		e.note("The command was cut off: termux-mcp was stopped while it ran.")
-	case session.Lost:
-		e.note("The command was cut off: termux-mcp was killed while it ran, so its later output and its end are unknown. "+
-			"Its processes (session %d) may have lived on.", record.Pid)
-	case session.Cancelled:
-		e.note("The command was killed because its call was cancelled.")
+	switch lost := record.EndedBy == session.Lost; {
+	case lost && record.Terminal:
+		e.note("The command was cut off: termux-mcp was killed, which ends a command on a terminal.")
+	case lost && record.ExitCode != nil:
+		e.note("The output may be cut off: the shell exited while termux-mcp was not running, and what kept its last output was killed.")
+	case lost:
+		e.note("The command was cut off: termux-mcp was killed along with the command's parent, so its later output and its end "+
+			"are unknown. Its processes (session %d) may have lived on.", record.Pid)
+	case record.EndedBy != "":
+		e.note("%s", endNotes[record.EndedBy])
+	case !record.Running && record.ExitCode == nil && record.ID != "":
+		e.note("The exit code is unknown: the command's parent was killed. On Android, see `termux-mcp doctor`.")
 	}
 	if record.Escaped {
 		e.note("A process that left the command's session, or belongs to another user, was not ended.")
@@ -81,7 +112,8 @@ func streamText(id string, stream session.Stream, e spool.Excerpt) string {
 	if e.Dropped > 0 {
 		lost = fmt.Sprintf(", of which %d were not kept", e.Dropped)
 	}
-	return joinLines(e.Head, fmt.Sprintf("[%d bytes omitted%s: read_output session_id=%s%s offset=%d]\n", e.Omitted, lost, id, which, e.OmittedAt), e.Tail)
+	middle := fmt.Sprintf("[%d bytes omitted%s: read_output session_id=%s%s offset=%d]\n", e.Omitted, lost, id, which, e.OmittedAt)
+	return joinLines(e.Head, middle, e.Tail)
 }
 
 func (r *commandResult) payload() string {
@@ -115,10 +147,20 @@ func (r commandResult) log(entry *audit.Entry) {
 	}
 }
 
+// LogEnd gives a command that outlasted its call a line of its own in the log.
+func LogEnd(log *audit.Log, record session.Record) {
+	entry := audit.Entry{
+		Time: record.Started, Client: record.Client, Peer: "background", Tool: "run_command", Command: record.Command, Path: record.Dir,
+	}
+	newCommandResult(session.Reply{Record: record, Kept: true}).log(&entry)
+	log.Add(entry)
+}
+
 func (b *Box) sessionSteps() []nextStep {
 	return []nextStep{
 		{session.ErrUnknown, "list_sessions shows the ids."},
-		{session.ErrEvicted, fmt.Sprintf("The last %d finished sessions are kept (MCP_MAX_SESSIONS, MCP_MAX_SPOOL_BYTES); list_sessions shows them.", b.Settings.MaxSessions)},
+		{session.ErrEvicted, fmt.Sprintf("The last %d finished sessions are kept (MCP_MAX_SESSIONS, MCP_MAX_SPOOL_BYTES); "+
+			"list_sessions shows them.", b.Settings.MaxSessions)},
 		{session.ErrBusy, "Wait for one, or end one with kill_session; list_sessions shows them. The limit is MCP_MAX_RUNNING."},
 		{session.ErrNoTerminal, "Run the command with pty=true to type into it."},
 		{session.ErrFinished, "wait_session gives its result."},

@@ -3,8 +3,8 @@
 package spool
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 )
@@ -33,6 +33,7 @@ type Buffer struct {
 	writer   *os.File // of the head, while the stream is open and on disk
 	durable  bool     // even a small head belongs on disk
 	closed   bool
+	deleted  bool // someone else removed its files
 	reserved int64
 }
 
@@ -46,31 +47,12 @@ type part struct {
 // New returns an empty buffer. It touches the disk only when it has to.
 func New(opts Options) *Buffer { return &Buffer{opts: opts} }
 
-// Load opens what an earlier process left of a stream of total bytes, and returns the disk
-// space that it takes. Whatever is missing reads as a gap.
-func Load(opts Options, total int64) (*Buffer, int64) {
-	b := &Buffer{opts: opts, head: existing(opts.Path), tail: existing(opts.Path + ".tail"), closed: true}
-	b.reserved = b.head.size + b.tail.size
-	if total < b.reserved {
-		b.tail = part{} // killed before the total was recorded, so the tail's place is unknown
-	}
-	b.total = max(total, b.head.size)
-	return b, b.reserved
-}
-
-func existing(path string) part {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		return part{path: path, size: info.Size()}
-	}
-	return part{}
-}
-
 // Append adds output. It cannot fail: what finds no room goes into the gap.
 func (b *Buffer) Append(p []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.head.size == b.total {
-		n := b.extendHead(p[:min(int64(len(p)), b.opts.Limit-b.head.size)])
+		n := b.extendHead(p[:min(int64(len(p)), max(0, b.opts.Limit-b.head.size))])
 		b.head.size += int64(n)
 		b.total += int64(n)
 		p = p[n:]
@@ -87,19 +69,49 @@ func (b *Buffer) Append(p []byte) {
 	b.tail.size = int64(min(len(b.tail.mem), tailLimit))
 }
 
+// Splice moves what waits in a pipe straight to the head's file, so that each byte is in one or the
+// other whenever this process is killed. Where it cannot, the caller reads the pipe and uses Append.
+func (b *Buffer) Splice(pipe int) (moved bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	size := min(unread(pipe), b.opts.Limit-b.head.size)
+	if size <= 0 || b.head.size != b.total {
+		return false
+	}
+	b.openHead()
+	if b.writer == nil || !b.reserve(size) {
+		return false
+	}
+	n := splice(pipe, b.writer, size)
+	b.reserve(n - size)
+	b.head.size += n
+	b.total += n
+	return n > 0
+}
+
 func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }
 
 // extendHead returns how much of p it kept.
 func (b *Buffer) extendHead(p []byte) int {
-	if b.writer == nil && (b.durable || len(b.head.mem)+len(p) > memoryLimit) {
-		b.writer = b.spill(&b.head, b.opts.Path)
+	if b.durable || len(b.head.mem)+len(p) > memoryLimit {
+		b.openHead()
 	}
-	if b.writer == nil {
-		p = p[:min(len(p), memoryLimit-len(b.head.mem))]
-		b.head.mem = append(b.head.mem, p...)
-		return len(p)
+	if b.head.path != "" {
+		if n := b.writeHead(p); n > 0 || b.head.size > 0 {
+			return n
+		}
+		// The disk had room for the file's name only, and the start of the output matters too much to lose.
+		b.closeWriter()
+		os.Remove(b.head.path)
+		b.head.path = ""
 	}
-	if !b.reserve(int64(len(p))) {
+	p = p[:min(len(p), memoryLimit-len(b.head.mem))]
+	b.head.mem = append(b.head.mem, p...)
+	return len(p)
+}
+
+func (b *Buffer) writeHead(p []byte) int {
+	if b.writer == nil || !b.reserve(int64(len(p))) {
 		return 0
 	}
 	n, _ := b.writer.Write(p) // a short write is a full disk, and starts the tail
@@ -115,76 +127,18 @@ func (b *Buffer) reserve(n int64) bool {
 	return ok
 }
 
-// spill moves a part to a file, which it leaves open. Without room it returns nil,
-// and the part stays in memory.
-func (b *Buffer) spill(p *part, path string) *os.File {
-	if !b.reserve(p.size) {
-		return nil
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		if _, err = f.Write(last(p.mem, int(p.size))); err == nil {
-			p.mem, p.path = nil, path
-			return f
-		}
-		f.Close()
-		os.Remove(path)
-	}
-	b.reserve(-p.size)
-	return nil
-}
-
-// Save puts the stream on disk, from now on, so that it outlives this process.
-// The tail moves too once the stream is closed.
-func (b *Buffer) Save() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.durable = true
-	if len(b.head.mem) > 0 {
-		b.writer = b.spill(&b.head, b.opts.Path)
-	}
-	if !b.closed {
-		return
-	}
-	b.closeWriter()
-	if len(b.tail.mem) > 0 {
-		b.writer = b.spill(&b.tail, b.opts.Path+".tail")
-		b.closeWriter()
-	}
-}
-
-// Close ends the stream. It can still be read.
-func (b *Buffer) Close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.closed = true
-	b.closeWriter()
-}
-
-func (b *Buffer) closeWriter() {
-	if b.writer != nil {
-		b.writer.Close()
-		b.writer = nil
-	}
-}
-
-// Remove deletes the files of a closed stream.
-func (b *Buffer) Remove() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.reserved > 0 || b.head.path != "" {
-		os.Remove(b.opts.Path)
-		os.Remove(b.opts.Path + ".tail")
-		b.reserve(-b.reserved)
-	}
-	b.head, b.tail = part{}, part{}
-}
-
 // Total is the number of bytes that the command has written, kept or not.
 func (b *Buffer) Total() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.total
+}
+
+// Overflowed reports whether some output is not in the head's file, so that the file's size is not the total.
+func (b *Buffer) Overflowed() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.head.size < b.total || len(b.head.mem) > 0
 }
 
 // gap is the range of bytes that were not kept.
@@ -201,16 +155,15 @@ func (b *Buffer) read(from, to int64) (data []byte, start int64, err error) {
 	}
 	data = make([]byte, max(0, min(to, b.total)-from))
 	n := max(0, min(int64(len(data)), gapFrom-from))
-	if err = b.head.readAt(data[:n], from); err == nil {
-		err = b.tail.readAt(data[n:], from+n-gapTo)
-	}
+	err = errors.Join(b.head.readAt(b.writer, data[:n], from), b.tail.readAt(nil, data[n:], from+n-gapTo))
 	if err != nil {
 		return nil, from, fmt.Errorf("cannot read the stored output: %w", err)
 	}
 	return data, from, nil
 }
 
-func (p *part) readAt(data []byte, offset int64) error {
+// readAt uses the part's file f if that is open, which works even after it was deleted.
+func (p *part) readAt(f *os.File, data []byte, offset int64) (err error) {
 	if len(data) == 0 {
 		return nil
 	}
@@ -218,11 +171,13 @@ func (p *part) readAt(data []byte, offset int64) error {
 		copy(data, last(p.mem, int(p.size))[offset:])
 		return nil
 	}
-	f, err := os.Open(p.path)
-	if err != nil {
-		return err
+	if f == nil {
+		f, err = os.Open(p.path)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
 	}
-	defer f.Close()
-	_, err = io.ReadFull(io.NewSectionReader(f, offset, int64(len(data))), data)
+	_, err = f.ReadAt(data, offset)
 	return err
 }

@@ -33,6 +33,7 @@ type Excerpt struct {
 func (b *Buffer) Excerpt(from int64, cut Cut, show func(raw []byte, offset int64) []byte) (Excerpt, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.noticeDeletion()
 	from = min(from, b.total)
 	e := Excerpt{Offset: from, Next: b.total, Total: b.total}
 	gapFrom, gapTo := b.gap()

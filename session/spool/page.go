@@ -9,6 +9,7 @@ import (
 
 	"termux-mcp/internal/base/chars"
 	"termux-mcp/session/escape"
+	"termux-mcp/session/internal/match"
 )
 
 // Page is a piece of a stream.
@@ -19,6 +20,7 @@ type Page struct {
 	Total   int64
 	Dropped int64 // the size of the stream's gap
 	GapAt   int64 // and where that starts
+	Deleted bool  // the gap is because someone deleted the files
 	EOF     bool  // the stream is closed, and nothing follows
 }
 
@@ -27,6 +29,7 @@ type Page struct {
 func (b *Buffer) Page(offset int64, length int) (Page, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.noticeDeletion()
 	if offset < 0 {
 		offset = max(0, b.total+offset)
 	}
@@ -43,11 +46,11 @@ func (b *Buffer) Page(offset int64, length int) (Page, error) {
 		return Page{}, err
 	}
 	at := int(offset - start)
-	from := charStart(data, at)
+	from := chars.Start(data, at)
 	if pastGap && offset == gapTo {
 		from = orphans(data)
 	}
-	to := charStart(data, max(from, min(len(data), at+length)))
+	to := chars.Start(data, max(from, min(len(data), at+length)))
 	if to == from {
 		_, size := utf8.DecodeRune(data[from:])
 		to += size
@@ -58,17 +61,8 @@ func (b *Buffer) Page(offset int64, length int) (Page, error) {
 	next := start + int64(to)
 	return Page{
 		Data: data[from:to], Offset: start + int64(from), Next: next, Total: b.total,
-		Dropped: gapTo - gapFrom, GapAt: gapFrom, EOF: b.closed && next == b.total,
+		Dropped: gapTo - gapFrom, GapAt: gapFrom, Deleted: b.deleted, EOF: b.closed && next == b.total,
 	}, nil
-}
-
-// charStart moves i back to the start of the character that it lies inside, if any.
-func charStart(data []byte, i int) int {
-	start := chars.Whole(data[:i])
-	if _, size := utf8.DecodeRune(data[start:]); start+size > i {
-		return start
-	}
-	return i
 }
 
 // orphans counts the leading bytes of data that belong to a character before it.
@@ -103,31 +97,34 @@ func (b *Buffer) Search(ctx context.Context, pattern *regexp.Regexp, offset int6
 			chunk = chunk[:i+1]
 		}
 		offset = page.Offset
-		full := false
+		stopped := false
 		for raw := range bytes.Lines(chunk) {
 			line := bytes.TrimRight(escape.Clean(raw, false), "\r\n")
-			if at := pattern.FindIndex(line); at != nil {
-				entry := searchEntry(line, offset, at[0])
-				if full = len(found) > 0 && len(found)+len(entry) > length; full {
-					break
-				}
-				found = append(found, entry...)
+			var entry []byte
+			at, err := match.First(ctx, pattern, line)
+			if at >= 0 {
+				entry = searchEntry(line, offset, at)
 			}
+			stopped = err != nil || at >= 0 && len(found) > 0 && len(found)+len(entry) > length
+			if stopped {
+				break
+			}
+			found = append(found, entry...)
 			offset += int64(len(raw))
 		}
-		if full || atEnd || ctx.Err() != nil {
-			page.Data, page.Offset, page.Next, page.EOF = found, first, offset, page.EOF && !full
+		if stopped || atEnd {
+			page.Data, page.Offset, page.Next, page.EOF = found, first, offset, page.EOF && !stopped
 			return page, nil
 		}
 	}
 }
 
 // searchEntry shows a matching line, or of a long one the part around the match.
-func searchEntry(line []byte, offset int64, match int) []byte {
+func searchEntry(line []byte, offset int64, at int) []byte {
 	if len(line) <= searchWindow {
 		return fmt.Appendf(nil, "%d: %s\n", offset, line)
 	}
-	from := charStart(line, max(0, match-searchWindow/4))
-	to := charStart(line, min(len(line), from+searchWindow))
+	from := chars.Start(line, max(0, at-searchWindow/4))
+	to := chars.Start(line, min(len(line), from+searchWindow))
 	return fmt.Appendf(nil, "%d: %s [line cut]\n", offset+int64(from), line[from:to])
 }

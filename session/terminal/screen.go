@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/vt"
 
@@ -16,8 +17,11 @@ import (
 // maxDrawings bounds the record of visits to the alternate screen. Older ones read as text.
 const maxDrawings = 256
 
-// Screen follows a terminal's output. An emulator takes megabytes, so there is one only
-// while a program uses the alternate screen.
+// keepSpare is how long an emulator is kept for the next visit to the alternate screen.
+const keepSpare = time.Second
+
+// Screen follows a terminal's output. An emulator takes megabytes, and milliseconds to make,
+// so there is one only while a program uses the alternate screen and for a moment after.
 type Screen struct {
 	answer func([]byte) // replies to a program's query
 
@@ -27,6 +31,8 @@ type Screen struct {
 	application bool   // cursor keys are in application mode
 	drawings    []span // the output that went to the alternate screen
 	emulator    *vt.Emulator
+	spare       *vt.Emulator
+	spareTimer  *time.Timer
 	frozen      string // the screen that the program died on
 }
 
@@ -62,7 +68,7 @@ func (s *Screen) Feed(data []byte) {
 		case switched && !alternate && s.emulator != nil:
 			s.stopEmulator()
 			s.drawings[len(s.drawings)-1].to = s.offset + int64(i+n)
-		case s.emulator != nil && absurd(seq):
+		case s.emulator != nil && endless(seq):
 			s.draw(data[drawn:i])
 			drawn = i + n
 		}
@@ -102,13 +108,18 @@ func (s *Screen) observe(seq string) (alternate, switched bool) {
 	return false, false
 }
 
-// absurd spots a sequence that repeats a character, a tab or an erasure a thousand times or
+// endless spots a sequence that repeats a character, a tab or an erasure a thousand times or
 // more. The emulator would count all the way, and stall the session.
-func absurd(seq string) bool {
+func endless(seq string) bool {
 	return strings.HasPrefix(seq, "\x1b[") && len(seq) > len("\x1b[999b") && strings.ContainsAny(seq[len(seq)-1:], "bIZX")
 }
 
 func (s *Screen) startEmulator() {
+	if s.spare != nil {
+		s.emulator, s.spare = s.spare, nil
+		s.draw([]byte("\x18\x1bc")) // cancel any sequence under way, and reset
+		return
+	}
 	emulator := vt.NewEmulator(columns, rows)
 	emulator.SetScrollbackSize(1)
 	s.emulator = emulator
@@ -126,11 +137,24 @@ func (s *Screen) startEmulator() {
 }
 
 func (s *Screen) stopEmulator() {
+	s.emulator, s.spare = nil, s.emulator
+	if s.spareTimer == nil {
+		s.spareTimer = time.AfterFunc(keepSpare, s.dropSpare)
+	}
+	s.spareTimer.Reset(keepSpare)
+}
+
+func (s *Screen) dropSpare() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare == nil {
+		return
+	}
 	// Closing the pipe ends the reader; the emulator's own Close would race with it.
-	if pipe, ok := s.emulator.InputPipe().(io.Closer); ok {
+	if pipe, ok := s.spare.InputPipe().(io.Closer); ok {
 		pipe.Close()
 	}
-	s.emulator = nil
+	s.spare = nil
 }
 
 func (s *Screen) draw(data []byte) {
@@ -140,6 +164,7 @@ func (s *Screen) draw(data []byte) {
 }
 
 func (s *Screen) freeze() {
+	defer s.dropSpare()
 	text := s.Render()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -85,7 +85,8 @@ func (t *Terminal) CheckText(text string) error {
 	})
 	for line := range bytes.FieldsFuncSeq([]byte(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if canonical && len(line) > maxLine {
-			return fmt.Errorf("a terminal takes lines of at most %d bytes, and this text has one of %d; nothing was typed. Put it in a file instead", maxLine, len(line))
+			return fmt.Errorf("a terminal takes lines of at most %d bytes, and this text has one of %d; nothing was typed. "+
+				"Put it in a file instead", maxLine, len(line))
 		}
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -32,19 +31,8 @@ type Spec struct {
 	Dir      string
 	Env      []string    // KEY=value pairs laid over the Spawner's
 	Files    [3]*os.File // stdin, stdout and stderr; nil is /dev/null
+	Extra    []uintptr   // descriptors 3 and up
 	Terminal bool        // stdin becomes the controlling terminal
-}
-
-// Process is a started program, the leader of its own process session.
-type Process struct {
-	Pid    int
-	reaped atomic.Bool
-}
-
-// Exit is how a program ended. Death by a signal has the Code 128+n, as in a shell.
-type Exit struct {
-	Code   int
-	Signal syscall.Signal
 }
 
 // Getenv returns the value of key in a list of KEY=value pairs.
@@ -103,7 +91,8 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 	var fds [3]uintptr
 	for i, f := range spec.Files {
 		if f == nil {
-			if f, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {
+			f, err = os.OpenFile(os.DevNull, os.O_RDWR, 0)
+			if err != nil {
 				return nil, err
 			}
 			defer f.Close()
@@ -113,7 +102,7 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 	pid, err := syscall.ForkExec(launch.path, launch.argv, &syscall.ProcAttr{
 		Dir:   spec.Dir,
 		Env:   Setenv(s.Env, slices.Concat(spec.Env, launch.env)...),
-		Files: fds[:],
+		Files: append(fds[:], spec.Extra...),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal},
 	})
 	runtime.KeepAlive(spec.Files)
@@ -121,37 +110,4 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 		return nil, fmt.Errorf("cannot start %s: %w", path, err)
 	}
 	return &Process{Pid: pid}, nil
-}
-
-// Wait blocks until the program itself has ended; its children may live on. Call it once.
-func (p *Process) Wait() Exit {
-	defer p.reaped.Store(true)
-	var status syscall.WaitStatus
-	for {
-		_, err := syscall.Wait4(p.Pid, &status, 0, nil)
-		switch {
-		case errors.Is(err, syscall.EINTR):
-		case err != nil:
-			return Exit{Code: -1}
-		case status.Signaled():
-			return Exit{Code: 128 + int(status.Signal()), Signal: status.Signal()}
-		default:
-			return Exit{Code: status.ExitStatus()}
-		}
-	}
-}
-
-// Signal sends sig to every process group in the program's session and reports whether
-// there was one. Signal 0 only asks.
-func (p *Process) Signal(sig syscall.Signal) bool {
-	// The kernel reuses an id only once its session is empty, so a process that has the
-	// reaped leader's id is a stranger, and so is its session.
-	if p.reaped.Load() && syscall.Kill(p.Pid, 0) == nil {
-		return false
-	}
-	groups := sessionGroups(p.Pid)
-	for _, group := range groups {
-		_ = syscall.Kill(-group, sig) // the group may have ended since the listing
-	}
-	return len(groups) > 0
 }

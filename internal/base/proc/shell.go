@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// maxArgument stays below Linux's cap of 128 KiB on one argument or variable, with room for a name.
-const maxArgument = 127 << 10
+// MaxArgument stays below Linux's cap of 128 KiB on one argument or variable, with room for a name.
+const MaxArgument = 127 << 10
 
 // Shell is a program that runs command lines.
 type Shell struct {
@@ -18,7 +18,11 @@ type Shell struct {
 // Otherwise it is bash, and name only where there is no bash.
 func (s Spawner) FindShell(name string, chosen bool) (Shell, error) {
 	if !chosen {
-		for _, bash := range []string{"bash", s.Prefix + "/bin/bash"} {
+		candidates := []string{"bash"}
+		if s.Prefix != "" { // a service's PATH may lack Termux's own folder
+			candidates = []string{s.Prefix + "/bin/bash"}
+		}
+		for _, bash := range candidates {
 			if path, err := s.LookPath(bash); err == nil {
 				// --norc keeps out ~/.bashrc, which bash reads below sshd, and -p keeps out BASH_ENV.
 				// xpg_echo makes echo expand backslashes, as scripts written for sh expect.
@@ -33,16 +37,27 @@ func (s Spawner) FindShell(name string, chosen bool) (Shell, error) {
 // Args returns the arguments that run line. A line too long for one argument is handed over in pieces.
 func (sh Shell) Args(line string) []string {
 	start := slices.Concat([]string{sh.Path}, sh.Flags, []string{"-c"})
-	if len(line) <= maxArgument {
+	if len(line) <= MaxArgument {
 		return append(start, line)
 	}
 	var pieces []string
 	joined := ""
 	for line != "" {
-		size := min(len(line), maxArgument)
+		size := min(len(line), MaxArgument)
 		pieces = append(pieces, line[:size])
 		line = line[size:]
 		joined += fmt.Sprintf("${%d}", len(pieces))
 	}
 	return slices.Concat(start, []string{`eval "set --; ` + joined + `"`, sh.Path}, pieces)
+}
+
+// IsIdentifier reports whether a shell takes name as that of a variable.
+func IsIdentifier(name string) bool {
+	for i, c := range name {
+		letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		if !letter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return name != ""
 }

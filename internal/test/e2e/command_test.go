@@ -11,11 +11,10 @@ import (
 	"termux-mcp/internal/test/testenv"
 )
 
-func TestAShortCommandRepliesInOneLineAndLeavesNothing(t *testing.T) {
+func TestAShortCommandRepliesInOneLine(t *testing.T) {
 	d := start(t)
 	equal(t, d.text("run_command", args{"command": "true"}), "exit_code=0")
 	equal(t, d.text("run_command", args{"command": "printf 'a && <b>'; echo bad >&2; exit 2"}), "exit_code=2\na && <b>\n[stderr]\nbad\n")
-	equal(t, d.text("list_sessions", nil), "count=0")
 }
 
 func TestCommandsGetTheirFolderInputAndEnvironment(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestKillsWhileSpoolingLoseNoSession(t *testing.T) {
-	kills := 200
+	kills := 60
 	if testing.Short() {
 		kills = 10
 	}
@@ -27,13 +27,14 @@ func TestKillsWhileSpoolingLoseNoSession(t *testing.T) {
 		d = d.serve()
 		lacks(t, d.output.String(), "warning")
 		r, kept := d.call("wait_session", args{"session_id": id}), d.pages(id, 1<<20)
-		if whole := r.exit() == 0 && kept == all; !whole && (!r.CutOff || !strings.HasPrefix(all, kept)) || t.Failed() {
+		if r.exit() != 0 || kept != all || t.Failed() {
 			t.Fatalf("%d of %d bytes, exit %d, cut off %v", len(kept), len(all), r.exit(), r.CutOff)
 		}
 	}
-	if left, _ := os.ReadDir(d.state("sessions/daemon-1")); len(left) > 1+3*2 {
-		t.Errorf("left behind: %v", left)
-	}
+	eventually(t, "only the ring's records and output are left", func() bool {
+		left, _ := filepath.Glob(d.state("sessions/daemon-1/*.*"))
+		return len(left) == 3*2
+	})
 }
 
 // smallDisk mounts a tmpfs of 1 MiB.

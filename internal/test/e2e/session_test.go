@@ -90,10 +90,9 @@ func TestACancelledWaitKillsNothingAndSkipsNoOutput(t *testing.T) {
 func TestResultsOutliveAKilledDaemon(t *testing.T) {
 	d := start(t)
 	finished := d.run("seq 50000; exit 5").SessionID
-	cut := d.call("run_command", args{"command": "echo so far; " + sleeper, "wait": 0}).SessionID
-	d.call("wait_session", args{"session_id": cut, "until": "so far"})
+	running := d.call("run_command", args{"command": "echo so far; " + sleeper, "wait": 0}).SessionID
+	d.call("wait_session", args{"session_id": running, "until": "so far"})
 	equal(t, d.alive("pid"), true)
-	t.Cleanup(func() { d.sh("kill $(cat pid)") })
 	for name, damage := range map[string]string{"a.json": "{", "b.json": `{"id":"c"}`, "orphan.stdout": "x"} {
 		must(t, os.WriteFile(d.state("sessions/daemon-1/"+name), []byte(damage), 0o600))
 	}
@@ -103,11 +102,10 @@ func TestResultsOutliveAKilledDaemon(t *testing.T) {
 	equal(t, exists(d.state("sessions/daemon-1/orphan.stdout")), false)
 	equal(t, d.pages(finished, 1<<20), seq(50000))
 	equal(t, d.call("wait_session", args{"session_id": finished}).exit(), 5)
-	r := d.call("wait_session", args{"session_id": cut})
-	if !r.CutOff || r.Running || r.ExitCode != nil || d.pages(cut, 100) != "so far\n" {
+	r := d.call("kill_session", args{"session_id": running})
+	if r.CutOff || r.Running || r.Signal != "SIGTERM" || r.Stdout != "" || d.alive("pid") || d.pages(running, 100) != "so far\n" {
 		t.Errorf("got %+v", r)
 	}
-	contains(t, d.text("read_output", args{"session_id": cut}), "cut off")
 }
 
 func TestShutdownEndsCommandsAndAnswersTheirCalls(t *testing.T) {
@@ -159,7 +157,7 @@ func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
 	children, _ := d.command("ps", "-o", "pid=,stat=", "--ppid", fmt.Sprint(d.cmd.Process.Pid)).Output()
 	equal(t, string(children), "")
 	ring := d.text("list_sessions", nil)
-	contains(t, ring, "count=10\n")
+	contains(t, ring, "count=30\n") // in the ring, held and recent
 	for _, file := range glob(d.state("sessions/daemon-1/*.*")) {
 		id, _, _ := strings.Cut(filepath.Base(file), ".")
 		contains(t, ring, "session_id="+id)
