@@ -113,11 +113,20 @@ func showDifference(msg *strings.Builder, near, old []string, first int) {
 
 // firstDifference prefers a line that differs in more than indentation, since a uniform shift alone would have matched.
 func firstDifference(near, old []string) int {
-	for _, trim := range []func(string, func(rune) bool) string{strings.TrimFunc, strings.TrimRightFunc} {
-		for i := range near {
-			if trim(near[i], isBlank) != trim(old[i], isBlank) {
-				return i
-			}
+	for i := range near {
+		if strings.TrimFunc(near[i], isBlank) != strings.TrimFunc(old[i], isBlank) {
+			return i
+		}
+	}
+	var shifts []shift
+	for i := range near {
+		if isBlankLine(old[i]) {
+			continue
+		}
+		s, ok := shiftBetween(old[i], near[i])
+		shifts = append(shifts, s)
+		if !ok || s != shifts[0] {
+			return i
 		}
 	}
 	return len(near) - 1

@@ -65,6 +65,10 @@ type endings struct {
 	text   string
 	next   int    // the end of the last line looked at, so that a long line is scanned once
 	ending string // that line's ending, or that of the line before where it has none
+
+	// A replace-all asks the same again and again, and should leave no garbage.
+	asked  [3]string
+	answer string
 }
 
 func (e *endings) adapt(start, end int, replacement string) string {
@@ -75,6 +79,14 @@ func (e *endings) adapt(start, end int, replacement string) string {
 	if ending == "" || ending == "\n" && !strings.Contains(old, "\r") && !strings.Contains(replacement, "\r") {
 		return replacement // the file has no line ending to follow, or all are LF
 	}
+	if asked := [3]string{old, replacement, ending}; asked != e.asked {
+		e.asked, e.answer = asked, withEndings(old, replacement, ending)
+	}
+	return e.answer
+}
+
+// withEndings ends each line of the replacement like the old line in its place, or with ending where there is none.
+func withEndings(old, replacement, ending string) string {
 	old = old[:strings.LastIndexByte(old, '\n')+1]
 	lines := replacement[:strings.LastIndexByte(replacement, '\n')+1]
 	// Lines that stay at the end of the match keep their own ending, however many come or go before them.

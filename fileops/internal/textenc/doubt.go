@@ -7,6 +7,8 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"sync"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -56,16 +58,23 @@ func (f *File) CheckEdges(text string, edges iter.Seq[int]) error {
 			at = edge
 		}
 	}
-	if !f.Assumed || !f.Encoding.SingleByte() {
+	if !f.Guessed() {
 		return nil
 	}
+	western := sync.OnceValue(func() bool {
+		western, err := LooksWestern(f.sample())
+		return western && err == nil
+	})
 	// Each character of the text is one byte of the file.
 	var suspect []int
 	at, offset := 0, 0
 	for edge := range edges {
 		offset += utf8.RuneCountInString(text[at:edge])
 		at = edge
-		if edge > 0 && text[edge-1] >= utf8.RuneSelf {
+		before, _ := utf8.DecodeLastRuneInString(text[:edge])
+		after, _ := utf8.DecodeRuneInString(text[edge:])
+		insideWord := before >= 'À' && before <= 'ÿ' && unicode.IsLetter(after)
+		if edge > 0 && before >= utf8.RuneSelf && (!insideWord || !western()) {
 			suspect = append(suspect, offset)
 		}
 	}
