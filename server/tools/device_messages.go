@@ -21,7 +21,8 @@ func messageTools() []tool {
 
 // loggable is word if it is one of ours. Anything else could be a private text in the wrong argument.
 func loggable(word string, ours []string) string {
-	if word = strings.ToLower(word); slices.Contains(ours, word) {
+	word = strings.ToLower(word)
+	if slices.Contains(ours, word) {
 		return word
 	}
 	return ""
@@ -73,5 +74,6 @@ type smsResult struct {
 
 func (b *Box) sendSMS(ctx context.Context, a smsArgs) (smsResult, error) {
 	number, err := b.Device.SendSMS(ctx, a.Number, a.Text)
-	return smsResult{number, extras{Note: "Handed to Android, which reports neither sending nor delivery; the sms list may show it as sent."}}, err
+	const unknown = "Handed to Android, which reports neither sending nor delivery; the sms list may show it as sent."
+	return smsResult{number, extras{Note: unknown}}, err
 }

@@ -32,7 +32,8 @@ func (d Doctor) daemons(ctx context.Context, token string) Doctor {
 	like := d
 	for _, daemon := range daemons {
 		if daemon.Port == 0 {
-			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full", "free some space, then restart it"})
+			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full",
+				"free some space, then restart it"})
 			continue
 		}
 		d.heldPort(daemon)
@@ -104,7 +105,8 @@ func (d Doctor) heldPort(daemon state.Daemon) {
 	text := fmt.Sprintf("%d, on %s", daemon.Port, strings.Join(hosts, ", "))
 	want := int(d.Config.Port)
 	if want != 0 && want != daemon.Port && d.Config.Entry("MCP_PORT").Source == config.FromEnvironment {
-		d.Report(Finding{Warn, "port", fmt.Sprintf("%s, but MCP_PORT is %d in this shell", text, want), d.put("MCP_PORT", strconv.Itoa(want))})
+		d.Report(Finding{Warn, "port", fmt.Sprintf("%s, but MCP_PORT is %d in this shell", text, want),
+			d.put("MCP_PORT", strconv.Itoa(want))})
 	} else {
 		d.Report(Finding{OK, "port", text, ""})
 	}
@@ -158,7 +160,8 @@ func (d Doctor) launch(daemon state.Daemon) (launch state.Launch, known bool) {
 		}
 	}
 	if len(missing) > 0 {
-		d.Report(Finding{Warn, "PATH", "commands of " + who + " do not find the programs in " + strings.Join(missing, ", "), d.afresh(daemon)})
+		d.Report(Finding{Warn, "PATH", "commands of " + who + " do not find the programs in " + strings.Join(missing, ", "),
+			d.afresh(daemon)})
 	}
 	return launch, true
 }

@@ -110,7 +110,8 @@ func (d Doctor) settings() {
 	case err != nil:
 		d.Report(Finding{OK, "settings", "valid; there is no " + cfg.File, ""})
 	case strings.HasPrefix(cfg.Entry(config.TokenVar).Source, cfg.File) && info.Mode().Perm()&0o044 != 0 && d.Host.Prefix == "":
-		d.Report(Finding{Warn, "settings", cfg.File + " holds the token, and other users can read it", "chmod 600 " + quote.Shell(cfg.File)})
+		d.Report(Finding{Warn, "settings", cfg.File + " holds the token, and other users can read it",
+			"chmod 600 " + quote.Shell(cfg.File)})
 	case len(cfg.Warnings) == 0:
 		d.Report(Finding{OK, "settings", "valid, with " + cfg.File, ""})
 	}

@@ -89,7 +89,8 @@ func (d Doctor) service() (running bool) {
 		d.Report(Finding{Fail, "service", err.Error(), "pkg reinstall runit termux-services"})
 		return false
 	case status.State == service.Failing:
-		d.Report(Finding{Fail, "service", string(status.State) + ": " + d.Service.LastWords(), "mend that, then termux-mcp service restart"})
+		d.Report(Finding{Fail, "service", string(status.State) + ": " + d.Service.LastWords(),
+			"mend that, then termux-mcp service restart"})
 	case status.State != service.Running:
 		d.Report(Finding{Warn, "service", string(status.State), "termux-mcp service start"})
 	case !d.Service.Enabled():
@@ -119,7 +120,8 @@ func (d Doctor) service() (running bool) {
 func (d Doctor) wakeLock(serviceRunning bool) {
 	switch _, err := d.Spawner.LookPath("termux-wake-lock"); {
 	case err != nil:
-		d.Report(Finding{Warn, "wake lock", "termux-wake-lock is missing, so the daemon sleeps with the screen", "pkg install termux-tools"})
+		d.Report(Finding{Warn, "wake lock", "termux-wake-lock is missing, so the daemon sleeps with the screen",
+			"pkg install termux-tools"})
 	case serviceRunning:
 		d.Report(Finding{Note, "wake lock", `the service asked for it; Termux's notification should say "wake lock held"`,
 			"if not: termux-wake-lock, and allow Termux unrestricted battery use"})
@@ -137,7 +139,8 @@ func phantoms(level int, off bool) Finding {
 	)
 	switch {
 	case level == 0:
-		return Finding{Note, topic, "the Android version is unknown; from 12 on, " + risk, "getprop ro.build.version.release, then see docs/termux.md"}
+		return Finding{Note, topic, "the Android version is unknown; from 12 on, " + risk,
+			"getprop ro.build.version.release, then see docs/termux.md"}
 	case level < android12:
 		return Finding{OK, topic, "this Android has no phantom process killer", ""}
 	case off && level >= android12L:

@@ -56,7 +56,7 @@ func (d Doctor) screen(ctx context.Context) {
 	failure, known := errors.AsType[*screen.Error](err)
 	switch {
 	case err == nil && view.Image != nil:
-		d.Report(Finding{Note, "screen", "adb takes screenshots, but got no list of what is on the screen now", "try again on a still screen"})
+		d.Report(Finding{Note, "screen", "adb takes screenshots, but got no list of the present screen", "try again on a still screen"})
 	case err == nil:
 		d.Report(Finding{OK, "screen", fmt.Sprintf("adb lists %d elements", len(view.Elements)), ""})
 	case !known:

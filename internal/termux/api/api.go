@@ -63,7 +63,8 @@ func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if name = strings.TrimSpace(name); name != "" && !strings.Contains(a.takes, "name") {
+	name = strings.TrimSpace(name)
+	if name != "" && !strings.Contains(a.takes, "name") {
 		return Result{}, badInput(a.name+" takes no name", "leave it out")
 	}
 	ctx, cancel := c.bound(ctx)
@@ -91,8 +92,8 @@ func (c *Client) Do(ctx context.Context, name string, args Args) (note string, e
 	}
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
-	if cmd.slow != "" { // so that a missing app is not taken for slow work
-		if err := c.Probe(ctx); err != nil {
+	if cmd.slow != "" {
+		if err := c.probeFor(ctx, cmd); err != nil {
 			return "", err
 		}
 	}
@@ -107,6 +108,15 @@ func (c *Client) Do(ctx context.Context, name string, args Args) (note string, e
 func (c *Client) Probe(ctx context.Context) error {
 	_, err := c.Get(ctx, "battery", "")
 	return err
+}
+
+// probeFor goes before a slow command, so that a missing app is not taken for slow work.
+// A missing package is left for the command itself to report.
+func (c *Client) probeFor(ctx context.Context, cmd command) error {
+	if _, err := c.opts.Spawner.LookPath(cmd.argv[0]); err != nil {
+		return nil
+	}
+	return c.Probe(ctx)
 }
 
 func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -84,7 +84,8 @@ func speak(a Args) (command, error) {
 			"speak it in parts")
 	}
 	cmd, err := withText(a.Text, "termux-tts-speak")
-	cmd.slow = "the phone may still be speaking, so do not repeat it; send shorter texts, or if it is silent check its text-to-speech settings"
+	cmd.slow = "the phone may still be speaking, so do not repeat it; " +
+		"send shorter texts, or if it is silent check its text-to-speech settings"
 	return cmd, err
 }
 

@@ -56,7 +56,8 @@ func unexpected(program, output string) error {
 // excerpt quotes the start of a text on one line.
 func excerpt(text string) string {
 	const limit = 300
-	if text = strings.TrimSpace(text); len(text) > limit {
+	text = strings.TrimSpace(text)
+	if len(text) > limit {
 		return strconv.Quote(strings.ToValidUTF8(text[:limit], "")) + "..."
 	}
 	return strconv.Quote(text)

@@ -10,13 +10,13 @@ import (
 
 const phoneIsBusy = "try again, with Termux in the foreground"
 
-// readList runs a command that prints an array. A long list takes its time, so the app is probed first:
-// after that, silence is not for want of it.
+// readList runs a command that prints an array. slow is the fix if that takes too long.
 func readList[T any](ctx context.Context, c *Client, slow string, argv ...string) ([]T, error) {
-	if err := c.Probe(ctx); err != nil {
+	cmd := command{argv: argv, slow: slow, notOnPlay: true}
+	if err := c.probeFor(ctx, cmd); err != nil {
 		return nil, err
 	}
-	list, _, err := runJSON(ctx, c, command{argv: argv, slow: slow, notOnPlay: true}, func(list []T) bool { return list != nil })
+	list, _, err := runJSON(ctx, c, cmd, func(list []T) bool { return list != nil })
 	return list, err
 }
 

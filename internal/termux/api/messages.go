@@ -93,7 +93,8 @@ func shorten(rows []Message) (cut bool) {
 
 func (m Message) holds(filter string) bool {
 	// A number is written in many ways, and its national form has zeros where the other has a country code.
-	if digits := strings.TrimLeft(withoutPunctuation(filter), "+0"); digits != "" && strings.Contains(withoutPunctuation(m.Number), digits) {
+	digits := strings.TrimLeft(withoutPunctuation(filter), "+0")
+	if digits != "" && strings.Contains(withoutPunctuation(m.Number), digits) {
 		return true
 	}
 	all := strings.Join([]string{m.When, m.Kind, m.App, m.Name, m.Number, m.Text}, "\n")
@@ -142,7 +143,7 @@ func (c *Client) SendSMS(ctx context.Context, number, text string) (string, erro
 	cmd.notOnPlay, cmd.slow = true, "it may have been sent all the same, so read the sms list before you repeat it"
 	ctx, cancel := c.bound(ctx)
 	defer cancel()
-	if err := c.Probe(ctx); err != nil { // so that a missing app leaves no doubt that nothing was sent
+	if err := c.probeFor(ctx, cmd); err != nil {
 		return "", err
 	}
 	return number, c.runSilent(ctx, cmd)

@@ -32,7 +32,8 @@ func TestEachListComesNewestFirst(t *testing.T) {
 		if got, err := c.Messages(t.Context(), what, "", 0); err != nil || !reflect.DeepEqual(got, Listing{Rows: want[what]}) {
 			t.Errorf("%s: got %+v, %v", what, got, err)
 		}
-		if got, err := c.Messages(t.Context(), what, "", 1); err != nil || !got.More || len(got.Rows) != 1 || got.Rows[0].Text != want[what][0].Text {
+		got, err := c.Messages(t.Context(), what, "", 1)
+		if err != nil || !got.More || len(got.Rows) != 1 || got.Rows[0].Text != want[what][0].Text {
 			t.Errorf("%s, limit 1: got %+v, %v", what, got, err)
 		}
 	}
@@ -103,7 +104,8 @@ func TestOnlyAnArrayIsAList(t *testing.T) {
 func TestAnSMSGoesToOneNumberWithItsTextOnStdin(t *testing.T) {
 	c, phone := setUp(t, apitest.Working, Options{})
 	for given, dialled := range map[string]string{
-		"+1 (202) 555-0143": "+12025550143", "\u202a0202\u00a0555\u20110143\u202c": "02025550143", "202.555.0143\n": "2025550143", "7726": "7726",
+		"+1 (202) 555-0143": "+12025550143", "\u202a0202\u00a0555\u20110143\u202c": "02025550143",
+		"202.555.0143\n": "2025550143", "7726": "7726",
 	} {
 		got, err := c.SendSMS(t.Context(), given, awkward)
 		want := apitest.Call{Argv: []string{"termux-sms-send", "-n", dialled}, Stdin: awkward}

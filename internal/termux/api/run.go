@@ -63,7 +63,8 @@ func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return out, &Error{Failed, fmt.Sprintf("cannot start %s: %v", program, err), "reinstall its package"}
 	case cmd.slow != "" && lacking:
-		return out, &Error{Timeout, fmt.Sprintf("%s, which the Google Play build may lack, did not finish within %v", program, waited), cmd.slow}
+		cause := fmt.Sprintf("%s, which the Google Play build may lack, did not finish within %v", program, waited)
+		return out, &Error{Timeout, cause, cmd.slow}
 	case cmd.slow != "":
 		return out, &Error{Timeout, fmt.Sprintf("%s did not finish within %v", program, waited), cmd.slow}
 	case lacking:

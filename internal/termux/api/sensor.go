@@ -34,7 +34,8 @@ func (c *Client) sensor(ctx context.Context, name string) (Result, error) {
 
 	readCtx, cancel := context.WithTimeout(ctx, remaining(ctx)-min(cleanupWait, remaining(ctx)/3))
 	defer cancel()
-	if raw, err = c.readSensor(readCtx, sensor); err != nil {
+	raw, err = c.readSensor(readCtx, sensor)
+	if err != nil {
 		// A killed read leaves the sensor draining the battery, and the app deaf to the next read. That holds
 		// after a cancel too, so this outlives one.
 		cleanCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(cleanupWait, remaining(ctx)))

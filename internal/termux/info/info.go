@@ -73,7 +73,8 @@ func Sections() (names []string) {
 
 // Collect fills one section, or with "" all of them. What could not be had is in the note.
 func (s Source) Collect(ctx context.Context, name string) (r Report, note string, err error) {
-	switch name = strings.ToLower(strings.TrimSpace(name)); name {
+	name = strings.ToLower(strings.TrimSpace(name))
+	switch name {
 	case "all":
 		name = ""
 	case "model", "android", "termux", "versions":
@@ -110,7 +111,8 @@ func (s Source) system(ctx context.Context, r *Report) error {
 }
 
 func (Source) memory(_ context.Context, r *Report) (err error) {
-	if r.MemoryTotal, err = proc.Kilobytes("/proc/meminfo", "MemTotal"); err == nil {
+	r.MemoryTotal, err = proc.Kilobytes("/proc/meminfo", "MemTotal")
+	if err == nil {
 		r.MemoryAvailable, err = proc.Kilobytes("/proc/meminfo", "MemAvailable")
 	}
 	return err

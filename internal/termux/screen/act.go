@@ -63,13 +63,15 @@ func (d device) locate(ctx context.Context, caller string, a Action) (place, err
 	if a.Element == 0 {
 		return place{area: d.window}, nil
 	}
-	gone := fail(fmt.Sprintf("element %d is not on the screen now, so nothing was done", a.Element), "call screen_look for the present list")
+	gone := fail(fmt.Sprintf("element %d is not on the screen now, so nothing was done", a.Element),
+		"call screen_look for the present list")
 	if !slices.Contains(slices.Collect(maps.Values(d.numbers)), a.Element) {
 		return place{}, gone // before a new list could give this number away
 	}
 	_, list, err := d.list(ctx)
 	if why, unlisted := errors.AsType[noList](err); unlisted {
-		err = fail(fmt.Sprintf("element %d cannot be checked, so nothing was done: %s", a.Element, why), "call screen_look, and act by x and y")
+		err = fail(fmt.Sprintf("element %d cannot be checked, so nothing was done: %s", a.Element, why),
+			"call screen_look, and act by x and y")
 	}
 	if err != nil {
 		return place{}, err

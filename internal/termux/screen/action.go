@@ -80,7 +80,8 @@ func androidKey(name string) (string, error) {
 			return theirs, nil
 		}
 	}
-	return "", fail(fmt.Sprintf("unknown key %.40q", name), "give one of these as text: "+strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
+	return "", fail(fmt.Sprintf("unknown key %.40q", name),
+		"give one of these as text: "+strings.Join(slices.Sorted(maps.Keys(keys)), ", "))
 }
 
 // checkTyped refuses what Android cannot type. That includes a line break, which would press Enter and might send half a message.
@@ -91,7 +92,8 @@ func checkTyped(text string) error {
 	case text == "":
 		return fail("text is missing", "give the text to type")
 	case i >= 0:
-		return fail(fmt.Sprintf("adb types only one line of ASCII, and character %d is something else", i+1), paste+"; Enter is the key enter")
+		return fail(fmt.Sprintf("adb types only one line of ASCII, and character %d is something else", i+1),
+			paste+"; Enter is the key enter")
 	case len(text) > maxTyped:
 		return fail(fmt.Sprintf("the text has %d characters, over the limit of %d", len(text), maxTyped), paste)
 	}

@@ -112,7 +112,8 @@ func (d device) run(ctx context.Context, script, stdin string) error {
 	case err != nil:
 		return err
 	case strings.Contains(output, "INJECT_EVENTS"):
-		return fail("Android forbids adb to touch the screen", `the owner must turn on "USB debugging (Security settings)" in Developer options`)
+		return fail("Android forbids adb to touch the screen",
+			`the owner must turn on "USB debugging (Security settings)" in Developer options`)
 	case out.Exit.Code != 0 || strings.Contains("\n"+output, "\nError") || strings.Contains(output, "Exception"):
 		return fail(fmt.Sprintf("adb ended with status %d and printed %s%s", out.Exit.Code, said([]byte(output)), unknown), look)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"image"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,11 +101,8 @@ func (n node) element(inside []Element) (Element, []Element) {
 		inside = slices.DeleteFunc(slices.Clone(inside), func(child Element) bool { return child.Kind == "text" })
 	}
 	e.Label = joinTexts(texts)
-	if _, id, found := strings.Cut(n.ID, ":id/"); e.Label == "" && e.Kind != "text" && n.ID != "" {
-		e.Label = "#" + n.ID
-		if found {
-			e.Label = "#" + id
-		}
+	if e.Label == "" && e.Kind != "text" && n.ID != "" {
+		e.Label = "#" + path.Base(n.ID) // of package:id/name
 	}
 	e.name = fmt.Sprintf("%q", []string{n.Package, e.Kind, n.ID, e.Label})
 	if typed {
@@ -116,7 +114,8 @@ func (n node) element(inside []Element) (Element, []Element) {
 func joinTexts(texts []string) string {
 	var kept []string
 	for _, text := range texts {
-		if text = strings.TrimSpace(text); text != "" && !slices.Contains(kept, text) {
+		text = strings.TrimSpace(text)
+		if text != "" && !slices.Contains(kept, text) {
 			kept = append(kept, text)
 		}
 	}

@@ -84,7 +84,9 @@ func TestOnlyWhatIsWorthReadingOrTouchingGetsALine(t *testing.T) {
 			}},
 		}},
 		text("two\n9 button \"Pay\" \u202e 表📱", 2),
-		widget{Class: "WebView", Flags: "clickable", Area: row(3), Inside: []widget{text("a", 3), text("b", 3), text("c", 3), text("d", 3), text("e", 3)}},
+		widget{Class: "WebView", Flags: "clickable", Area: row(3), Inside: []widget{
+			text("a", 3), text("b", 3), text("c", 3), text("d", 3), text("e", 3),
+		}},
 	))
 	contains(t, got, `1 button "Menu" disabled
 2 list "#chats"
@@ -102,7 +104,8 @@ func TestTheListOf300NodesIsUnder4KB(t *testing.T) {
 		area := screentest.Row(i % 24)
 		rows = append(rows, widget{Class: "LinearLayout", Flags: "clickable", Area: area, Inside: []widget{
 			{Class: "ImageView", Area: area},
-			{Class: "LinearLayout", Area: area, Inside: []widget{text(fmt.Sprint("Contact ", i), i), text(strings.Repeat("a preview ", 9), i)}},
+			{Class: "LinearLayout", Area: area,
+				Inside: []widget{text(fmt.Sprint("Contact ", i), i), text(strings.Repeat("a preview ", 9), i)}},
 		}})
 	}
 	for i := range 300 {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"debug/elf"
 	"maps"
 	"os"
 	"os/exec"
@@ -40,7 +41,8 @@ func build(t *testing.T, source string) string {
 // children up to their exec. seen lists them, each with whether Android forbids it.
 func traced(t *testing.T, binary string) (argv []string, seen func() map[string]bool) {
 	t.Helper()
-	if slow(t); runtime.GOOS != "linux" {
+	slow(t)
+	if runtime.GOOS != "linux" {
 		t.Skip("needs strace")
 	}
 	log := filepath.Join(t.TempDir(), "trace")
@@ -90,6 +92,24 @@ func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 			t.Errorf("Android forbids %s", name)
 		}
 	}
+}
+
+// The Go of the Play build changes what os.Executable returns, so the program must never ask it.
+func TestTheProgramDoesNotDependOnOsExecutable(t *testing.T) {
+	slow(t)
+	if runtime.GOOS == "darwin" {
+		t.Skip("macOS has no other way")
+	}
+	file, err := elf.Open(build(t, "termux-mcp"))
+	must(t, err)
+	defer file.Close()
+	symbols, err := file.Symbols()
+	must(t, err)
+	linked := func(name string) bool {
+		return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
+	}
+	equal(t, linked("os.executable"), false)
+	equal(t, linked("os.readlink"), true)
 }
 
 func TestTheCallCheckCatchesLookPath(t *testing.T) {

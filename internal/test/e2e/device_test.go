@@ -14,7 +14,8 @@ func TestInTermuxThePhoneIsATool(t *testing.T) {
 	h, phone := onPhone(t, apitest.Working)
 	d := h.serve()
 	contains(t, d.run(`echo "$TMPDIR"`).Stdout, "/usr/tmp\n")
-	contains(t, d.text("device_info", nil), "android=<ro.build.version.release>", "termux=0.118.3", "memory_total_bytes=", "storage path=", "percentage")
+	contains(t, d.text("device_info", nil), "android=<ro.build.version.release>", "termux=0.118.3",
+		"memory_total_bytes=", "storage path=", "percentage")
 	contains(t, d.text("device_get", args{"what": "battery"}), "percentage")
 	photo := d.expect(false, "/mcp", "device_get", args{"what": "photo", "name": "front"})
 	equal(t, photo.Result.Content[1].MimeType, "image/jpeg")
@@ -85,7 +86,8 @@ func TestTheScreenIsReadAndTouchedAndTypedTextStaysOutOfTheLog(t *testing.T) {
 
 	var crowd []screentest.Node
 	for i := range 300 {
-		crowd = append(crowd, screentest.Node{Text: fmt.Sprint("A button with a long label, number ", i), Flags: "clickable", Area: screentest.Row(i)})
+		label := fmt.Sprint("A button with a long label, number ", i)
+		crowd = append(crowd, screentest.Node{Text: label, Flags: "clickable", Area: screentest.Row(i)})
 	}
 	phone.Screen.Show(screentest.Window("org.example.crowded", crowd...))
 	if list := d.text("screen_look", nil); len(list) >= 4000 || !strings.Contains(list, "did not fit") {

@@ -33,7 +33,8 @@ func executeOnlyBelow(t *testing.T, dirs ...string) {
 		must(t, err)
 		defer open.Close()
 		rule := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_EXECUTE, Parent_fd: int32(open.Fd())}
-		_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+		_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH,
+			uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 		equal(t, errno, 0)
 	}
 	must(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
@@ -65,7 +66,8 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 	h, _ := onPhone(t, apitest.Working)
 	bin := strings.TrimSpace(h.sh(`echo "$PREFIX/bin"`))
 	self, linker := bin+"/termux-mcp", filepath.Join(t.TempDir(), "linker64")
-	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`, testenv.Need(t, "bash"), program[0], loaderOf(t, program[0]), linker)
+	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`,
+		testenv.Need(t, "bash"), program[0], loaderOf(t, program[0]), linker)
 	h.env = append(h.env, "TERMUX_VERSION=googleplay.2026.06.21", "TERMUX_EXEC__PROC_SELF_EXE="+self)
 	h.program = []string{linker, self}
 

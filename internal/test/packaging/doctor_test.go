@@ -24,7 +24,8 @@ func TestDoctorCallsTheRunningDaemon(t *testing.T) {
 		m.mcp("doctor").want(1, "ok   shell", "is free", "FAIL daemon: not running\n     fix: termux-mcp serve", "not Termux")
 	})
 	m.serve()
-	if report := m.mcp("doctor").want(0, "ran a command through MCP", "failures: 0, warnings: 0"); strings.Contains(report.stdout, m.token()) {
+	report := m.mcp("doctor").want(0, "ran a command through MCP", "failures: 0, warnings: 0")
+	if strings.Contains(report.stdout, m.token()) {
 		t.Error("the report holds the token")
 	}
 	m.mcp("log").want(0, "run_command")

@@ -16,9 +16,10 @@ var tables = map[string][]string{
 			`"received": "2026-03-02 11:02:10", "body": "Your parcel is in locker 12.\nCode 4821", "_id": 73}`,
 	},
 	"termux-call-log": {
-		`{"name": "Dentist", "phone_number": "+12025550143", "type": "INCOMING", "date": "2026-03-01 16:40:02", "duration": "01:12", "sim_id": "1"}`,
-		`{"name": "UNKNOWN_CALLER", "phone_number": "+12025550178", "type": "MISSED", "date": "2026-03-02 08:01:44", "duration": "00:00", ` +
-			`"sim_id": null}`,
+		`{"name": "Dentist", "phone_number": "+12025550143", "type": "INCOMING", ` +
+			`"date": "2026-03-01 16:40:02", "duration": "01:12", "sim_id": "1"}`,
+		`{"name": "UNKNOWN_CALLER", "phone_number": "+12025550178", "type": "MISSED", ` +
+			`"date": "2026-03-02 08:01:44", "duration": "00:00", "sim_id": null}`,
 	},
 	"termux-contact-list": {
 		`{"name": "Bäckerei", "number": "(202) 555-0110"}`,
@@ -60,7 +61,8 @@ func (p *Phone) Notifications() map[string]Notification {
 		case call.Argv[0] == "termux-notification-remove":
 			delete(shown, call.Argv[1])
 		case id != "":
-			shown[id] = Notification{value("-t"), call.Stdin, value("--button1"), value("--button1-action"), slices.Contains(call.Argv, "--ongoing")}
+			ongoing := slices.Contains(call.Argv, "--ongoing")
+			shown[id] = Notification{value("-t"), call.Stdin, value("--button1"), value("--button1-action"), ongoing}
 		}
 	}
 	return shown

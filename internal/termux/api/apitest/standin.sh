@@ -137,7 +137,8 @@ termux-location)
 		;;
 	*:last:*) age=600000 provider=network ;;
 	esac
-	printf '{\n  "latitude": 48.8584,\n  "longitude": 2.2945,\n  "accuracy": 20.0,\n  "elapsedMs": %s,\n  "provider": "%s"\n}\n' $age "$provider"
+	printf '{\n  "latitude": 48.8584,\n  "longitude": 2.2945,\n  "accuracy": 20.0,\n  "elapsedMs": %s,\n  "provider": "%s"\n}\n' \
+		$age "$provider"
 	;;
 termux-sensor)
 	case $verb in
