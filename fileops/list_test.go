@@ -25,7 +25,8 @@ func TestListShowsTypesAndEntersNoInnerLink(t *testing.T) {
 	for _, entry := range result.Entries {
 		got = append(got, fmt.Sprint(entry.Name, " ", entry.Type, " ", entry.Size, entry.Target))
 	}
-	if want := []string{".f file 3", "d dir 0", "d/e dir 0", "pipe other 0", "self symlink 0."}; !slices.Equal(got, want) || result.NextOffset != 0 {
+	want := []string{".f file 3", "d dir 0", "d/e dir 0", "pipe other 0", "self symlink 0."}
+	if !slices.Equal(got, want) || result.NextOffset != 0 {
 		t.Fatalf("%q", got)
 	}
 	for name, want := range map[string]error{"none": fs.ErrNotExist, "root/.f": syscall.ENOTDIR, "root/pipe": syscall.ENOTDIR} {
@@ -39,7 +40,8 @@ func TestListPagesJoinToTheWholeFolder(t *testing.T) {
 	var want []string
 	for i := range 2500 {
 		name := fmt.Sprintf("%04d", i)
-		if want = append(want, name); i%100 == 0 {
+		want = append(want, name)
+		if i%100 == 0 {
 			name += "/inner"
 			want = append(want, name)
 		}
@@ -56,7 +58,8 @@ func TestListPagesJoinToTheWholeFolder(t *testing.T) {
 			for _, entry := range page.Entries {
 				got = append(got, entry.Name)
 			}
-			if options.Offset = page.NextOffset; page.NextOffset == 0 {
+			options.Offset = page.NextOffset
+			if page.NextOffset == 0 {
 				break
 			}
 		}
@@ -92,7 +95,8 @@ func TestListRanksAllDepthsByTimeOrSize(t *testing.T) {
 			t.Errorf("by %s: %q", order, got)
 		}
 	}
-	if _, err := b.List(t.Context(), b.dir, ListOptions{Sort: "colour"}); err == nil || !strings.Contains(err.Error(), "name, modified or size") {
+	_, err := b.List(t.Context(), b.dir, ListOptions{Sort: "colour"})
+	if err == nil || !strings.Contains(err.Error(), "name, modified or size") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -35,12 +35,13 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 	ctx, cancel := context.WithTimeout(ctx, adviceTime)
 	defer cancel()
 	links := linksOut(q, left.Links)
-	if advice := tryOthers(ctx, slices.Concat(otherReadings(q, r), behindLinks(q, links))); advice != "" {
+	advice := tryOthers(ctx, slices.Concat(otherReadings(q, r), behindLinks(q, links)))
+	if advice != "" {
 		say("%s", advice)
 	} else if q.Text != "" && q.Name != "" && r.Files == 0 {
 		say("No file matches name, so no text was searched.")
 	}
-	if left.Perhaps.Count > 0 {
+	if left.Perhaps.Count > 0 && (advice == "" || !isASCII(q.Text)) {
 		say("Perhaps encoding=%s: %s.", left.PerhapsIn, left.Perhaps.text(q.Root, "file"))
 	}
 	var passed []string
@@ -92,9 +93,10 @@ func linksOut(q Query, links []string) []string {
 type reading struct {
 	arguments string
 	query     Query
+	likely    bool // worth naming even untried
 }
 
-// tryOthers names the first reading that finds something, or if time runs out the one that it was trying.
+// tryOthers names the first reading that finds something, or the likely one that it had no time for.
 func tryOthers(ctx context.Context, readings []reading) string {
 	for _, other := range readings {
 		q := other.query
@@ -104,8 +106,10 @@ func tryOthers(ctx context.Context, readings []reading) string {
 		case err != nil:
 		case len(r.Matches) > 0:
 			return fmt.Sprintf("With %s there is a match (%s).", other.arguments, show(r.Matches[0].Path))
+		case r.TimedOut && other.likely:
+			return fmt.Sprintf("There was no time to try %s.", other.arguments)
 		case r.TimedOut:
-			return fmt.Sprintf("With %s there may be matches.", other.arguments)
+			return ""
 		}
 	}
 	return ""
@@ -119,7 +123,7 @@ func behindLinks(q Query, links []string) (readings []reading) {
 	for _, link := range links {
 		other := q
 		other.Root = link
-		readings = append(readings, reading{"path=" + show(link), other})
+		readings = append(readings, reading{"path=" + show(link), other, false})
 	}
 	return readings
 }

@@ -10,39 +10,42 @@ import (
 	"termux-mcp/internal/base/chars"
 )
 
+// maxOverlap is more than the longest literal, with what is shown around it.
+const maxOverlap = 4 * maxTextBytes
+
 // longLine searches a line that fills the buffer, as minified code has them, and leaves data at the next line.
-// The prefilter sees it piece by piece. Package regexp cannot go on from one piece to the next, so where it is
-// needed the line is read a second time, as a stream.
+// It goes through pieces that overlap. Package regexp cannot go on from one piece to the next, so where a piece
+// does not settle the matter, the line is read a second time, as a stream.
 func (s *scanner) longLine() error {
 	start := s.read - int64(len(s.data))
 	head := append(bytes.Clone(s.data[:2*windowBytes]), '\n')
+	overlap := min(maxOverlap, len(s.buf)/2)
+	fitsOverlap := s.pattern.reach+2*windowBytes <= overlap
 	judged, matched := false, false
 	for {
 		piece, rest, ended := bytes.Cut(s.data, []byte{'\n'})
 		ended = ended || s.eof
 		s.filter.reset()
-		var err error
-		switch {
-		case judged || s.filter.next(piece, 0) == len(piece):
-		case s.peek:
-			err = errCandidate
-		case s.pattern.literal != nil:
-			matched = s.matchInPiece(piece, ended)
-			judged = matched
-		default:
-			matched, err = s.matchAsStream(start)
-			judged = true
-		}
-		if err != nil {
-			return err
+		hit := s.filter.next(piece, 0)
+		if !judged && hit < len(piece) {
+			if s.peek {
+				return errCandidate
+			}
+			matched = !s.pattern.anchored && s.matchInPiece(piece[chars.Start(piece, max(0, hit-overlap)):], ended)
+			judged = matched || s.pattern.anchored || !fitsOverlap
+			if judged && !matched {
+				var err error
+				matched, err = s.matchAsStream(start)
+				if err != nil {
+					return err
+				}
+			}
 		}
 		if ended {
 			s.data = rest
 			break
 		}
-		// A literal, and what is shown around it, may straddle two pieces.
-		overlap := min(maxTextBytes+2*windowBytes, len(s.buf)/2)
-		s.data = s.data[len(s.data)-overlap:]
+		s.data = s.data[chars.Start(s.data, len(s.data)-overlap):]
 		if err := s.fill(); err != nil {
 			return err
 		}
@@ -50,10 +53,10 @@ func (s *scanner) longLine() error {
 	if !matched {
 		s.pass(head)
 	}
-	return nil
+	return s.ctx.Err()
 }
 
-// matchInPiece leaves a literal that is near the end of the piece to the next one, which shows what follows it.
+// matchInPiece leaves a match that is near the end of the piece to the next one, which shows what follows it.
 func (s *scanner) matchInPiece(piece []byte, ended bool) bool {
 	piece = bytes.TrimSuffix(piece, []byte{'\r'})
 	end, found := s.pattern.find(s.ctx, piece)

@@ -115,7 +115,9 @@ func TestEachRepositoryHasItsOwnRules(t *testing.T) {
 }
 
 func TestAnIgnoredRootIsSearchedAllTheSame(t *testing.T) {
-	root := write(t, t.TempDir(), map[string]string{".git/HEAD": "", ".gitignore": "vendor/\n*.log\n", "vendor/x/a": "needle", "a.log": "needle"})
+	root := write(t, t.TempDir(), map[string]string{
+		".git/HEAD": "", ".gitignore": "vendor/\n*.log\n", "vendor/x/a": "needle", "a.log": "needle",
+	})
 	expect(t, Query{Root: root + "/vendor/x", Text: "needle"}, "a:1:needle")
 	expect(t, Query{Root: root + "/a.log", Text: "needle"}, fmt.Sprintf("%s/a.log:1:needle", root))
 }

@@ -29,6 +29,8 @@ type pattern struct {
 	instructions int
 	literal      []byte  // set where the pattern is just this text
 	probes       []probe // a matching line holds at least one; empty if nothing is certain
+	reach        int     // the most bytes that a match has, or unbounded
+	anchored     bool    // it has ^, $ or \b, which look at what is around a match
 	ascii        bool    // it asks for no character beyond ASCII
 }
 
@@ -56,6 +58,7 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 		return nil, fmt.Errorf("text %.200q spans lines, but each line is searched alone; search for one of them", text)
 	}
 	p := &pattern{instructions: instructions(parsed), probes: probesFor(required(parsed))}
+	p.reach, p.anchored = reach(parsed), anchored(parsed)
 	p.ascii = isASCII(text) && (!regex || !strings.Contains(text, `\p`) && !strings.Contains(text, `\x`))
 	if p.instructions > maxInstructions {
 		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
@@ -96,6 +99,37 @@ func instructions(re *syntax.Regexp) int {
 		n = (n - 1) * max(re.Min, re.Max, 1)
 	}
 	return min(n, maxInstructions+1)
+}
+
+const unbounded = 1 << 20
+
+func reach(re *syntax.Regexp) int {
+	n := 0
+	for _, sub := range re.Sub {
+		n += reach(sub)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		n = len(re.Rune) * utf8.UTFMax
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		n = utf8.UTFMax
+	case syntax.OpStar, syntax.OpPlus:
+		n = unbounded
+	case syntax.OpRepeat:
+		n *= re.Max
+		if re.Max < 0 {
+			n = unbounded
+		}
+	}
+	return min(n, unbounded)
+}
+
+func anchored(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
+		return true
+	}
+	return slices.ContainsFunc(re.Sub, anchored)
 }
 
 // find reports whether line matches, and for a line too long to be shown whole, about where the first match ends.

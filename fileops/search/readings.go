@@ -20,7 +20,7 @@ func otherReadings(q Query, r Result) []reading {
 	readings := nameReadings(q)
 	if q.Type != "" && q.Text == "" && q.Name != "" {
 		q.Type = ""
-		readings = append(readings, reading{"no type", q})
+		readings = append(readings, reading{"no type", q, false})
 	}
 	return readings
 }
@@ -53,7 +53,7 @@ func textReadings(q Query) (readings []reading) {
 		other := q
 		other.Text, other.Regex, other.IgnoreCase = text, regex, ignoreCase
 		if text != "" && changes != nil {
-			readings = append(readings, reading{strings.Join(changes, " "), other})
+			readings = append(readings, reading{strings.Join(changes, " "), other, true})
 		}
 	}
 	text := q.Text
@@ -82,14 +82,15 @@ func textReadings(q Query) (readings []reading) {
 	if q.Name == "" {
 		other := q
 		other.Name, other.Text = text, ""
-		readings = append(readings, reading{"name in place of text", other})
+		readings = append(readings, reading{"name in place of text", other, false})
 	}
 	return readings
 }
 
 var (
 	// toGlob turns the regular expressions that people write for names into globs.
-	toGlob    = strings.NewReplacer(`.*`, `*`, `.+`, `*`, `\.`, `.`, `\d+`, `*`, `\w+`, `*`, `\d`, `[0-9]`, `(?i)`, ``, `(`, `{`, `)`, `}`, `|`, `,`)
+	toGlob = strings.NewReplacer(`.*`, `*`, `.+`, `*`, `\.`, `.`, `\d+`, `*`, `\w+`, `*`, `\d`, `[0-9]`,
+		`(?i)`, ``, `(`, `{`, `)`, `}`, `|`, `,`)
 	nameRegex = lazy(`\\[.dw]|\.[*+].|^\.[*+]|^\^|\$$|\|`)
 	// globList is several globs with commas, semicolons or spaces between them.
 	globList = lazy(`\s*[,;|]\s*|\s+`)
@@ -100,7 +101,7 @@ func nameReadings(q Query) (readings []reading) {
 		other := q
 		other.Name = name
 		if name != q.Name && name != "" {
-			readings = append(readings, reading{"name=" + spelling.Quote(name), other})
+			readings = append(readings, reading{"name=" + spelling.Quote(name), other, false})
 		}
 	}
 	name := q.Name
@@ -126,7 +127,10 @@ func nameReadings(q Query) (readings []reading) {
 		add("**/" + strings.TrimLeft(strings.TrimPrefix(name, "./"), "/"))
 		add(filepath.Base(name))
 	case strings.ContainsAny(name, "*?[{"):
-		add("*" + strings.Trim(name, "*") + "*")
+		add("*" + strings.TrimLeft(name, "*"))
+		if !strings.Contains(name, ".") {
+			add("*" + strings.Trim(name, "*") + "*")
+		}
 	}
 	add(strings.ReplaceAll(name, `\`, "/"))
 	return readings

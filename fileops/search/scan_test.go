@@ -88,7 +88,8 @@ func TestAHugeLineGivesAShortWindow(t *testing.T) {
 }
 
 func randomPattern(r *rand.Rand, depth int) string {
-	atoms := []string{"a", "b", "ab", "ks", "K", "é", "語", "я", " ", ".", `\w`, `\s`, `[^a]`, "[aя]", "яé語я", `\b`, `\B`, "^", "$", `\pL`}
+	atoms := []string{"a", "b", "ab", "ks", "K", "é", "語", "я", " ", ".", `\w`, `\s`, `[^a]`,
+		"[aя]", "яé語я", `\b`, `\B`, "^", "$", `\pL`}
 	if depth == 0 {
 		return atoms[r.IntN(len(atoms))]
 	}

@@ -22,8 +22,8 @@ const (
 	queueLen   = 256 // how far the walk may run ahead of the results
 	// stopGrace is how long a stopped search waits for its readers, which a stalled mount can hold for ever.
 	stopGrace = 250 * time.Millisecond
-	// lineOverhead is what a line's number counts against Query.MaxBytes.
-	lineOverhead = 8
+	// What a line's number, and an entry's type, size and time, count against Query.MaxBytes.
+	lineOverhead, entryOverhead = 8, 40
 )
 
 // Match is one entry, or with Query.Text one line of a file.
@@ -42,6 +42,9 @@ type Match struct {
 }
 
 func (m Match) bytes() int {
+	if m.Line == 0 {
+		return len(m.Path) + entryOverhead
+	}
 	n := len(m.Path) + len(m.Text) + lineOverhead
 	for _, lines := range [][]string{m.Before, m.After} {
 		for _, line := range lines {

@@ -22,7 +22,7 @@ func (b *Box) view(ctx context.Context) *confine.View {
 	if !client.Scoped() {
 		return nil
 	}
-	return confine.New(client.Folders, append([]string{b.Settings.StateDir}, b.Private...), client.ReadOnly)
+	return confine.New(client.Folders, b.Private, client.ReadOnly)
 }
 
 // startDir is where the caller's relative paths start, and the path that it means by giving none.

@@ -108,7 +108,9 @@ func TestLinksThatEndInsideWork(t *testing.T) {
 		if got, err := view.Resolve(notes + "/dangling"); got != notes+"/d/new" {
 			t.Errorf("got %q, %v", got, err)
 		}
-		for path, want := range map[string]error{"/loop": syscall.ELOOP, "/d/f/": syscall.ENOTDIR, "/d/f/x": syscall.ENOTDIR, "/no/x": fs.ErrNotExist} {
+		for path, want := range map[string]error{
+			"/loop": syscall.ELOOP, "/d/f/": syscall.ENOTDIR, "/d/f/x": syscall.ENOTDIR, "/no/x": fs.ErrNotExist,
+		} {
 			if _, err := read(view, notes+path); !errors.Is(err, want) {
 				t.Errorf("%s: %v", path, err)
 			}

@@ -24,7 +24,8 @@ func folder(t *testing.T, names ...string) string {
 
 func TestEveryShownNameLeadsBackToItsOwnFile(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "é", "e\u0301", " ", "\n", "\u202f", `"`, `\`, `\xff`, `\x5c`, `\n`, "\xff", "\xc3", "\xa9", "\ufffd", " -> ", "'"}
+	pieces := []string{"a", "é", "e\u0301", " ", "\n", "\u202f", `"`, `\`, `\xff`, `\x5c`, `\n`,
+		"\xff", "\xc3", "\xa9", "\ufffd", " -> ", "'"}
 	var names []string
 	for range 1000 {
 		name := ""
@@ -71,7 +72,8 @@ func TestOnlyASureEquivalentIsOpened(t *testing.T) {
 }
 
 func TestNearMissesAreSuggested(t *testing.T) {
-	dir := folder(t, "Shot 9.41\u202fAM.png", "README.md", "My Docs/Résumé.pdf", "it’s.txt", "ｆｕｌｌ", "app.yaml", "app.json", "IMG_0042.jpg", "tail ")
+	dir := folder(t, "Shot 9.41\u202fAM.png", "README.md", "My Docs/Résumé.pdf", "it’s.txt", "ｆｕｌｌ",
+		"app.yaml", "app.json", "IMG_0042.jpg", "tail ")
 	for given, want := range map[string]string{
 		"Shot 9.41 AM.png": "Shot 9.41\u202fAM.png", "readme.md": "README.md", "RAEDME.md": "README.md", "README": "README.md",
 		"README.md\n": "README.md", `"README.md"`: "README.md", "my-docs/resume.pdf": "My Docs/Résumé.pdf", `My\ Docs`: "My Docs",
@@ -79,19 +81,22 @@ func TestNearMissesAreSuggested(t *testing.T) {
 		"app.toml": "app.json|app.yaml", "IMG_0043.jpg": "", "unrelated": "", "app.yaml": "",
 	} {
 		got := strings.Join(NewFinder(t.Context(), nil).Suggest(dir+"/"+given), "|")
-		if got = strings.ReplaceAll(got, dir+"/", ""); got != want {
+		got = strings.ReplaceAll(got, dir+"/", "")
+		if got != want {
 			t.Errorf("for %q: %q, not %q", given, got, want)
 		}
 	}
 }
 
 func TestOnlyJunkNamesHaveAFlaw(t *testing.T) {
-	for _, name := range []string{"a\n", " a", "a\tb", "\ufeffa", `"a"`, "a'", `src\a`, "{src,docs}", "$OUT", "${x}", "~", "~me", "*.txt", "C:"} {
+	for _, name := range []string{"a\n", " a", "a\tb", "\ufeffa", `"a"`, "a'", `src\a`, "{src,docs}",
+		"$OUT", "${x}", "~", "~me", "*.txt", "C:"} {
 		if Flaw(name) == "" {
 			t.Errorf("%q passes", name)
 		}
 	}
-	for _, name := range []string{"a b", "it's.txt", "[id].tsx", "$slug.tsx", "{{name}}", "a~", "~$a.docx", "照片.jpg", "10:30.log", "👨\u200d👩"} {
+	for _, name := range []string{"a b", "it's.txt", "[id].tsx", "$slug.tsx", "{{name}}", "a~", "~$a.docx",
+		"照片.jpg", "10:30.log", "👨\u200d👩"} {
 		if flaw := Flaw(name); flaw != "" {
 			t.Errorf("%q %s", name, flaw)
 		}

@@ -8,7 +8,8 @@ import (
 
 func TestEveryListedNameCanBeUsedAsItIsShown(t *testing.T) {
 	d := start(t)
-	names := []string{"bad\xff", `bad\xff`, "bad\xfe", "bad\ufffd", "two\nlines", " space ", `"q"`, "a\u202fb", "a -> b", "~", "$HOME", " ", "é", "e\u0301"}
+	names := []string{"bad\xff", `bad\xff`, "bad\xfe", "bad\ufffd", "two\nlines", " space ", `"q"`, "a\u202fb", "a -> b",
+		"~", "$HOME", " ", "é", "e\u0301"}
 	for _, name := range names {
 		d.write(name, "needle")
 	}
