@@ -33,6 +33,7 @@ type exchange struct {
 	caller  tools.Caller
 	library *mcpserver.StreamableHTTPServer
 	session string
+	query   query
 }
 
 func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
@@ -46,7 +47,8 @@ func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Cal
 		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	x := exchange{HTTP: h, w: newReplyWriter(w, r), r: r, caller: caller, library: h.mcp, session: r.Header.Get(mcp.HeaderSessionID)}
+	x := exchange{HTTP: h, w: newReplyWriter(w, r), r: r, caller: caller, library: h.mcp, query: q, session: r.Header.Get(mcp.HeaderSessionID)}
+
 	x.caller.Replies, x.caller.PageBytes = q.replies, int(min(q.page, math.MaxInt32))
 	if !q.noProgress {
 		x.caller.Notify = notifyStream
@@ -132,6 +134,9 @@ func (x exchange) callTool(m rpcpipe.Message, closeCancels bool) {
 	request, sending := x.requests.begin(x.r.Context(), conn, keyOf(x.id(m.ID), m))
 	x.caller.Cancelled, x.caller.Progress, x.caller.CancelsByHangingUp = request.cancelled, &request.progress, closeCancels
 	x.w.replied, x.w.onReply = false, func() { x.requests.answered(sending) }
+	if x.query.cancelsConnected {
+		context.AfterFunc(x.r.Context(), request.unwatch) // opencode cancels each call that has failed
+	}
 	x.toLibrary(sending.ctx, m)
 	// A reset or a time-out is the link's doing, not the client's wish.
 	if closeCancels && !x.w.replied && x.r.Context().Err() != nil && !conn.broken.Load() {

@@ -16,6 +16,8 @@ type query struct {
 	page       config.Size
 	legacyOnly bool
 	noProgress bool
+	// cancelsConnected ignores a cancellation that comes after its request's connection has ended.
+	cancelsConnected bool
 }
 
 // parseQuery ignores parameters that are not ours, since tunnels and clients add their own.
@@ -32,6 +34,13 @@ func parseQuery(values url.Values) (q query, err error) {
 		q.legacyOnly = true
 	default:
 		return q, errors.New("revisions must be legacy or all")
+	}
+	switch values.Get("cancel") {
+	case "", "always":
+	case "connected":
+		q.cancelsConnected = true
+	default:
+		return q, errors.New("cancel must be connected or always")
 	}
 	progress := config.Switch(true)
 	if value := values.Get("progress"); value != "" && progress.UnmarshalText([]byte(value)) != nil {

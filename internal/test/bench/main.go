@@ -36,6 +36,7 @@ func main() {
 	defer os.RemoveAll(b.dir)
 	parts := map[string]func(){
 		"speed": b.speed, "memory": b.memory, "load": b.load, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak,
+		"edits": b.edits, "search": b.searching, "transfers": b.transfers,
 	}
 	all := slices.Sorted(maps.Keys(parts))
 	names := flag.Args()

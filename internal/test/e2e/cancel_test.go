@@ -134,3 +134,26 @@ func TestProgressGoesOnlyToThoseWhoAsk(t *testing.T) {
 	call["_meta"] = args{"progressToken": "p"}
 	contains(t, d.request("POST", "/mcp", message(1, "tools/call", call), d.bearer()).body, `"progressToken":"p"`, "exit_code=0")
 }
+
+func TestAResentCommandRunsOnceAndGetsItsResult(t *testing.T) {
+	t.Parallel()
+	call := toolCall(1, "run_command", args{"command": gated, "wait": 300})
+	for _, c := range []struct {
+		session string
+		noticed bool // by the daemon, that the first connection broke
+	}{{"Mcp-Session-Id: s", true}, {"Mcp-Session-Id: s", false}, {"Accept: */*", true}} {
+		d := newHome(t).serve()
+		first := d.dialAndSend(call, c.session)
+		equal(t, d.alive("pid"), true)
+		if c.noticed {
+			d.resetAndAwaitLog(first)
+		}
+		second := d.dialAndSend(call, c.session)
+		eventually(t, "the second has arrived", func() bool { return strings.Count(d.auditLog(), `"started"`) == 2 })
+		d.write("go", "")
+		contains(t, readAll(t, second), "exit_code=0", `done\n`)
+		equal(t, d.read("ran"), "x\n")
+		contains(t, d.request("POST", "/mcp", call, d.bearer(), c.session).body, "exit_code=0")
+		equal(t, d.read("ran"), "x\nx\n")
+	}
+}
