@@ -2,17 +2,20 @@ package fileops
 
 import (
 	"context"
-	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
+	"slices"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"termux-mcp/fileops/internal/change"
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/confine"
+)
 
-	"termux-mcp/fileops/tree"
-	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/base/atomicfile"
+// A delete is large from this size on, or if its folders hold more than so many entries. Counting more would take time.
+const (
+	largeDelete  = 16 << 20
+	largeEntries = 500
 )
 
 // DeleteOptions adjust Delete.
@@ -23,98 +26,97 @@ type DeleteOptions struct {
 	EvenIfNotKept bool
 }
 
-// Delete deletes what is at path: a symlink itself, even where a slash follows it.
+// Delete moves what is at path into the trash: a symlink itself, even where a slash follows it.
 func (e *Engine) Delete(ctx context.Context, path string, options DeleteOptions) (Result, error) {
-	o := e.start(ctx, opDelete)
-	defer o.release()
-	result, err := o.end(path, o.delete(path, options))
-	return result, fail("delete", path, err)
+	return e.DeleteAll(ctx, []string{path}, options)
 }
 
-func (o *operation) delete(path string, options DeleteOptions) error {
-	path, err := resolveEntry(path)
-	if err == nil {
-		err = o.locks.Lock(o.ctx, path)
+// DeleteAll is Delete for several paths as one change. They are all checked before any is touched.
+func (e *Engine) DeleteAll(ctx context.Context, paths []string, options DeleteOptions) (Result, error) {
+	if err := checkCount(len(paths), "paths"); err != nil {
+		return Result{}, err
 	}
-	if err != nil {
-		return err
-	}
-	info, err := os.Lstat(path)
-	if err != nil {
-		return err
-	}
-	if info.IsDir() {
-		if parent, err := os.Stat(filepath.Dir(path)); err == nil && (path == "/" || tree.Stat(parent).Dev != tree.Stat(info).Dev) {
-			return because(syscall.EBUSY, "it is the top of a file system; delete what is inside it instead")
-		}
-		if !options.Recursive {
-			if entries, err := firstEntries(o.ctx, path, 1); err != nil {
-				return err
-			} else if len(entries) > 0 {
-				return &plainError{ErrNotEmpty.Error(), []error{ErrNotEmpty, syscall.ENOTEMPTY}}
-			}
+	result, failed, err := e.delete(ctx, paths, options)
+	return result, fail("delete", paths[failed], e.withTrashSize(ctx, err))
+}
+
+// delete returns, with an error, the index of the path at fault.
+func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptions) (result Result, failed int, err error) {
+	resolver, places := e.entries(), make([]disk.Place, len(paths))
+	for i, path := range paths {
+		places[i], err = resolver.entry(path, confine.Replace)
+		if err != nil {
+			return Result{}, i, err
 		}
 	}
-	if o.kind == "" || options.Permanent {
-		return o.discard(path)
+	if i, err := firstClash(places, paths); err != nil {
+		return Result{}, i, err
 	}
-	if err = o.keepByRemoving(path); !options.EvenIfNotKept || !errors.Is(err, ErrCannotKeep) {
-		return err
+	p := e.plan(ctx, opDelete)
+	defer p.Close()
+	switch {
+	case options.Permanent:
+		p.Keeping = change.KeepNothing
+	case !options.EvenIfNotKept:
+		p.Keeping = change.KeepOrRefuse
 	}
-	_ = o.goOnWithout(err)
-	return o.discard(path)
+	if err := p.Lock(places...); err != nil {
+		return Result{}, 0, err
+	}
+	writable := map[disk.Place]bool{}
+	for i, place := range places {
+		info, err := deletable(place, options.Recursive)
+		if err == nil && !writable[place.Dir()] {
+			writable[place.Dir()], err = true, place.Dir().MayWrite()
+		}
+		if err != nil {
+			return Result{}, i, err
+		}
+		p.Remove(place, info)
+	}
+	large := !options.Permanent && isLarge(ctx, p.Steps())
+	result, err = e.commit(p, paths[0])
+	if err != nil {
+		return Result{}, max(slices.Index(places, e.at(p.Failed)), 0), err
+	}
+	if large && p.Trashed() {
+		result.addNote("this frees no space yet: it stays in the trash for " + daysText(e.expiry.keep) +
+			", or until the owner runs `termux-mcp trash empty`")
+	}
+	return result, 0, nil
 }
 
-// keepByRemoving records a change and moves what is at path into the store.
-func (o *operation) keepByRemoving(path string) error {
-	if err := unix.Access(filepath.Dir(path), unix.W_OK); err != nil { // No fault of the store's.
-		return err
+func deletable(place disk.Place, recursive bool) (fs.FileInfo, error) {
+	info, err := place.Lstat()
+	if err != nil || !info.IsDir() {
+		return info, err
 	}
-	if o.store.Inside(path) {
-		return because(ErrCannotKeep, "it holds the undo folder, so it cannot be kept for undo")
+	parent, err := place.Dir().Lstat()
+	if err == nil && (place.Path == "/" || disk.Stat(parent).Dev != disk.Stat(info).Dev) {
+		return nil, because(syscall.EBUSY, "it is the top of a file system; delete what is inside it instead")
 	}
-	if err := o.begin(undo.Change{Path: undo.Path(path), Kept: true}); err != nil {
-		return err
+	if recursive {
+		return info, nil
 	}
-	kept := o.record.KeptPath()
-	err := o.carry(path, kept, true, func(from string) error { return moveFolder(from, kept) })
-	if o.partial {
-		return err
+	empty, err := place.IsEmpty()
+	if err == nil && !empty {
+		err = fault.New(ErrNotEmpty.Error(), ErrNotEmpty, syscall.ENOTEMPTY)
 	}
-	return cannotKeep(err)
+	return info, err
 }
 
-// moveFolder is place that also takes a read-only folder to another parent, which needs it writable for a moment.
-func moveFolder(from, to string) error {
-	err := place(from, to)
-	if !errors.Is(err, syscall.EACCES) {
-		return err
+func isLarge(ctx context.Context, steps []*change.Step) bool {
+	var size, entries int64
+	small := func() bool { return size < largeDelete && entries <= largeEntries }
+	for _, step := range steps {
+		if !step.Old.IsDir() {
+			size += step.Old.Size()
+		} else if small() {
+			_ = step.Place().Walk(ctx, func(_ disk.Place, info fs.FileInfo) bool { // The commit will see that ctx has ended.
+				size, entries = size+info.Size(), entries+1
+				return small()
+			})
+		}
 	}
-	info, statErr := os.Lstat(from)
-	if statErr != nil || !info.IsDir() || info.Mode()&0o200 != 0 || os.Chmod(from, info.Mode()|0o200) != nil {
-		return err
-	}
-	if err = place(from, to); err == nil {
-		from = to
-	}
-	_ = os.Chmod(from, info.Mode())
-	return err
-}
-
-// discard removes path for good. A folder leaves its place in one step, so a kill does not leave half of it there.
-func (o *operation) discard(path string) error {
-	err := os.Remove(path)
-	if !errors.Is(err, fs.ErrExist) { // Anything but "not empty".
-		return err
-	}
-	temp := o.work.Temp(filepath.Dir(path))
-	if atomicfile.RenameNew(path, temp) != nil { // A full disk may have no room for a new name.
-		temp = path
-	}
-	if err = tree.Remove(temp); err == nil {
-		return nil
-	}
-	_ = atomicfile.RenameNew(temp, path)
-	err = explainEntry(temp, err)
-	return because(err, "%s; the rest was removed", cause(err))
+	return !small()
 }

@@ -43,18 +43,19 @@ func fill(t *testing.T, dir string, spare int64) {
 }
 
 func TestAFullDiskUnderTheTargetLeavesEverythingWhole(t *testing.T) {
-	b := newBed(t)
 	disk := mountTmpfs(t, "size=1m")
+	b := newBed(t)
 	big := strings.Repeat("new\n", 50_000)
 	b.put("d/big", big)
+	moved := b.id(b.move(b.put(disk+"/moved", big), "moved", false))
 	deleted := b.id(b.delete(b.put(disk+"/deleted", big)))
 	b.put(disk+"/f", "old")
-	must(t, os.Link(b.put(disk+"/first", "old"), disk+"/second"))
+	b.twin(b.put(disk+"/first", "old"), disk+"/second")
 	fill(t, disk, 64<<10)
 	before := snapshot(t, b.dir, disk)
 	full := func(_ any, err error) {
 		t.Helper()
-		refused(t, err, syscall.ENOSPC, "disk is full", disk)
+		refused(t, err, syscall.ENOSPC, "disk is full", disk, "the trash holds 2", "termux-mcp trash empty")
 		sameTree(t, before, b.dir, disk)
 	}
 	for _, path := range []string{disk + "/f", disk + "/first", disk + "/new/f"} {
@@ -67,31 +68,43 @@ func TestAFullDiskUnderTheTargetLeavesEverythingWhole(t *testing.T) {
 	full(b.edit(disk+"/f", Edit{Old: "old", New: big}))
 	full(b.edit(disk+"/first", Edit{Old: "old", New: big}))
 	full(b.move("d", disk, false))
-	full(b.undo(deleted, false))
-	if changes, _, _ := b.Changes(10); len(changes) != 1 {
+	full(b.undo(moved, false))
+	if changes, _, _ := b.Changes(10); len(changes) != 2 {
 		t.Errorf("failures were recorded: %v", changes)
 	}
-	must(t, os.Remove(disk+"/filler"))
-	b.takeBack(deleted)
+	b.takeBack(deleted) // It needs no room.
 	b.holds(disk+"/deleted", big)
+	must(t, os.Remove(disk+"/filler"))
+	b.takeBack(moved)
+	b.holds(disk+"/moved", big)
 }
 
 func TestAFullDiskUnderTheHistoryBlocksNoWriteAndLosesNothing(t *testing.T) {
 	disk := mountTmpfs(t, "size=1m")
-	b := bedIn(t, tempDir(t, ""), disk+"/undo", 64<<20)
+	b := bedIn(t, otherDevice(t), disk+"/undo", 64<<20)
 	big := strings.Repeat("old\n", 50_000)
 	for _, spare := range []int64{0, 4 << 10, 8 << 10, 64 << 10} {
 		earlier := b.write(b.put("earlier", "old"), "new").ChangeID
 		fill(t, disk, spare)
-		_, err := b.delete(b.put("f", big))
-		refused(t, err, ErrCannotKeep, "disk is full")
+		// The trash is on the other disk, and needs room here only for its record.
+		if result, err := b.delete(b.put("f", big)); err == nil {
+			b.takeBack(b.id(result, nil))
+		} else {
+			refused(t, err, ErrCannotKeep, "disk is full")
+		}
 		b.holds("f", big)
 		if result := b.write("f", "new"); result.ChangeID != "" || !strings.Contains(result.Note, "disk is full") {
 			t.Fatalf("%+v", result)
 		}
 		b.holds("f", "new")
-		b.takeBack(earlier)
+		undone, err := b.undo(earlier, false)
+		must(t, err)
 		b.holds("earlier", "old")
+		// An undo that cannot be recorded leaves in sight what it replaces.
+		if undone.ChangeID == "" {
+			_, left, _ := strings.Cut(undone.Note, "left as ")
+			b.holds(left, "new")
+		}
 		must(t, os.Remove(disk+"/filler"))
 	}
 }
@@ -148,7 +161,8 @@ func TestPermissionsAreRespectedAndLoseNothing(t *testing.T) {
 	b.takeBack(b.id(b.delete("fixed")))
 
 	must(t, os.Chmod(b.at("d/closed"), 0))
-	if list, err := b.List(t.Context(), b.dir, ListOptions{Depth: 3, MaxEntries: 10}); err != nil || list.Unreadable != 1 || len(list.Entries) != 4 {
+	list, err := b.List(t.Context(), b.dir, ListOptions{Depth: 3, MaxEntries: 10})
+	if err != nil || list.Unreadable != 1 || len(list.Entries) != 4 {
 		t.Error(list, err)
 	}
 	_, err = b.move("d", far, false)

@@ -149,6 +149,6 @@ func killOnce(t *testing.T, job, far string, after time.Duration) int {
 		}
 	}
 	b.takeBack(b.write("f", "no lock is left").ChangeID)
-	must(t, errors.Join(tree.Remove(b.dir), tree.Remove(b.undoDir), tree.Remove(far)))
+	must(t, errors.Join(b.EmptyTrash(t.Context()), tree.Remove(b.dir), tree.Remove(b.undoDir), tree.Remove(far)))
 	return leftovers
 }

@@ -1,6 +1,7 @@
 package fileops
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -25,8 +28,20 @@ type bed struct {
 func newBed(t testing.TB) *bed { return bedIn(t, tempDir(t, ""), tempDir(t, "")+"/undo", 64<<20) }
 
 func bedIn(t testing.TB, dir, undoDir string, budget int64) *bed {
-	return &bed{New(Options{UndoDir: undoDir, UndoBytes: budget}), t, dir, undoDir}
+	return bedWith(t, dir, Options{UndoDir: undoDir, UndoBytes: budget})
 }
+
+func bedWith(t testing.TB, dir string, options Options) *bed {
+	e := New(options)
+	e.OnWarning(func(err error) { t.Errorf("warning: %v", err) })
+	t.Cleanup(func() {
+		e.Close()
+		must(t, e.EmptyTrash(context.Background())) // The trash of another file system lies outside the test's folders.
+	})
+	return &bed{e, t, dir, options.UndoDir}
+}
+
+func listed(path string) bool { return disk.At(path).Listed() }
 
 // tempDir has no symlink in its path, and its cleanup copes with read-only folders.
 func tempDir(t testing.TB, parent string) string {
@@ -40,7 +55,7 @@ func tempDir(t testing.TB, parent string) string {
 
 // otherDevice is a folder on another file system than tempDir's.
 func otherDevice(t testing.TB) string {
-	if _, err := os.Stat("/dev/shm"); err != nil || sameDevice("/dev/shm/a", os.TempDir()+"/a") {
+	if _, err := os.Stat("/dev/shm"); err != nil || disk.SameMount(disk.At("/dev/shm"), disk.At(os.TempDir())) {
 		testenv.Missing(t, "/dev/shm is not a second file system")
 	}
 	return tempDir(t, "/dev/shm")
@@ -87,6 +102,20 @@ func (b *bed) link(name, target string) string {
 	b.t.Helper()
 	must(b.t, os.Symlink(target, b.at(name)))
 	return b.at(name)
+}
+
+// twin gives the file first a second name, and reports true. Android denies hard links, so there it makes a copy.
+func (b *bed) twin(first, second string) bool {
+	b.t.Helper()
+	err := os.Link(b.at(first), b.at(second))
+	if !errors.Is(err, fs.ErrPermission) {
+		must(b.t, err)
+		return true
+	}
+	data, err := os.ReadFile(b.at(first))
+	must(b.t, err)
+	b.put(second, string(data))
+	return false
 }
 
 func (b *bed) holds(name, want string) {
@@ -160,6 +189,9 @@ func snapshot(t testing.TB, roots ...string) map[string]string {
 		must(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 			if err != nil {
 				return err
+			}
+			if confine.IsTrash(info.Name()) {
+				return filepath.SkipDir
 			}
 			content, _ := os.Readlink(path)
 			if info.Mode().IsRegular() {

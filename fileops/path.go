@@ -1,157 +1,111 @@
 package fileops
 
 import (
-	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/internal/base/confine"
 )
 
-const maxLinks = 40
+// at is a path as the client may reach it.
+func (e *Engine) at(path string) disk.Place { return disk.Place{View: e.view, Path: path} }
 
-// resolve follows every symlink in path, also one whose target does not exist yet.
-func resolve(path string) (string, error) {
+func checkPath(path string) error {
 	if !filepath.IsAbs(path) {
-		return "", because(fs.ErrInvalid, "the path is not absolute")
+		return because(fs.ErrInvalid, "the path is not absolute")
 	}
 	if strings.Contains(path, "\x00") {
-		return "", because(fs.ErrInvalid, "the path holds a NUL character")
+		return because(fs.ErrInvalid, "the path holds a NUL character")
 	}
-	done, rest := "/", path
-	for links := 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(done, name)
-		if next == done {
-			continue
-		}
-		target, err := os.Readlink(next)
-		if err != nil { // Not a link. Any other trouble shows when the path is used.
-			done = next
-			continue
-		}
-		if links++; links > maxLinks {
-			return "", syscall.ELOOP
-		}
-		if rest = target + "/" + rest; filepath.IsAbs(target) {
-			done = "/"
-		}
-	}
-	return done, nil
+	return nil
 }
 
-// resolveEntry follows the symlinks above path but not one at path itself, whatever slashes end it.
-func resolveEntry(path string) (string, error) {
-	for len(path) > 1 && (strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")) {
-		path = path[:len(path)-1]
+// resolve follows every symlink in path, also one whose target does not exist yet.
+func (e *Engine) resolve(path string) (disk.Place, error) {
+	if err := checkPath(path); err != nil {
+		return disk.Place{}, err
 	}
-	dir, name := filepath.Split(path)
-	dir, err := resolve(dir)
-	return filepath.Join(dir, name), err
+	resolved, err := e.view.Resolve(path)
+	return e.at(resolved), err
 }
 
 // resolveFile is resolve for a file that will be written.
-func resolveFile(path string) (string, error) {
+func (e *Engine) resolveFile(path string) (disk.Place, error) {
 	if strings.HasSuffix(path, "/") {
-		return "", because(ErrIsFolder, "a path that ends in a slash names a folder, not a file")
+		return disk.Place{}, because(ErrIsFolder, "a path that ends in a slash names a folder, not a file")
 	}
-	return resolve(path)
+	place, err := e.resolve(path)
+	if err != nil {
+		return place, err
+	}
+	return place, e.view.Check(place.Path, confine.Write)
 }
 
-// lookAt is Lstat, with nil for nothing there.
-func lookAt(path string) (fs.FileInfo, error) {
-	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return info, err
+// An entryResolver follows the symlinks above a path but not one at the path itself. It looks at each folder only once,
+// since the paths of a group tend to share a few.
+type entryResolver struct {
+	*Engine
+	folders map[string]disk.Place
 }
 
-// writable is lookAt that refuses all but a regular file that may be written.
-func writable(path string) (fs.FileInfo, error) {
-	info, err := lookAt(path)
-	if info == nil {
-		return nil, err
+func (e *Engine) entries() entryResolver { return entryResolver{e, map[string]disk.Place{}} }
+
+// entry resolves path, whatever slashes end it, and refuses one that the client may not use in that way.
+func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
+	if err := checkPath(path); err != nil {
+		return disk.Place{}, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, notRegular(info.Mode())
+	for len(path) > 1 && (strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")) {
+		path = path[:len(path)-1]
 	}
-	// A rename would replace it regardless, and root may write anything, so the mode is checked as well.
-	err = unix.Access(path, unix.W_OK)
-	if info.Mode()&0o222 == 0 || errors.Is(err, fs.ErrPermission) && info.Mode()&0o200 == 0 {
-		return nil, &plainError{"it is read-only; chmod u+w makes it writable", []error{ErrReadOnly, syscall.EACCES}}
+	if err := r.view.Check(path, use); err != nil {
+		return disk.Place{}, err
 	}
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
-		return nil, &plainError{"it is read-only for this user: " + cause(err), []error{ErrReadOnly, fs.ErrPermission, err}}
+	dir, name := filepath.Split(path)
+	folder, known := r.folders[dir]
+	if !known {
+		var err error
+		folder, err = r.resolve(dir)
+		if err != nil && r.view != nil { // The view allows path but not its folder, so path is a granted folder.
+			return r.resolve(path)
+		}
+		if err != nil {
+			return disk.Place{}, err
+		}
+		r.folders[dir] = folder
 	}
-	return info, nil
+	return folder.Join(name), nil
 }
 
-func hardLinked(info fs.FileInfo) bool { return info.Mode().IsRegular() && tree.Stat(info).Nlink > 1 }
-
-// makeDirs makes dir and its parents, and returns the topmost that it made, even with an error.
-func makeDirs(dir string) (made string, err error) {
-	info, err := os.Stat(dir)
-	if err == nil && !info.IsDir() {
-		return "", because(syscall.ENOTDIR, "%s is a file, not a folder", dir)
+// firstClash finds a path that is in the list twice, or lies inside another. It returns its index and the error, or nil.
+func firstClash(places []disk.Place, given []string) (int, error) {
+	// Shared storage ignores case, so paths that differ only by it are looked at more closely.
+	byPath := make(map[string][]int, len(places))
+	find := func(place disk.Place) (int, bool) {
+		for _, i := range byPath[strings.ToLower(place.Path)] {
+			if place.Is(places[i].Path) {
+				return i, true
+			}
+		}
+		return 0, false
 	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+	for i, place := range places {
+		if _, found := find(place); found {
+			return i, because(fs.ErrInvalid, "it is in the list twice")
+		}
+		key := strings.ToLower(place.Path)
+		byPath[key] = append(byPath[key], i)
 	}
-	if made, err = makeDirs(filepath.Dir(dir)); err != nil {
-		return made, err
+	checked := map[string]bool{"/": true}
+	for i, place := range places {
+		for dir := place.Dir(); !checked[dir.Path]; dir = dir.Dir() {
+			checked[dir.Path] = true
+			if outer, found := find(dir); found {
+				return i, because(fs.ErrInvalid, "it lies inside %s, which is in the list too", given[outer])
+			}
+		}
 	}
-	if err = os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) { // Someone else was quicker.
-		return made, nil
-	}
-	if err == nil && made == "" {
-		made = dir
-	}
-	return made, explainName(filepath.Base(dir), err)
-}
-
-// prune removes dir and its parents up to top, as far as they are empty.
-func prune(dir, top string) {
-	for ; top != "" && top != "/" && within(dir, top); dir = filepath.Dir(dir) {
-		_ = syscall.Rmdir(dir)
-	}
-}
-
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
-// place renames from to a path where nothing is.
-func place(from, to string) error {
-	return explainName(filepath.Base(to), atomicfile.RenameNew(from, to))
-}
-
-// placeSynced is place for a copy whose original is about to go.
-func placeSynced(from, to string) error {
-	err := place(from, to)
-	if err == nil {
-		atomicfile.SyncDir(filepath.Dir(to))
-	}
-	return err
-}
-
-// hasOwners is false on FUSE, sdcardfs, FAT and exFAT, which is what Android's shared storage and cards are.
-func hasOwners(path string) bool {
-	var stat unix.Statfs_t
-	if unix.Statfs(path, &stat) != nil {
-		return true
-	}
-	switch int64(stat.Type) { //nolint:unconvert // Its type differs between systems.
-	case 0x65735546, 0x5dca2df5, 0x4d44, 0x2011bab0:
-		return false
-	}
-	return true
+	return 0, nil
 }

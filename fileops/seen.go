@@ -3,6 +3,8 @@ package fileops
 import (
 	"io/fs"
 	"sync"
+
+	"termux-mcp/fileops/internal/disk"
 )
 
 // maxSeen bounds the files that are remembered, for all clients together.
@@ -26,9 +28,12 @@ func versionOf(info fs.FileInfo) seenVersion {
 // saw notes that the client now knows the file at path, as info describes it.
 func (e *Engine) saw(path string, info fs.FileInfo) {
 	path, err := e.view.Resolve(path)
-	if err != nil {
-		return
+	if err == nil {
+		e.remember(path, info)
 	}
+}
+
+func (e *Engine) remember(path string, info fs.FileInfo) {
 	e.seen.mu.Lock()
 	defer e.seen.mu.Unlock()
 	if len(e.seen.files) >= maxSeen {
@@ -46,4 +51,23 @@ func (e *Engine) changedUnseen(path string, info fs.FileInfo) bool {
 	defer e.seen.mu.Unlock()
 	version, known := e.seen.files[seenKey{e.client, path}]
 	return known && version != versionOf(info)
+}
+
+// changedItself keeps a client's own copy, move or undo from counting as a change that it has not seen.
+func (e *Engine) changedItself(place disk.Place) {
+	e.seen.mu.Lock()
+	_, known := e.seen.files[seenKey{e.client, place.Path}]
+	delete(e.seen.files, seenKey{e.client, place.Path})
+	e.seen.mu.Unlock()
+	if known {
+		e.wrote(place)
+	}
+}
+
+// wrote notes that the client knows the file as it is now.
+func (e *Engine) wrote(place disk.Place) {
+	info, err := place.Lstat()
+	if err == nil {
+		e.remember(place.Path, info)
+	}
 }

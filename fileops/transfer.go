@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"termux-mcp/fileops/tree"
-	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/fileops/internal/change"
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/confine"
 )
 
 // TransferOptions adjust Copy and Move.
@@ -26,219 +26,237 @@ type TransferOptions struct {
 // Copy copies source to destination, or into it if that is a folder; Result.Path says where. The copy appears whole
 // or not at all. A symlink is copied as a symlink, unless a slash ends source.
 func (e *Engine) Copy(ctx context.Context, source, destination string, options TransferOptions) (Result, error) {
-	return e.transfer(ctx, opCopy, source, destination, options, (*operation).copy)
+	return transfer{e, opCopy, options, false}.run(ctx, []string{source}, destination)
 }
 
 // Move moves source, a symlink itself, to destination, or into it if that is a folder; Result.Path says where.
 func (e *Engine) Move(ctx context.Context, source, destination string, options TransferOptions) (Result, error) {
-	return e.transfer(ctx, opMove, source, destination, options, (*operation).move)
+	return transfer{e, opMove, options, false}.run(ctx, []string{source}, destination)
 }
 
-// A route is a copy's or a move's two ends, resolved.
+// CopyAll copies the sources into a folder, which it makes if need be, as one change. All are checked before any is copied.
+func (e *Engine) CopyAll(ctx context.Context, sources []string, folder string, options TransferOptions) (Result, error) {
+	return transfer{e, opCopy, options, true}.run(ctx, sources, folder)
+}
+
+// MoveAll is CopyAll for a move.
+func (e *Engine) MoveAll(ctx context.Context, sources []string, folder string, options TransferOptions) (Result, error) {
+	return transfer{e, opMove, options, true}.run(ctx, sources, folder)
+}
+
+// A transfer is a copy or a move.
+type transfer struct {
+	*Engine
+	op string
+	TransferOptions
+	intoFolder bool // the destination is a folder, whether or not it exists
+}
+
+// A route is the two ends of one source's transfer.
 type route struct {
-	from, to  string
-	source    fs.FileInfo
-	overwrite bool
+	source, destination string // as the caller spelled them
+	from, to            disk.Place
+	info, old           fs.FileInfo // what is at each
 }
 
-func (e *Engine) transfer(ctx context.Context, kind, source, destination string, options TransferOptions, run func(*operation, route) error) (Result, error) {
-	r := route{overwrite: options.Overwrite}
-	var err error
-	if kind == opCopy && strings.HasSuffix(source, "/") {
-		r.from, err = resolve(source)
-	} else {
-		r.from, err = resolveEntry(source)
+func (t transfer) fail(r *route, err error) error {
+	return failAs(fmt.Sprintf("%s %s to %s", t.op, r.source, r.destination), r.destination, err)
+}
+
+func (t transfer) run(ctx context.Context, sources []string, destination string) (Result, error) {
+	if err := checkCount(len(sources), "sources"); err != nil {
+		return Result{}, err
 	}
-	if err == nil {
-		r.source, err = os.Lstat(r.from)
-	}
+	routes, err := t.routes(sources, destination)
 	if err != nil {
-		return Result{}, fail(kind, source, err)
+		return Result{}, err
 	}
-	info, err := os.Stat(destination)
-	isFolder := err == nil && info.IsDir()
-	err = r.aim(destination)
-	respelling := kind == opMove && caseOnly(r.from, r.to)
-	if err == nil && !respelling && (isFolder || strings.HasSuffix(destination, "/") && !r.source.IsDir()) {
-		destination = strings.TrimRight(destination, "/") + "/" + filepath.Base(source)
-		err = r.aim(destination)
+	if !t.intoFolder {
+		destination = routes[0].destination
 	}
-	o := e.start(ctx, kind)
-	defer o.release()
-	if err == nil {
-		err = run(o, r)
-	}
-	result, err := o.end(destination, err)
-	return result, failAs(fmt.Sprintf("%s %s to %s", kind, source, destination), destination, err)
-}
-
-func (r *route) aim(destination string) error {
-	to, err := resolveEntry(destination)
-	r.to = filepath.Join(spellLike(filepath.Dir(to), r.from), filepath.Base(to))
-	return err
-}
-
-// check refuses a route that would lose something, and returns what is at its end now.
-func (r route) check() (fs.FileInfo, error) {
-	old, err := lookAt(r.to)
+	p := t.plan(ctx, t.op)
+	defer p.Close()
+	failed, err := t.prepare(p, routes)
 	if err != nil {
-		return nil, err
+		return Result{}, t.fail(failed, t.withTrashSize(ctx, err))
 	}
-	if old != nil && (os.SameFile(r.source, old) || caseOnly(r.from, r.to) || linksTo(r.from, old) || linksTo(r.to, r.source)) {
-		return nil, because(fs.ErrInvalid, "they are the same file")
+	result, err := t.commit(p, destination)
+	if err != nil {
+		i := slices.IndexFunc(routes, func(r *route) bool { return r.to.Path == p.Failed })
+		return Result{}, t.fail(routes[max(i, 0)], t.withTrashSize(ctx, err))
 	}
-	// Folders are compared, not their names, since a mount can give one folder two.
-	for dir := filepath.Dir(r.to); r.source.IsDir(); dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(dir); err == nil && os.SameFile(info, r.source) {
-			return nil, because(fs.ErrInvalid, "a folder cannot go into itself")
+	return result, nil
+}
+
+// routes works out where each source goes, and refuses the whole transfer if any would lose something.
+func (t transfer) routes(sources []string, destination string) ([]*route, error) {
+	resolver := t.entries()
+	var routes []*route
+	var froms, tos []disk.Place
+	var destinations []string
+	for _, source := range sources {
+		r := &route{source: source, destination: destination}
+		if err := t.findSource(resolver, r); err != nil {
+			return nil, fail(t.op, source, err)
 		}
-		if dir == "/" {
-			break
+		err := t.findDestination(resolver, r)
+		if err == nil {
+			err = t.check(r)
 		}
+		if err != nil {
+			return nil, t.fail(r, err)
+		}
+		routes, destinations = append(routes, r), append(destinations, r.destination)
+		froms, tos = append(froms, r.from), append(tos, r.to)
 	}
+	if i, err := firstClash(froms, sources); err != nil {
+		return nil, fail(t.op, sources[i], err)
+	}
+	if i, err := firstClash(tos, destinations); err != nil {
+		return nil, t.fail(routes[i], because(err, "another source goes to the same name"))
+	}
+	return routes, nil
+}
+
+func (t transfer) findSource(resolver entryResolver, r *route) (err error) {
 	switch {
-	case old == nil:
-		return nil, nil
-	case old.IsDir():
-		return nil, &plainError{"a folder of that name already exists, and a folder is never replaced", []error{ErrIsFolder, fs.ErrExist}}
-	case r.source.IsDir():
-		return nil, because(fs.ErrExist, "the destination exists and is not a folder; delete it first")
-	case !r.overwrite:
-		return nil, &plainError{"the destination already exists", []error{ErrExists, fs.ErrExist}}
-	case old.Mode()&fs.ModeSymlink == 0:
-		if old, err = writable(r.to); err != nil {
-			return nil, because(err, "the destination cannot be replaced: %s", cause(err))
-		}
-	}
-	return old, nil
-}
-
-func linksTo(path string, target fs.FileInfo) bool {
-	info, err := os.Stat(path)
-	return err == nil && os.SameFile(info, target)
-}
-
-func (o *operation) copy(r route) error {
-	if !r.source.IsDir() && r.source.Mode()&fs.ModeSymlink == 0 && !r.source.Mode().IsRegular() {
-		return notRegular(r.source.Mode())
-	}
-	old, err := r.check()
-	if err == nil && old != nil && r.source.Mode().IsRegular() { // Like any write, it changes a symlink's target.
-		if r.to, err = resolve(r.to); err == nil {
-			old, err = r.check()
-		}
+	case t.op == opMove:
+		r.from, err = resolver.entry(r.source, confine.Replace)
+	case strings.HasSuffix(r.source, "/"):
+		r.from, err = t.resolve(r.source)
+	default:
+		r.from, err = resolver.entry(r.source, confine.Read)
 	}
 	if err != nil {
 		return err
 	}
-	if old != nil && r.source.Mode().IsRegular() && (hardLinked(old) || unix.Access(filepath.Dir(r.to), unix.W_OK) != nil) {
-		return o.copyInPlace(r)
-	}
-	if err := o.makeParents(r.to); err != nil {
-		return err
-	}
-	// A flush for each file would make a large folder many times slower, and the source remains.
-	copier := tree.Copier{Sync: !r.source.IsDir()}
-	temp := o.work.Temp(filepath.Dir(r.to))
-	if err := copier.Copy(o.ctx, r.from, temp); err != nil {
-		return explainEntry(r.from, err)
-	}
-	o.noteSkipped(copier.Skipped)
-	if err := o.locks.Lock(o.ctx, r.to); err != nil {
-		return err
-	}
-	if old, err = r.check(); err != nil {
-		return err
-	}
-	return o.replace(temp, r.to, old, false)
-}
-
-func (o *operation) copyInPlace(r route) error {
-	f, info, err := open(r.from)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if _, err := o.lockFile(r.to); err != nil {
-		return err
-	}
-	return o.overwrite(r.to, io.NewSectionReader(f, 0, info.Size()))
-}
-
-func (o *operation) noteSkipped(skipped []string) {
-	if len(skipped) > 0 {
-		o.addNote(fmt.Sprintf("FIFOs, sockets and devices cannot be copied: %d left out, such as %s", len(skipped), skipped[0]))
-	}
-}
-
-func (o *operation) move(r route) (err error) {
-	if err := o.locks.Lock(o.ctx, r.from, r.to); err != nil {
-		return err
-	}
-	if r.source, err = os.Lstat(r.from); err != nil {
-		return err
-	}
-	o.from = r.from
-	if caseOnly(r.from, r.to) {
-		return o.changeCase(r)
-	}
-	old, err := r.check()
-	if err == nil {
-		err = o.makeParents(r.to)
-	}
-	if err != nil {
-		return err
-	}
-	err = o.carry(r.from, r.to, false, func(from string) error { return o.replace(from, r.to, old, false) })
-	if err == nil {
-		o.recordOutcome() // Another file system may round the file's time.
-	}
+	r.info, err = r.from.Lstat()
 	return err
 }
 
-// carry moves from to to by calling put, which renames its argument to to. Across devices that argument is a flushed
-// copy, and from goes only when the copy is in place. lossy lets FIFOs, sockets and devices be left out of it.
-func (o *operation) carry(from, to string, lossy bool, put func(from string) error) error {
-	if sameDevice(from, to) { // Two mounts of one device still refuse.
-		if err := put(from); !errors.Is(err, syscall.EXDEV) {
+func (t transfer) findDestination(resolver entryResolver, r *route) error {
+	locate := func() error {
+		to, err := resolver.entry(r.destination, confine.Write)
+		r.to = to.Dir().SpellLike(r.from.Path).Join(to.Name())
+		return err
+	}
+	info, err := t.view.Stat(r.destination)
+	isFolder := err == nil && info.IsDir()
+	if errors.Is(err, confine.ErrOutside) {
+		return err
+	}
+	if t.intoFolder && err == nil && !isFolder {
+		return because(syscall.ENOTDIR, "the destination of several sources must be a folder")
+	}
+	if !t.intoFolder {
+		// The error is only one if this is where the source goes: a link to a granted folder may itself lie outside.
+		err = locate()
+		if err == nil && t.respells(r) || !isFolder && (r.info.IsDir() || !strings.HasSuffix(r.destination, "/")) {
 			return err
 		}
 	}
-	if err := unix.Access(filepath.Dir(from), unix.W_OK); err != nil {
-		return because(err, "it cannot be taken out of its folder: %s", cause(err))
+	r.destination = strings.TrimRight(r.destination, "/") + "/" + filepath.Base(r.source)
+	return locate()
+}
+
+// respells reports whether the route changes only the case of a name.
+func (t transfer) respells(r *route) bool { return t.op == opMove && disk.CaseOnly(r.from, r.to) }
+
+// check refuses a route that would lose something, and sets what is at its end now.
+func (t transfer) check(r *route) (err error) {
+	if t.respells(r) {
+		return nil
 	}
-	before, err := tree.Stamp(o.ctx, from)
+	if t.op == opCopy && !r.info.IsDir() && !disk.IsLink(r.info) && !r.info.Mode().IsRegular() {
+		return notRegular(r.info.Mode())
+	}
+	if err := t.view.Check(r.to.Path, confine.Replace); err != nil {
+		return err
+	}
+	r.old, err = r.to.Look()
 	if err != nil {
 		return err
 	}
-	copier := tree.Copier{Sync: true, Owner: true}
-	temp := o.work.Temp(filepath.Dir(to))
-	if err := copier.Copy(o.ctx, from, temp); err != nil {
-		return explainEntry(from, err)
+	if r.old != nil && (os.SameFile(r.info, r.old) || disk.CaseOnly(r.from, r.to) || linksTo(r.from, r.old) || linksTo(r.to, r.info)) {
+		return because(fs.ErrInvalid, "they are the same file")
 	}
-	if len(copier.Skipped) > 0 && (!lossy || copier.Skipped[0] == from) {
-		return because(ErrNotRegular, "%s is a FIFO, a socket or a device, which cannot go to another file system", copier.Skipped[0])
+	if r.info.IsDir() && isBelow(r.to, r.info) {
+		return because(fs.ErrInvalid, "a folder cannot go into itself")
 	}
-	o.noteSkipped(copier.Skipped)
-	if after, err := tree.Stamp(o.ctx, from); err != nil {
-		return err
-	} else if after != before {
-		return errors.New("it was written to while it was being copied to another file system; try again")
-	}
-	if err := put(temp); err != nil {
-		return err
-	}
-	atomicfile.SyncDir(filepath.Dir(to))
-	if err := o.discard(from); err != nil {
-		o.partial = true
-		return because(err, "it was copied whole, but the original could not be removed: %s", cause(err))
+	switch {
+	case r.old == nil:
+		return nil
+	case r.old.IsDir():
+		return fault.New("a folder of that name already exists, and a folder is never replaced", ErrIsFolder, fs.ErrExist)
+	case r.info.IsDir():
+		return because(fs.ErrExist, "the destination exists and is not a folder; delete it first")
+	case !t.Overwrite:
+		return fault.New("the destination already exists", ErrExists, fs.ErrExist)
+	case !disk.IsLink(r.old):
+		if _, err := r.to.Writable(); err != nil {
+			return because(err, "the destination cannot be replaced: %s", cause(err))
+		}
+	case t.op == opCopy && r.info.Mode().IsRegular(): // Like any write, it changes a symlink's target.
+		r.to, err = t.resolve(r.to.Path)
+		if err != nil {
+			return err
+		}
+		return t.check(r)
 	}
 	return nil
 }
 
-// sameDevice compares the folders of two paths: on an overlay, a file's own device differs from its folder's.
-func sameDevice(a, b string) bool {
-	dirA, errA := os.Stat(filepath.Dir(a))
-	dirB, errB := os.Stat(filepath.Dir(b))
-	return errA != nil || errB != nil || tree.Stat(dirA).Dev == tree.Stat(dirB).Dev
+func linksTo(place disk.Place, target fs.FileInfo) bool {
+	info, err := place.View.Stat(place.Path)
+	return err == nil && os.SameFile(info, target)
+}
+
+// isBelow compares folders and not their names, since a mount can give one folder two.
+func isBelow(place disk.Place, folder fs.FileInfo) bool {
+	for place.Path != "/" {
+		place = place.Dir()
+		info, err := place.Lstat()
+		if err == nil && os.SameFile(info, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+// prepare copies what must be copied, and locks only then, so that a long copy holds up no other change.
+// With an error it returns the route at fault.
+func (t transfer) prepare(p *change.Plan, routes []*route) (failed *route, err error) {
+	var places []disk.Place
+	for _, r := range routes {
+		places = append(places, r.to)
+		if t.op == opCopy {
+			_, err = p.Copy(r.from, r.info, r.to, r.old)
+		} else {
+			places = append(places, r.from)
+			_, err = p.Move(r.from, r.to, r.old)
+		}
+		if err != nil {
+			return r, err
+		}
+	}
+	if err := p.LockFiles(places...); err != nil {
+		return routes[0], err
+	}
+	for i, r := range routes {
+		step := p.Steps()[i]
+		if t.op == opMove {
+			r.info, err = r.from.Lstat()
+		}
+		if err == nil {
+			err = t.check(r)
+		}
+		if err == nil && r.to != step.Place() {
+			err = fault.ErrMeanwhile
+		}
+		if err != nil {
+			return r, err
+		}
+		step.Old = r.old
+	}
+	return nil, nil
 }

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"termux-mcp/internal/test/testenv"
 )
 
 func TestCopyAndMoveKeepModesTimesAndLinks(t *testing.T) {
@@ -42,7 +44,10 @@ func TestATransferThatWouldLoseSomethingIsRefused(t *testing.T) {
 	b.put("e/d/kept", "kept")
 	b.put("file", "file")
 	must(t, os.Chmod(b.put("locked", "locked"), 0o444))
-	must(t, os.Link(b.at("file"), b.at("twin")))
+	twin := "twin"
+	if !b.twin("file", twin) {
+		twin = "file"
+	}
 	b.link("to-d", "d")
 	b.link("to-file", "file")
 	before := snapshot(t, b.dir)
@@ -52,11 +57,13 @@ func TestATransferThatWouldLoseSomethingIsRefused(t *testing.T) {
 			want     error
 			word     string
 		}{
-			{"d", "d/sub", fs.ErrInvalid, "into itself"}, {"d", "to-d/new/x", fs.ErrInvalid, "into itself"}, {"d", "d", fs.ErrInvalid, "into itself"},
-			{"file", "file", fs.ErrInvalid, "same file"}, {"file", ".", fs.ErrInvalid, "same file"}, {"file", "twin", fs.ErrInvalid, "same file"},
+			{"d", "d/sub", fs.ErrInvalid, "into itself"}, {"d", "to-d/new/x", fs.ErrInvalid, "into itself"},
+			{"d", "d", fs.ErrInvalid, "into itself"},
+			{"file", "file", fs.ErrInvalid, "same file"}, {"file", ".", fs.ErrInvalid, "same file"}, {"file", twin, fs.ErrInvalid, "same file"},
 			{"to-file", "file", fs.ErrInvalid, "same file"}, {"file", "to-file", fs.ErrInvalid, "same file"},
 			{"d", "e", ErrIsFolder, "never replaced"}, {"d", "file", fs.ErrExist, "not a folder"},
-			{"file", "locked", ErrReadOnly, "read-only"}, {"none", "x", fs.ErrNotExist, "no such file"}, {"d/sub/f", "file/", syscall.ENOTDIR, "not a folder"},
+			{"file", "locked", ErrReadOnly, "read-only"}, {"none", "x", fs.ErrNotExist, "no such file"},
+			{"d/sub/f", "file/", syscall.ENOTDIR, "not a folder"},
 		} {
 			_, err := transfer(c.from, c.to, true)
 			refused(t, err, c.want, b.at(c.from), c.word)
@@ -101,10 +108,10 @@ func TestCopyOverALinkedFileReachesEveryName(t *testing.T) {
 	b := newBed(t)
 	b.put("new", "new")
 	b.link("link", b.put("target", "old"))
-	must(t, os.Link(b.put("first", "old"), b.at("second")))
 	b.id(b.copy("new", "link", true))
-	b.id(b.copy("new", "first", true))
 	b.holds("target", "new")
+	testenv.HardLink(t, b.put("first", "old"), b.at("second"))
+	b.id(b.copy("new", "first", true))
 	b.holds("second", "new")
 }
 
@@ -144,16 +151,11 @@ func TestDeleteAsksBeforeItLosesAnything(t *testing.T) {
 	b.put("d/big", strings.Repeat("x", 100<<10))
 	_, err := b.Delete(t.Context(), b.at("d"), DeleteOptions{Permanent: true})
 	refused(t, err, ErrNotEmpty)
-	_, err = b.delete("d")
-	refused(t, err, ErrCannotKeep, "too large", "64 KiB")
 	_, err = b.delete("none")
 	refused(t, err, fs.ErrNotExist)
-	result, err := b.Delete(t.Context(), b.at("d/big"), DeleteOptions{EvenIfNotKept: true})
-	if err != nil || result.ChangeID != "" || !strings.Contains(result.Note, "too large") {
-		t.Fatal(result, err)
-	}
-	b.put("d/f", "x")
-	if result, err = b.Delete(t.Context(), b.at("d"), DeleteOptions{Recursive: true, Permanent: true}); err != nil || result != (Result{Path: b.at("d")}) {
+	b.takeBack(b.id(b.delete("d"))) // The trash takes what the history could not.
+	result, err := b.Delete(t.Context(), b.at("d"), DeleteOptions{Recursive: true, Permanent: true})
+	if err != nil || result != (Result{Path: b.at("d")}) {
 		t.Fatal(result, err)
 	}
 	if left := snapshot(t, b.dir); len(left) != 1 {

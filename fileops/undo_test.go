@@ -105,9 +105,19 @@ func TestUndoByPathWalksBackAndAnIDWorksOnce(t *testing.T) {
 		_, err = b.undo(id, false)
 		refused(t, err, ErrNoChange)
 	}
-	if changes, more, _ := b.Changes(5); len(changes) != 1 || more || changes[0].Path != b.at("other") {
+	changes, more, _ := b.Changes(5)
+	if len(changes) != 3 || more || changes[1].Op != opUndo || changes[2].Path != b.at("other") {
 		t.Fatal(changes)
 	}
+	// The middle version was replaced by the second undo, and the last by the first.
+	b.put("f", "0")
+	b.takeBack(changes[0].ID)
+	b.holds("f", "1")
+	b.takeBack(changes[1].ID)
+	b.holds("f", "2")
+	_, err = b.Undo(t.Context(), UndoOptions{Path: b.at("f")}) // A redo is a change like any other.
+	must(t, err)
+	b.holds("f", "1")
 }
 
 func TestUndoRefusesWhatHasChangedAndForceKeepsIt(t *testing.T) {
@@ -174,13 +184,18 @@ func TestTheHistoryStaysWithinItsBudget(t *testing.T) {
 	_, err := b.undo(ids[0], true)
 	refused(t, err, ErrNoChange, "dropped")
 	b.put("big", strings.Repeat("x", 2*budget))
-	if result := b.write("big", "small"); result.ChangeID != "" || !strings.Contains(result.Note, "too large") {
-		t.Fatalf("%+v", result)
+	tooLarge := b.write("big", "small") // It goes into the trash, and pushes nothing out.
+	if changes, _, _ := b.Changes(100); tooLarge.Note != "" || changes[6].ID != ids[34] {
+		t.Fatal(tooLarge, changes)
 	}
-	b.holds("big", "small")
-	for _, id := range slices.Backward(ids[34:]) {
-		b.takeBack(id)
+	if pushing := b.write("f", "x"); !strings.Contains(pushing.Note, "pushed out a change of the last hour") {
+		t.Fatalf("%+v", pushing)
 	}
+	for range 40 {
+		b.write("f", strings.Repeat("x", 10<<10))
+	}
+	b.takeBack(tooLarge.ChangeID)
+	b.holds("big", strings.Repeat("x", 2*budget))
 }
 
 func TestLargeFilesAreKeptByRenaming(t *testing.T) {
@@ -188,10 +203,10 @@ func TestLargeFilesAreKeptByRenaming(t *testing.T) {
 	large := strings.Repeat("x", tree.Small+1)
 	old := b.stat(b.put("f", large))
 	id := b.id(b.delete("f"))
-	if !os.SameFile(old, b.stat(b.kept(id))) {
-		t.Error("the delete copied the file")
-	}
 	b.takeBack(id)
+	if !os.SameFile(old, b.stat("f")) {
+		t.Error("the delete or its undo copied the file")
+	}
 	id = b.write("f", "new").ChangeID
 	if !os.SameFile(old, b.stat(b.kept(id))) {
 		t.Error("the write copied the file")

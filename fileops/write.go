@@ -6,19 +6,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"termux-mcp/fileops/tree"
-	"termux-mcp/fileops/undo"
-	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/fileops/internal/change"
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
 )
 
 // WriteOptions adjust Write.
 type WriteOptions struct {
-	// Append adds to the file's end, in place. Text added to a UTF-16 file is encoded to match.
+	// Append adds to the file's end, in place and in the file's encoding.
 	Append bool
 	// Encoding is the WHATWG label of the encoding to write.
 	Encoding string
@@ -27,109 +24,119 @@ type WriteOptions struct {
 // WriteResult reports a write.
 type WriteResult struct {
 	Result
-	Bytes   int64
-	Created bool
+	Bytes    int64
+	Created  bool
+	Replaced int64 // the size of the file that was replaced
 }
 
 // Write gives the file at path, or the one that path links to, this content. It makes missing parents.
 func (e *Engine) Write(ctx context.Context, path, content string, options WriteOptions) (WriteResult, error) {
-	o := e.start(ctx, opWrite)
-	defer o.release()
-	result, err := o.write(e, path, content, options)
-	result.Result, err = o.end(path, err)
-	return result, fail("write", path, err)
+	result, err := e.write(ctx, path, content, options)
+	return result, fail("write", path, e.withTrashSize(ctx, err))
 }
 
-func (o *operation) write(e *Engine, path, content string, options WriteOptions) (WriteResult, error) {
-	path, err := resolveFile(path)
+func (e *Engine) write(ctx context.Context, path, content string, options WriteOptions) (WriteResult, error) {
+	file, err := e.resolveFile(path)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	old, err := o.lockFile(path)
+	p := e.plan(ctx, opWrite)
+	defer p.Close()
+	old, err := lockFile(p, file)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	f, err := os.Open(path)
-	if err == nil {
-		defer f.Close()
-	}
-	content, note, err := e.encodeText(f, content, options)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	if note != "" {
-		o.addNote(note)
-	}
-	if options.Append && old != nil {
-		return WriteResult{Bytes: int64(len(content))}, o.append(path, old, content)
-	}
-	return WriteResult{Bytes: int64(len(content)), Created: old == nil}, o.put(path, old, section(content))
-}
-
-func section(content string) *io.SectionReader {
-	return io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))
-}
-
-// append keeps nothing: cutting the file to its old size takes it back.
-func (o *operation) append(path string, old fs.FileInfo, content string) error {
-	if o.kind != "" {
-		o.kind = opAppend
-		c := undo.Change{Path: undo.Path(path), Before: tree.Sum(path), Size: old.Size(), Modified: old.ModTime()}
-		if err := o.goOnWithout(o.begin(c)); err != nil {
-			return err
+	var current *os.File
+	if old != nil {
+		current, _, err = file.OpenRegular()
+		if err == nil {
+			defer current.Close()
 		}
 	}
-	err := atomicfile.Append(path, []byte(content))
-	o.recordOutcome()
-	return err
+	content, note, err := e.encodeText(current, content, options)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	p.Note(note)
+	if !options.Append || old == nil {
+		if _, err := p.Write(file, old, content); err != nil {
+			return WriteResult{}, err
+		}
+		return e.commitWrite(p, path, int64(len(content)))
+	}
+	p.SetOp(opAppend)
+	p.Append(file, old, content)
+	result, err := e.commit(p, path)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	e.wrote(file)
+	return WriteResult{Result: result, Bytes: int64(len(content))}, nil
+}
+
+// lockFile locks a file and looks at it, if it exists. It refuses one that cannot be written.
+func lockFile(p *change.Plan, file disk.Place) (fs.FileInfo, error) {
+	if err := p.LockFiles(file); err != nil {
+		return nil, err
+	}
+	return file.Writable()
+}
+
+// commitWrite commits a plan whose one step gives a file new content of that size.
+func (e *Engine) commitWrite(p *change.Plan, path string, size int64) (WriteResult, error) {
+	file, old := p.Steps()[0].Place(), p.Steps()[0].Old
+	stale := old != nil && e.changedUnseen(file.Path, old)
+	result, err := e.commit(p, path)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	e.wrote(file)
+	if stale {
+		result.addNote("the file had changed since you last read or wrote it, and this replaced those changes")
+	}
+	if stale && result.ChangeID != "" {
+		result.addNote("undo brings them back")
+	}
+	written := WriteResult{Result: result, Bytes: size, Created: old == nil}
+	if old != nil {
+		written.Replaced = old.Size()
+	}
+	return written, nil
+}
+
+func (r *Result) addNote(note string) {
+	if r.Note != "" {
+		r.Note += "; "
+	}
+	r.Note += note
 }
 
 // WriteFrom is Write for a stream of any size. The file is locked and changed only once r has ended well.
 func (e *Engine) WriteFrom(ctx context.Context, path string, r io.Reader) (WriteResult, error) {
-	o := e.start(ctx, opWrite)
-	defer o.release()
-	result, err := o.writeFrom(path, &upload{ctx, r})
-	result.Result, err = o.end(path, err)
-	return result, fail("write", path, err)
+	result, err := e.writeFrom(ctx, path, &upload{ctx, r})
+	return result, fail("write", path, e.withTrashSize(ctx, err))
 }
 
-func (o *operation) writeFrom(path string, r io.Reader) (WriteResult, error) {
-	path, err := resolveFile(path)
+func (e *Engine) writeFrom(ctx context.Context, path string, r io.Reader) (WriteResult, error) {
+	file, err := e.resolveFile(path)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	old, err := writable(path) // Refuse before the stream is read, not after.
+	old, err := file.Writable() // Refuse before the stream is read, not after.
 	if err != nil {
 		return WriteResult{}, err
 	}
-	staged, err := o.createBeside(path, old)
-	if old != nil && folderRefuses(err) {
-		if scratch := o.work.Scratch(); scratch != "" {
-			staged, err = os.OpenFile(scratch, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-		}
-	}
+	p := e.plan(ctx, opWrite)
+	defer p.Close()
+	step, size, err := p.WriteFrom(file, old, r)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	defer staged.Close()
-	// The folder may be moved while the stream lasts, and the temporary file with it.
-	if dir, err := os.Open(filepath.Dir(staged.Name())); err == nil {
-		defer func() {
-			_ = unix.Unlinkat(int(dir.Fd()), filepath.Base(staged.Name()), 0)
-			_ = dir.Close()
-		}()
-	}
-	size, err := io.CopyBuffer(struct{ io.Writer }{staged}, r, make([]byte, 256<<10))
-	if err == nil {
-		err = atomicfile.Sync(staged) // The long flush comes before the lock.
-	}
-	if err == nil {
-		old, err = o.lockFile(path)
-	}
+	step.Old, err = lockFile(p, file)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	return WriteResult{Bytes: size, Created: old == nil}, o.commit(path, old, staged, size)
+	return e.commitWrite(p, path, size)
 }
 
 // upload tells the sender's failures from the disk's.
@@ -146,18 +153,25 @@ func (u *upload) Read(p []byte) (int, error) {
 	if err == nil || errors.Is(err, io.EOF) {
 		return n, err
 	}
-	return n, &plainError{"the new content was cut short (" + cause(err) + "), so nothing was changed", []error{ErrUpload, err}}
+	return n, fault.New("the new content was cut short ("+cause(err)+"), so nothing was changed", ErrUpload, err)
+}
+
+// WriteTo has io.Copy use a buffer that is large enough to keep up with a fast network.
+func (u *upload) WriteTo(w io.Writer) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{u}, make([]byte, 256<<10))
 }
 
 // MakeDir makes the folder and its parents. One that exists is no error.
 func (e *Engine) MakeDir(path string) error {
-	dir, err := resolve(path)
+	dir, err := e.resolve(path)
 	if err != nil {
 		return fail("make the folder", path, err)
 	}
-	made, err := makeDirs(dir)
+	made, err := dir.MakeDirs()
 	if err != nil {
-		prune(filepath.Dir(dir), made)
+		for _, path := range slices.Backward(made) {
+			_ = e.view.Rmdir(path)
+		}
 	}
 	return fail("make the folder", path, err)
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/fileops/tree"
 )
 
@@ -47,12 +49,15 @@ func TestLinksModesAndOwnersSurviveEveryWrite(t *testing.T) {
 			must(t, os.Chmod(b.put("key", "old"), 0o600))
 			_ = os.Chown(b.at("key"), 12345, 12345) // Only root can.
 			owner := tree.Stat(b.stat("key")).Uid
-			must(t, os.Link(b.put("first", "old"), b.at("second")))
+			linked := b.twin(b.put("first", "old"), "second")
 			b.link("link", "script")
 			before := snapshot(t, b.dir)
 			ids := []string{b.id(change(b, "link")), b.id(change(b, "key")), b.id(change(b, "first"))}
-			for _, name := range []string{"script", "key", "second"} {
+			for _, name := range []string{"script", "key", "first"} {
 				b.holds(name, "new")
+			}
+			if linked {
+				b.holds("second", "new")
 			}
 			if b.stat("link").Mode().Type() != fs.ModeSymlink || b.stat("script").Mode() != 0o755 ||
 				b.stat("key").Mode() != 0o600 || tree.Stat(b.stat("key")).Uid != owner {
@@ -120,12 +125,16 @@ func TestEditsAtOnceAllLand(t *testing.T) {
 		text += fmt.Sprintf("<%d> old\n", i)
 	}
 	b.link("link", b.put("f", text))
-	must(t, os.Link(b.put("first", text), b.at("second")))
+	if !b.twin(b.put("first", text), "second") {
+		must(t, os.Remove(b.at("second")))
+		b.link("second", "first")
+	}
 	var group sync.WaitGroup
 	for i := range 20 {
 		for _, names := range [][]string{{"f", "link"}, {"first", "second"}} {
 			group.Go(func() {
-				if _, err := beds[i/2%2].edit(names[i%2], Edit{Old: fmt.Sprintf("<%d> old", i), New: fmt.Sprintf("<%d> newer", i)}); err != nil {
+				edit := Edit{Old: fmt.Sprintf("<%d> old", i), New: fmt.Sprintf("<%d> newer", i)}
+				if _, err := beds[i/2%2].edit(names[i%2], edit); err != nil {
 					t.Error(err)
 				}
 			})
@@ -142,7 +151,7 @@ func TestEditsAtOnceAllLand(t *testing.T) {
 func TestABrokenUploadLeavesTheOldFile(t *testing.T) {
 	b := newBed(t)
 	b.put("plain", "old")
-	must(t, os.Link(b.put("first", "old"), b.at("second")))
+	b.twin(b.put("first", "old"), "second")
 	before := snapshot(t, b.dir)
 	for _, name := range []string{"plain", "first", "new/f"} {
 		_, err := b.WriteFrom(t.Context(), b.at(name), io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)))
@@ -190,9 +199,9 @@ func TestAnUploadIntoAFolderThatIsMovedLeavesNothing(t *testing.T) {
 }
 
 func TestAForbiddenCharacterIsNamed(t *testing.T) {
-	refused(t, explainName("10:30.txt", syscall.EPERM), syscall.EPERM, `':'`, "shared storage")
-	refused(t, explainEntry("/a", &fs.PathError{Op: "open", Path: "/a/b/why?", Err: syscall.EPERM}), syscall.EPERM, "b/why?", `'?'`)
-	if err := explainName("plain", syscall.EPERM); err.Error() != syscall.EPERM.Error() {
+	refused(t, fault.BadName("10:30.txt", syscall.EPERM), syscall.EPERM, `':'`, "shared storage")
+	refused(t, disk.Explain("/a", &fs.PathError{Op: "open", Path: "/a/b/why?", Err: syscall.EPERM}), syscall.EPERM, "b/why?", `'?'`)
+	if err := fault.BadName("plain", syscall.EPERM); err.Error() != syscall.EPERM.Error() {
 		t.Error(err)
 	}
 }

@@ -14,16 +14,24 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 )
 
-const maxWait = time.Minute
+const (
+	maxWait = time.Minute
+	// maxKeys is how many keys are locked one by one. The kernel keeps a file's locks in a list, so thousands would be slow.
+	maxKeys = 64
+	// everyone is the weight of a holder that locks all keys at once.
+	everyone = 1 << 30
+)
 
 var errBusy = errors.New("another change to it has been running for over a minute; try again when that is done")
 
 // Set hands out the locks of one lock file.
 type Set struct {
-	path string
+	path    string
+	holders *semaphore.Weighted
 
 	mu    sync.Mutex
 	taken map[int64]chan struct{} // closed on release
@@ -32,21 +40,33 @@ type Set struct {
 // NewSet uses the lock file at path. Where that is empty or cannot be opened, locks hold within this Set only:
 // a broken state folder must not stop a write.
 func NewSet(path string) *Set {
-	return &Set{path: path, taken: map[int64]chan struct{}{}}
+	return &Set{path: path, holders: semaphore.NewWeighted(everyone), taken: map[int64]chan struct{}{}}
 }
 
 // Holder holds the locks of one operation.
 type Holder struct {
-	set   *Set
-	file  *os.File
-	slots []int64
+	set    *Set
+	file   *os.File
+	weight int64 // what it has of set.holders
+	slots  []int64
 }
 
 // Holder returns one that holds nothing yet.
 func (s *Set) Holder() *Holder { return &Holder{set: s} }
 
 // Lock takes the keys, in an order that all holders share. Case is ignored, as shared storage ignores it.
+// A first call with very many keys takes every key there is.
 func (h *Holder) Lock(ctx context.Context, keys ...string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errBusy)
+	defer cancel()
+	if h.weight == 0 {
+		if err := h.enter(ctx, len(keys) > maxKeys); err != nil {
+			return err
+		}
+	}
+	if h.weight == everyone {
+		return h.lockBytes(ctx, 0, 0)
+	}
 	var slots []int64
 	for _, key := range keys {
 		hash := fnv.New64a()
@@ -54,11 +74,6 @@ func (h *Holder) Lock(ctx context.Context, keys ...string) error {
 		slots = append(slots, int64(hash.Sum64()>>2))
 	}
 	slices.Sort(slots)
-	if h.file == nil && h.set.path != "" {
-		h.file, _ = OpenFile(h.set.path, os.O_RDWR|os.O_CREATE)
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errBusy)
-	defer cancel()
 	for _, slot := range slots {
 		if slices.Contains(h.slots, slot) {
 			continue
@@ -67,13 +82,41 @@ func (h *Holder) Lock(ctx context.Context, keys ...string) error {
 			return err
 		}
 		h.slots = append(h.slots, slot)
-		if h.file != nil {
-			if err := retry(ctx, func() bool { return tryByte(h.file, slot) }); err != nil {
-				return err
-			}
+		if err := h.lockBytes(ctx, slot, 1); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (h *Holder) enter(ctx context.Context, alone bool) error {
+	weight := int64(1)
+	if alone {
+		weight = everyone
+	}
+	if h.set.holders.Acquire(ctx, weight) != nil {
+		return context.Cause(ctx)
+	}
+	h.weight = weight
+	if h.set.path != "" {
+		h.file, _ = OpenFile(h.set.path, os.O_RDWR|os.O_CREATE)
+	}
+	return nil
+}
+
+// lockBytes keeps other processes out. A length of 0 means all bytes.
+func (h *Holder) lockBytes(ctx context.Context, start, length int64) error {
+	if h.file == nil {
+		return nil
+	}
+	return retry(ctx, func() bool {
+		err := unix.FcntlFlock(h.file.Fd(), setLock(), &unix.Flock_t{Type: unix.F_WRLCK, Start: start, Len: length})
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+			return false
+		}
+		// Phones with a kernel before 3.15 lack such locks; one lock for all paths is slower but as safe.
+		return err == nil || Try(h.file)
+	})
 }
 
 // Release frees all that h holds.
@@ -89,7 +132,8 @@ func (h *Holder) Release() {
 		close(h.set.taken[slot])
 		delete(h.set.taken, slot)
 	}
-	h.file, h.slots = nil, nil
+	h.set.holders.Release(h.weight)
+	h.file, h.weight, h.slots = nil, 0, nil
 }
 
 func (s *Set) take(ctx context.Context, slot int64) error {
@@ -117,15 +161,6 @@ func setLock() int {
 		return 90
 	}
 	return 37
-}
-
-func tryByte(f *os.File, slot int64) bool {
-	err := unix.FcntlFlock(f.Fd(), setLock(), &unix.Flock_t{Type: unix.F_WRLCK, Start: slot, Len: 1})
-	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
-		return false
-	}
-	// Phones with a kernel before 3.15 lack such locks; one lock for all paths is slower but as safe.
-	return err == nil || Try(f)
 }
 
 // retry stands in for a blocking lock call, which could be neither cancelled nor timed.
@@ -157,9 +192,10 @@ func OpenFile(path string, flag int) (*os.File, error) {
 	// With O_NONBLOCK, Go spends four system calls less on finding out that a file cannot be polled.
 	f, err := os.OpenFile(path, flag|unix.O_NONBLOCK, 0o600)
 	if errors.Is(err, os.ErrNotExist) && flag&os.O_CREATE != 0 {
-		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-			f, err = os.OpenFile(path, flag, 0o600)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return nil, err
 		}
+		return os.OpenFile(path, flag, 0o600)
 	}
 	return f, err
 }

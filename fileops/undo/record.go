@@ -1,93 +1,46 @@
-// Package undo stores changes and what they replaced, within a budget, for any number of processes at once.
-// It keeps the books; fileops makes and takes back the changes.
-//
-// # Format
-//
-// Later releases must open this. All of it is private to the user.
-//
-//	changes/N.json    change number N: one Change a line, of which the last sound one holds
-//	changes/N.undone  the same, renamed once the change was taken back
-//	changes/N.kept    the file, symlink or folder that the change replaced or deleted, as it was
-//	ledger            "OLDEST NEXT BYTES": the numbers in use and their cost; rebuilt when missing or wrong; locked like locks
-//	work/NAME         an operation in progress: a line `temp "PATH"` or `change "ID"` (quoted as in Go) for each
-//	                  temporary path and change that it has begun
-//	*/.termux-mcp-*.tmp  data on its way
-//	locks             empty; package lock locks its bytes
-//
-// A change's id is N, a dash and four random characters, so that an id from a wiped folder finds nothing. Paths in a
-// Change are percent-encoded, and fingerprints are those of package tree. A record or a work file is in use while it is
-// under flock. A record is written before its change is made, and one that cannot be read is skipped until it is dropped.
 package undo
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/lock"
 )
 
+// The two folders of records, and the endings of the files in them.
 const (
+	inHistory = "changes"
+	inTrash   = "trash"
+
 	live   = ".json"
 	undone = ".undone"
+	gone   = ".gone"
 	kept   = ".kept"
+)
 
-	maxRecordBytes = 256 << 10
+const (
+	maxLineBytes = 256 << 10
+	maxFileBytes = 256 << 20
 )
 
 // Errors of Get and Hold.
 var (
 	ErrUnknown = errors.New("no such change")
 	ErrUndone  = errors.New("it has been undone already")
+
+	errDamaged = fmt.Errorf("%w: its record is damaged", ErrUnknown)
 )
-
-// Path is a path that survives JSON even where it is not UTF-8.
-type Path string
-
-// MarshalText percent-encodes p.
-func (p Path) MarshalText() ([]byte, error) {
-	return []byte((&url.URL{Path: string(p)}).EscapedPath()), nil
-}
-
-// UnmarshalText is the reverse of MarshalText.
-func (p *Path) UnmarshalText(text []byte) error {
-	path, err := url.PathUnescape(string(text))
-	*p = Path(path)
-	return err
-}
-
-// Change says how to take one operation back.
-type Change struct {
-	ID   string    `json:"id"`
-	Op   string    `json:"op"` // write, append, edit, copy, move, delete or undo
-	Time time.Time `json:"time"`
-	Path Path      `json:"path"`
-	From Path      `json:"from,omitempty"` // where a move took Path from
-	Made Path      `json:"made,omitempty"` // the topmost folder that was made to hold Path
-
-	// The fingerprints of Path, empty for nothing there.
-	Before string `json:"before,omitempty"`
-	After  string `json:"after,omitempty"`
-
-	Kept     bool  `json:"kept,omitempty"`     // N.kept belongs to it
-	Content  bool  `json:"content,omitempty"`  // only the file's bytes changed, so only they go back
-	Unsynced bool  `json:"unsynced,omitempty"` // N.kept was not flushed, so it must be checked against Before
-	Bytes    int64 `json:"bytes,omitempty"`    // the disk that N.kept takes
-
-	// The file's size and time before an append.
-	Size     int64     `json:"size,omitempty"`
-	Modified time.Time `json:"modified,omitzero"`
-}
 
 // Record is a change in use, which is safe from being dropped until Close.
 type Record struct {
@@ -97,8 +50,15 @@ type Record struct {
 	file   *os.File
 }
 
-func (s *Store) file(number int64, suffix string) string {
-	return s.dir + "/changes/" + strconv.FormatInt(number, 10) + suffix
+func (s *Store) file(folder string, number int64, suffix string) string {
+	return s.dir + "/" + folder + "/" + strconv.FormatInt(number, 10) + suffix
+}
+
+func (r *Record) name(suffix string) string {
+	if r.Trash {
+		return r.store.file(inTrash, r.number, suffix)
+	}
+	return r.store.file(inHistory, r.number, suffix)
 }
 
 func numberOf(id string) int64 {
@@ -107,20 +67,41 @@ func numberOf(id string) int64 {
 	return number
 }
 
-func (s *Store) read(number int64, suffix string) (Change, error) {
-	f, err := lock.OpenFile(s.file(number, suffix), os.O_RDONLY)
+func lines(f *os.File) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		scanner := bufio.NewScanner(io.LimitReader(f, maxFileBytes))
+		scanner.Buffer(nil, maxLineBytes)
+		for scanner.Scan() && yield(scanner.Bytes()) {
+		}
+	}
+}
+
+func readChange(path string, number int64) (Change, error) {
+	f, err := lock.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return Change{}, err
 	}
 	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, maxRecordBytes))
-	for _, line := range slices.Backward(bytes.Split(bytes.TrimSpace(data), []byte("\n"))) {
+	found, err := Change{}, errDamaged
+	for line := range lines(f) {
 		var c Change
 		if json.Unmarshal(line, &c) == nil && numberOf(c.ID) == number && filepath.IsAbs(string(c.Path)) && c.Bytes >= 0 {
-			return c, nil
+			found, err = c, nil
+		}
+		if found.Steps > 0 {
+			break
 		}
 	}
-	return Change{}, fmt.Errorf("%w: its record is damaged", ErrUnknown)
+	return found, err
+}
+
+// read finds a record in the history or in the trash.
+func (s *Store) read(number int64, suffix string) (Change, error) {
+	c, err := readChange(s.file(inHistory, number, suffix), number)
+	if errors.Is(err, fs.ErrNotExist) {
+		return readChange(s.file(inTrash, number, suffix), number)
+	}
+	return c, err
 }
 
 // Get returns the change with that id. With ErrUndone the change is returned too.
@@ -130,30 +111,38 @@ func (s *Store) Get(id string) (Change, error) {
 	if err == nil && c.ID == id {
 		return c, nil
 	}
-	if errors.Is(err, ErrUnknown) {
+	if errors.Is(err, errDamaged) {
 		return Change{}, err
 	}
-	if c, err := s.read(number, undone); err == nil && c.ID == id {
+	if err != nil {
+		c, err = s.read(number, undone)
+	}
+	if err == nil && c.ID == id {
 		return c, ErrUndone
 	}
-	if l, err := s.numbers(); err == nil && number > 0 && number < l.oldest {
-		return Change{}, fmt.Errorf("%w: it was dropped to make room for newer ones", ErrUnknown)
+	if err != nil && number > 0 && number < s.numbers().next {
+		return Change{}, fmt.Errorf("%w: it was dropped, to make room for newer ones or with the old files in the trash", ErrUnknown)
 	}
 	return Change{}, ErrUnknown
 }
 
 // Hold is Get for someone who will take the change back.
 func (s *Store) Hold(id string) (*Record, error) {
-	r := &Record{store: s, number: numberOf(id)}
+	c, err := s.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	r := &Record{Change: c, store: s, number: numberOf(id)}
 	// Dropping happens under the ledger's lock, so the record is either gone or safe after this.
 	release, err := s.lockLedger()
 	if err != nil {
 		return nil, err
 	}
-	r.file, _ = lock.OpenFile(s.file(r.number, live), os.O_RDONLY)
-	free := r.file == nil || lock.Try(r.file)
+	r.file, _ = lock.OpenFile(r.name(live), os.O_WRONLY|os.O_APPEND)
+	free := r.file != nil && lock.Try(r.file)
 	release()
-	if r.Change, err = s.Get(id); err == nil && (!free || r.file == nil) {
+	r.Change, err = s.Get(id)
+	if err == nil && !free {
 		err = errors.New("it is in use; try again")
 	}
 	if err != nil {
@@ -166,34 +155,36 @@ func (s *Store) Hold(id string) (*Record, error) {
 // Newest yields the changes that can be taken back, the newest first.
 func (s *Store) Newest() iter.Seq[Change] {
 	return func(yield func(Change) bool) {
-		l, err := s.numbers()
-		for number := l.next - 1; err == nil && number >= l.oldest; number-- {
-			if c, err := s.read(number, live); err == nil && s.Whole(c) && !yield(c) {
+		visit := func(number int64) bool {
+			c, err := s.read(number, live)
+			return err != nil || c.Transient || !s.Whole(c) || yield(c)
+		}
+		l := s.numbers()
+		for number := l.next - 1; number >= l.oldest; number-- {
+			if !visit(number) {
+				return
+			}
+		}
+		// The trash outlasts the history.
+		for _, number := range slices.Backward(s.listed(inTrash)) {
+			if number < l.oldest && !visit(number) {
 				return
 			}
 		}
 	}
 }
 
-// Whole reports whether what c replaced is in the store, if it should be.
+// Whole reports whether N.kept is there, for a change without steps that has one.
 func (s *Store) Whole(c Change) bool {
-	if !c.Kept {
-		return true
-	}
-	_, err := os.Lstat(s.file(numberOf(c.ID), kept))
-	return err == nil
+	return !c.Kept || disk.At(s.file(inHistory, numberOf(c.ID), kept)).Exists()
 }
 
 // KeptPath is the place for what the change replaces.
-func (r *Record) KeptPath() string { return r.store.file(r.number, kept) }
+func (r *Record) KeptPath() string { return r.store.file(inHistory, r.number, kept) }
 
-// Save stores r.Change again, for a record that came from Begin.
+// Save stores r.Change again, for a change without steps.
 func (r *Record) Save() error {
-	line, err := json.Marshal(r.Change)
-	if err == nil {
-		_, err = r.file.Write(append(line, '\n'))
-	}
-	return err
+	return json.NewEncoder(r.file).Encode(r.Change)
 }
 
 // Sync flushes the record.

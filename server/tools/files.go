@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"termux-mcp/fileops"
+	"termux-mcp/internal/base/confine"
 )
 
 // files is the engine as the caller may use it.
@@ -15,6 +16,7 @@ func (b *Box) files(ctx context.Context) *fileops.Engine {
 
 func (b *Box) fileSteps() []nextStep {
 	return []nextStep{
+		{confine.ErrOutside, "Stay inside this token's folders; list_dir with no path shows the first."},
 		{fileops.ErrExists, "Pass overwrite=true to replace it."},
 		{fileops.ErrCannotKeep, "Nothing was deleted. Pass permanent=true to delete it for good."},
 		{fileops.ErrChanged, "Pass force=true to undo all the same; what is there now is then kept."},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func must(t *testing.T, err error) {
@@ -71,7 +73,7 @@ func TestRenameNewReplacesNothing(t *testing.T) {
 	dir := t.TempDir()
 	must(t, WriteFile(dir+"/a", []byte("a"), 0o600))
 	must(t, WriteFile(dir+"/b", []byte("b"), 0o600))
-	if err := RenameNew(dir+"/a", dir+"/b"); !errors.Is(err, fs.ErrExist) {
+	if err := RenameNew(unix.AT_FDCWD, dir+"/a", unix.AT_FDCWD, dir+"/b"); !errors.Is(err, fs.ErrExist) {
 		t.Fatal(err)
 	}
 	holds(t, dir+"/b", "b")
@@ -81,7 +83,9 @@ func TestOverwriteGrowsAndShrinks(t *testing.T) {
 	path := t.TempDir() + "/f"
 	must(t, WriteFile(path, nil, 0o600))
 	for _, text := range []string{"four", "longer text", "same length", "ab", ""} {
-		must(t, Overwrite(path, io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))))
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		must(t, err)
+		must(t, errors.Join(Overwrite(f, io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))), f.Close()))
 		holds(t, path, text)
 	}
 }

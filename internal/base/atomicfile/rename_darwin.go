@@ -2,11 +2,11 @@ package atomicfile
 
 import "golang.org/x/sys/unix"
 
-func renameNew(from, to string) error {
-	return unix.RenamexNp(from, to, unix.RENAME_EXCL)
+func renameNew(fromDir int, from string, toDir int, to string) error {
+	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
 }
 
-// Exchange swaps two paths in one step. Many file systems cannot.
-func Exchange(a, b string) error {
-	return unix.RenamexNp(a, b, unix.RENAME_SWAP)
+// Exchange swaps two entries in one step. Many file systems cannot.
+func Exchange(dirA int, a string, dirB int, b string) error {
+	return unix.RenameatxNp(dirA, a, dirB, b, unix.RENAME_SWAP)
 }

@@ -18,7 +18,11 @@ func TestBadFileCallsSayWhyAndChangeNothing(t *testing.T) {
 	must(t, syscall.Mkfifo(d.path("fifo"), 0o600))
 	d.fails("write_file", args{"path": "f"}, "content is missing")
 	d.fails("write_file", args{"path": "f", "content": nil}, "content is missing")
-	d.fails("write_file", args{"path": "f", "content": args{"a": 1}}, "content must be a string")
+	d.fails("write_file", args{"path": args{"a": 1}, "content": "x"}, "path must be a string")
+	d.fails("delete_path", args{"paths": []string{}}, "path is missing")
+	d.fails("move_path", args{"destination": "dir"}, "source is missing")
+	d.fails("edit_file", args{"edits": []args{{"old_text": "aaa", "new_text": "b"}}}, "path is missing", "edits[0]")
+	d.fails("undo", args{"offset": -1}, "offset")
 	d.fails("write_file", args{"path": "", "content": "x"}, "path is empty")
 	d.fails("edit_file", args{"path": "f", "edits": []args{{"old_text": "aaa"}}}, "edits[0].new_text is missing")
 	d.fails("edit_file", args{"path": "f", "edits": []args{}}, "edit")
@@ -62,11 +66,12 @@ func TestUndoWorksAfterARestartAndFromAnotherProcess(t *testing.T) {
 	equal(t, d.read("dir/f"), "by hand")
 }
 
-func TestADeleteTooLargeToKeepMustBeMeant(t *testing.T) {
-	d := start(t, "MCP_UNDO_BYTES=64K")
+func TestADeleteThatCannotBeKeptMustBeMeant(t *testing.T) {
+	d := start(t)
 	for _, name := range []string{"a", "b"} {
 		d.write(name, strings.Repeat("x", 1<<20))
 	}
+	d.write(".local/state/termux-mcp/undo/trash", "a file, where the trash's records belong")
 	d.fails("delete_path", args{"path": "a"}, "permanent=true")
 	d.call("delete_path", args{"path": "a", "permanent": true})
 	contains(t, d.call("terminal_delete", args{"path": "b"}).Note, "undo")

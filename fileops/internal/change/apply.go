@@ -1,0 +1,242 @@
+package change
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/fileops/internal/trash"
+	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/base/atomicfile"
+)
+
+// apply makes one step. Where it fails half-way, revert knows what to do.
+func (p *Plan) apply(s *Step) error {
+	switch {
+	case s.Do == undo.Remove:
+		return p.remove(s)
+	case s.Do == undo.Respell:
+		return disk.Respell(s.from, s.path)
+	case s.Do != undo.Put || s.InPlace:
+		return p.writeInPlace(s)
+	}
+	err := p.put(s)
+	switch {
+	case errors.Is(err, syscall.EXDEV) && !s.staged: // An overlay, as in a container, renames no folder of its image.
+		return p.retry(s, p.copyOver(s))
+	case errors.Is(err, syscall.EBUSY) && s.Content && s.staged: // The file is a mount point, as in a container.
+		s.InPlace = true
+		if s.kept.IsZero() || s.Copied {
+			return p.retry(s, nil)
+		}
+		return p.retry(s, p.keepCopy(s))
+	}
+	return err
+}
+
+// retry makes a step again that has been changed, unless changing it failed with err.
+func (p *Plan) retry(s *Step, err error) error {
+	if err == nil {
+		err = p.save(s)
+	}
+	if err != nil {
+		return err
+	}
+	return p.apply(s)
+}
+
+func (p *Plan) remove(s *Step) error {
+	if !s.aside.IsZero() {
+		return setAside(s)
+	}
+	err := disk.RenameNew(s.path, s.kept)
+	if !errors.Is(err, syscall.EXDEV) || p.id() == "" {
+		return err
+	}
+	s.kept = disk.At(p.store.HomeTrash()).Join(p.record.ID).Join(trash.ItemName(s.N, s.path.Name()))
+	if err := p.keepInStateFolder(s); err != nil {
+		return cannotKeep(err)
+	}
+	return p.retry(s, nil)
+}
+
+// setAside takes an original out of sight in one step, so that a kill does not leave half of it under its name.
+func setAside(s *Step) error {
+	err := disk.RenameNew(s.original(), s.aside)
+	// A full disk may have no room for a new name, and an overlay may refuse. Then it is removed from where it is.
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EXDEV) {
+		s.aside = s.original()
+		return nil
+	}
+	return err
+}
+
+func (p *Plan) put(s *Step) (err error) {
+	if !s.aside.IsZero() {
+		stamp, err := s.from.Stamp(p.ctx)
+		if err != nil {
+			return err
+		}
+		if stamp != s.stamp {
+			return errors.New("it was written to while it was being copied to another file system; try again")
+		}
+	}
+	if s.Old == nil {
+		err = disk.RenameNew(s.source, s.path)
+	} else {
+		err = p.replace(s)
+	}
+	if err != nil || s.aside.IsZero() {
+		return err
+	}
+	return setAside(s)
+}
+
+// replace puts the source in the place of a file or symlink, by the first of three ways that is open.
+func (p *Plan) replace(s *Step) error {
+	if s.kept.IsZero() || s.Copied {
+		return p.renameOver(s)
+	}
+	// One exchange both keeps the old and brings the new.
+	if s.staged && disk.RenameNew(s.source, s.kept) == nil {
+		swapped, err := p.swap(s, s.kept)
+		if swapped {
+			return nil
+		}
+		if err := errors.Join(err, disk.RenameNew(s.kept, s.source)); err != nil {
+			return err
+		}
+	}
+	// A small file is copied, so that its name is never missing.
+	if s.Old.Size() <= disk.Small && (s.Content || !p.Trashed()) {
+		if err := p.keepCopy(s); err != nil {
+			return err
+		}
+		if err := p.save(s); err != nil {
+			return err
+		}
+		return p.renameOver(s)
+	}
+	w, err := p.watch(s)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if err := disk.RenameNew(s.path, s.kept); err != nil {
+		return err
+	}
+	if err := disk.RenameNew(s.source, s.path); err != nil {
+		return err
+	}
+	return w.rescue()
+}
+
+// renameOver replaces something that is kept already, or is not to be.
+func (p *Plan) renameOver(s *Step) error {
+	if s.Edited {
+		swapped, err := p.swap(s, s.source)
+		if swapped || err != nil {
+			return err
+		}
+	}
+	w, err := p.watch(s)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if err := disk.Rename(s.source, s.path); err != nil {
+		return err
+	}
+	return w.rescue()
+}
+
+// swap exchanges the new content with the step's path. It reports neither success nor an error if the file system cannot.
+func (p *Plan) swap(s *Step, content disk.Place) (swapped bool, err error) {
+	w, err := p.watch(s)
+	if err != nil {
+		return false, err
+	}
+	defer w.close()
+	if disk.Exchange(content, s.path) != nil {
+		return false, nil
+	}
+	if w.disturbed() && disk.Exchange(content, s.path) == nil {
+		return false, fault.ErrMeanwhile
+	}
+	return true, nil
+}
+
+// writeInPlace changes the file itself, which is not atomic.
+func (p *Plan) writeInPlace(s *Step) error {
+	w, err := p.watch(s)
+	if err != nil {
+		s.begun = false
+		return err
+	}
+	w.close() // Our own write would wait for the lease.
+	content := s.text
+	if !s.source.IsZero() {
+		f, info, err := s.source.OpenRegular()
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		content = io.NewSectionReader(f, 0, info.Size())
+	}
+	switch s.Do {
+	case undo.Append:
+		err = writeInto(s.path, os.O_APPEND, func(f *os.File) error { return atomicfile.Append(f, content) })
+	case undo.Cut:
+		err = writeInto(s.path, 0, func(f *os.File) error { return cut(f, s) })
+	default:
+		err = writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, content) })
+	}
+	if err != nil {
+		return err
+	}
+	setTime(s.path, s.modified)
+	if p.record != nil {
+		s.After = s.path.Sum()
+		_ = p.save(s) // Without it an undo asks for force.
+	}
+	return nil
+}
+
+func writeInto(path disk.Place, flag int, write func(*os.File) error) error {
+	f, err := path.Open(os.O_WRONLY|flag, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return write(f)
+}
+
+func cut(f *os.File, s *Step) error {
+	now, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if now.Size() != s.Old.Size() { // What was added since would not be kept.
+		return fault.ErrMeanwhile
+	}
+	return f.Truncate(s.Size)
+}
+
+// setTime is only for a large file, whose time is part of the fingerprint that another change expects.
+// A small one keeps the time of the undo, so that make and its like see that it changed.
+func setTime(path disk.Place, modified time.Time) {
+	if modified.IsZero() {
+		return
+	}
+	info, err := path.Lstat()
+	if err == nil && isLarge(info) {
+		_ = path.View.Chtimes(path.Path, time.Now(), modified)
+	}
+}
+
+func isLarge(info fs.FileInfo) bool { return info.Size() > disk.Small }

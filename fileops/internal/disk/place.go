@@ -1,0 +1,205 @@
+// Package disk looks at, renames, copies, fingerprints and removes files, symlinks and whole folders, through a client's
+// view. It follows no symlink at the end of a path.
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/base/confine"
+)
+
+// A Place is a path, with the view through which it is reached. The zero Place is nowhere.
+type Place struct {
+	View *confine.View
+	Path string
+}
+
+// At is a place that no view confines: one of our own, or any of the owner's.
+func At(path string) Place { return Place{Path: path} }
+
+// IsZero reports whether p is nowhere.
+func (p Place) IsZero() bool { return p.Path == "" }
+
+// Dir is the folder that holds p.
+func (p Place) Dir() Place { return Place{p.View, filepath.Dir(p.Path)} }
+
+// Join is the entry of that name in the folder p.
+func (p Place) Join(name string) Place { return Place{p.View, filepath.Join(p.Path, name)} }
+
+// Name is the last part of p's path.
+func (p Place) Name() string { return filepath.Base(p.Path) }
+
+// Lstat describes what is at p.
+func (p Place) Lstat() (fs.FileInfo, error) { return p.View.Lstat(p.Path) }
+
+// Look is Lstat, with nil for nothing there.
+func (p Place) Look() (fs.FileInfo, error) {
+	info, err := p.Lstat()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return info, err
+}
+
+// Exists reports whether anything can be seen at p.
+func (p Place) Exists() bool {
+	_, err := p.Lstat()
+	return err == nil
+}
+
+// Open opens p. It never waits, as it would on a FIFO that has taken a file's place.
+func (p Place) Open(flag int, perm fs.FileMode) (*os.File, error) {
+	return p.View.OpenFile(p.Path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, perm)
+}
+
+// OpenRegular opens the file at p for reading, and refuses anything else.
+func (p Place) OpenRegular() (*os.File, fs.FileInfo, error) {
+	f, err := p.Open(os.O_RDONLY, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fault.NotRegular(info.Mode())
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+// MayWrite returns why this user cannot write the file or folder at p.
+func (p Place) MayWrite() error { return p.View.Access(p.Path, unix.W_OK) }
+
+// Writable is Look that refuses all but a regular file that may be written.
+func (p Place) Writable() (fs.FileInfo, error) {
+	info, err := p.Look()
+	if info == nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fault.NotRegular(info.Mode())
+	}
+	// A rename would replace it regardless, and root may write anything, so the mode is checked as well.
+	err = p.MayWrite()
+	if info.Mode()&0o222 == 0 || errors.Is(err, fs.ErrPermission) && info.Mode()&0o200 == 0 {
+		return nil, fault.New("it is read-only; chmod u+w makes it writable", fault.ErrReadOnly, syscall.EACCES)
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return nil, fault.New("it is read-only for this user: "+fault.Cause(err), fault.ErrReadOnly, fs.ErrPermission, err)
+	}
+	return info, nil
+}
+
+// MakeDirs makes the folder p and its parents. It returns those that it made, from the top down, even with an error.
+func (p Place) MakeDirs() (made []string, err error) {
+	info, err := p.View.Stat(p.Path)
+	if err == nil && !info.IsDir() {
+		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Path)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	made, err = p.Dir().MakeDirs()
+	if err != nil {
+		return made, err
+	}
+	err = p.View.Mkdir(p.Path, 0o777)
+	switch {
+	case err == nil:
+		return append(made, p.Path), nil
+	case errors.Is(err, fs.ErrExist): // Someone else was quicker.
+		return made, nil
+	}
+	return made, fault.BadName(p.Name(), err)
+}
+
+// Prune removes the folder p and its parents up to top, as far as they are empty.
+func (p Place) Prune(top string) {
+	for ; top != "" && top != "/" && confine.Within(p.Path, top); p = p.Dir() {
+		_ = p.View.Rmdir(p.Path)
+	}
+}
+
+// SyncDir flushes the names in the folder p, where the file system and the folder's mode allow it.
+func (p Place) SyncDir() {
+	dir, err := p.Open(os.O_RDONLY, 0)
+	if err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// HasOwners is false on FUSE, sdcardfs, FAT and exFAT, which is what Android's shared storage and cards are.
+func HasOwners(f *os.File) bool {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
+		return true
+	}
+	switch int64(stat.Type) { //nolint:unconvert // Its type differs between systems.
+	case 0x65735546, 0x5dca2df5, 0x4d44, 0x2011bab0:
+		return false
+	}
+	return true
+}
+
+// Stat gives the system's record behind info.
+func Stat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
+
+// HardLinked reports whether info describes a file that has other names.
+func HardLinked(info fs.FileInfo) bool { return info.Mode().IsRegular() && Stat(info).Nlink > 1 }
+
+// IsLink reports whether info describes a symlink.
+func IsLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
+
+// Rename moves from to to in one step, replacing a file that is there.
+func Rename(from, to Place) error {
+	return confine.Move(from.View, from.Path, to.View, to.Path, unix.Renameat)
+}
+
+// Exchange swaps two entries in one step. Many file systems cannot, Android's shared storage among them.
+func Exchange(a, b Place) error {
+	return confine.Move(a.View, a.Path, b.View, b.Path, atomicfile.Exchange)
+}
+
+// RenameNew is Rename that fails with EEXIST instead of replacing anything.
+func RenameNew(from, to Place) error {
+	rename := func() error { return confine.Move(from.View, from.Path, to.View, to.Path, atomicfile.RenameNew) }
+	err := rename()
+	if !errors.Is(err, syscall.EACCES) {
+		return fault.BadName(to.Name(), err)
+	}
+	// A read-only folder must be writable for a moment to get another parent.
+	info, statErr := from.Lstat()
+	if statErr != nil || !info.IsDir() || info.Mode()&0o200 != 0 || from.View.Chmod(from.Path, info.Mode()|0o200) != nil {
+		return err
+	}
+	now := from
+	err = rename()
+	if err == nil {
+		now = to
+	}
+	_ = now.View.Chmod(now.Path, info.Mode())
+	return err
+}
+
+// SameMount reports whether a rename can lead from one of these folders to the other.
+func SameMount(a, b Place) bool {
+	infoA, errA := a.View.Stat(a.Path)
+	infoB, errB := b.View.Stat(b.Path)
+	if errA != nil || errB != nil || Stat(infoA).Dev != Stat(infoB).Dev {
+		return false
+	}
+	// Two mounts of one device refuse too, and Linux says so before it finds that there is no such file.
+	probe := atomicfile.TempName("")
+	return !errors.Is(Rename(a.Join(probe), b.Join(probe)), syscall.EXDEV)
+}

@@ -1,0 +1,125 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// Block is the unit in which disk use is counted.
+const Block = 4096
+
+// Blocks rounds size up to whole blocks.
+func Blocks(size int64) int64 { return (min(size, math.MaxInt64/4) + Block - 1) / Block * Block }
+
+// names lists what the view shows of the folder p, in order.
+func (p Place) names() ([]string, error) {
+	dir, err := p.Open(os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	var names []string
+	for _, entry := range p.View.Visible(p.Path, entries) {
+		names = append(names, entry.Name())
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// IsEmpty reports whether the folder p holds nothing.
+func (p Place) IsEmpty() (bool, error) {
+	dir, err := p.Open(os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return false, err
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	if errors.Is(err, io.EOF) {
+		return true, nil
+	}
+	return false, err
+}
+
+// Walk visits p and all below it in a fixed order, until visit returns false. What cannot be listed counts as empty.
+func (p Place) Walk(ctx context.Context, visit func(Place, fs.FileInfo) bool) error {
+	p.walk(func(entry Place, info fs.FileInfo) bool { return ctx.Err() == nil && visit(entry, info) })
+	return ctx.Err()
+}
+
+func (p Place) walk(visit func(Place, fs.FileInfo) bool) (more bool) {
+	info, err := p.Lstat()
+	if err != nil {
+		return true
+	}
+	if !visit(p, info) {
+		return false
+	}
+	if info.IsDir() {
+		names, _ := p.names()
+		for _, name := range names {
+			if !p.Join(name).walk(visit) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Size estimates the disk that p takes. It stops counting once that is over limit.
+func (p Place) Size(ctx context.Context, limit int64) (size int64, err error) {
+	err = p.Walk(ctx, func(_ Place, info fs.FileInfo) bool {
+		size += Blocks(info.Size())
+		return size <= limit
+	})
+	return size, err
+}
+
+// Stamp sums up names, sizes and times, to tell cheaply whether anything at p was written between two calls.
+func (p Place) Stamp(ctx context.Context) (uint32, error) {
+	hash := crc32.NewIEEE()
+	err := p.Walk(ctx, func(entry Place, info fs.FileInfo) bool {
+		fmt.Fprintln(hash, entry.Path, info.Size(), info.ModTime().UnixNano())
+		return true
+	})
+	return hash.Sum32(), err
+}
+
+// Remove removes p and all below it, read-only folders too, as Go's module cache has them.
+// It goes on past a failure and returns the first.
+func (p Place) Remove() error {
+	err := p.View.Remove(p.Path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	info, statErr := p.Lstat()
+	if statErr != nil || !info.IsDir() || !errors.Is(err, fs.ErrExist) { // ErrExist covers "not empty".
+		return err
+	}
+	locked := info.Mode()&0o700 != 0o700
+	if locked {
+		_ = p.View.Chmod(p.Path, info.Mode()|0o700)
+	}
+	names, err := p.names()
+	for _, name := range names {
+		failed := p.Join(name).Remove()
+		if err == nil {
+			err = failed
+		}
+	}
+	if err == nil {
+		err = p.View.Remove(p.Path)
+	}
+	if err != nil && locked {
+		_ = p.View.Chmod(p.Path, info.Mode())
+	}
+	return err
+}
