@@ -233,17 +233,3 @@ func (t *top[T]) sorted() []T {
 	t.items = t.items[:min(len(t.items), t.size)]
 	return t.items
 }
-
-// firstEntries returns up to n entries of dir.
-func firstEntries(_ context.Context, dir string, n int) ([]fs.DirEntry, error) {
-	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	entries, err := f.ReadDir(n)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return entries, err
-}

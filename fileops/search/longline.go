@@ -125,7 +125,7 @@ func (l *lineStream) ReadRune() (r rune, size int, err error) {
 		return 0, 0, io.EOF
 	}
 	next, err := l.text.reader.Peek(utf8.UTFMax)
-	if err != io.EOF { //nolint:errorlint // bufio passes it on bare, and this runs for every character
+	if err != io.EOF {
 		l.err = err
 	}
 	if l.err == nil {

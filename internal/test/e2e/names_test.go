@@ -81,5 +81,6 @@ func TestANearMissIsSuggestedAndADoubtfulNewNameGetsARemark(t *testing.T) {
 		equal(t, d.call("write_file", args{"path": path, "content": ""}).Note, "")
 	}
 	equal(t, d.call("write_file", args{"path": "Notes/b.md", "content": ""}).Note, "")
+	contains(t, d.text("make_dir", args{"path": "app/{src,docs}"}), "no shell")
 	contains(t, d.text("move_path", args{"source": "Notes/b.md", "destination": "Notes/c.md "}), "whitespace")
 }
