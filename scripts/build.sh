@@ -85,11 +85,11 @@ Installed-Size: $(($(wc -c <"$1") / 1024))
 Recommends: termux-services
 Description: MCP daemon with shell and file tools for AI agents
 END
-	# An upgrade restarts nothing: an agent may be running it, and would take dpkg down too.
+	# An upgrade restarts nothing: an agent may be running it, and the first release would end dpkg with its other commands.
 	cat >"$root/DEBIAN/postinst" <<END
 #!$prefix/bin/sh
 if [ -n "\$2" ]; then
-	echo 'A running daemon keeps the old version until: termux-mcp service restart'
+	echo 'A running daemon keeps the old version until: termux-mcp restart'
 else
 	echo 'Start the daemon with: termux-mcp service install'
 fi

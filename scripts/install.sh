@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs or upgrades termux-mcp. It changes one file, and only once the new one has been
-# checked and has run; the token and the settings are never touched.
+# checked and has run; the token and the settings are never touched. A running daemon is restarted,
+# and its commands run on.
 set -eu
 
 usage() {
@@ -147,7 +148,7 @@ finish() {
 	if "$program" service status >/dev/null 2>&1; then
 		[ -z "$replaced" ] || "$program" service restart
 	elif [ -n "$upgrade" ] && "$program" status >/dev/null 2>&1; then
-		[ -z "$replaced" ] || echo 'The daemon that is running keeps the old version until you restart it.'
+		[ -z "$replaced" ] || "$program" restart || echo 'The daemon that is running keeps the old version until you restart it.'
 	elif in_termux; then
 		printf 'Next:\n  pkg install termux-services\n  termux-mcp service install\n  termux-mcp connect\n'
 	else

@@ -69,7 +69,7 @@ func Main(args []string) int {
 	return 1
 }
 
-func commands() []command {
+func subcommands() []command {
 	return slices.Concat(deviceCommands(), laptopCommands(), []command{versionCommand(), helpCommand()})
 }
 
@@ -86,7 +86,7 @@ func pick(args []string) (command, []string, error) {
 			name, args = first, args[1:]
 		}
 	}
-	for _, c := range commands() {
+	for _, c := range subcommands() {
 		if c.name == name {
 			return c, args, nil
 		}
@@ -128,6 +128,13 @@ func (a *app) done(err error, line string) error {
 		fmt.Fprintln(a.stdout, line)
 	}
 	return err
+}
+
+// quietly is a with its warnings dropped.
+func (a *app) quietly() *app {
+	quiet := *a
+	quiet.stderr = io.Discard
+	return &quiet
 }
 
 func (a *app) warn(err error) { a.report("termux-mcp: warning: ", err) }

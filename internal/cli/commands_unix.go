@@ -17,5 +17,6 @@ func deviceCommands() []command {
 	return append([]command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
 		connectCommand(), serviceCommand(), doctorCommand(), statusCommand(), logCommand(),
+		stopCommand(), restartCommand(), killCommand(), lockCommand(), unlockCommand(),
 	}, fileCommands()...)
 }

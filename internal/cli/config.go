@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/state"
-	"termux-mcp/session"
 )
 
 func configCommand() command {
@@ -63,13 +63,16 @@ func (a *app) setConfig(words []string) error {
 		return config.Error("HOME is not set, so there is no settings file")
 	}
 	alone, value, err := config.Check(src, name, words[1])
-	if err == nil && value != "" {
-		err = a.checkExists(alone, name)
+	if err == nil && value != "" && (name == "MCP_SHELL" || name == "TERMINAL_CWD") {
+		_, err = device{Config: alone}.checkShell(a.spawner())
 	}
 	if err != nil {
 		return err
 	}
-	daemons := state.Dir(config.OnlyStateDir(src).StateDir).Daemons() // before the setting can name another folder
+	daemons := state.Dir(config.OnlyStateDir(src).StateDir).Daemons()
+	if name == "MCP_STATE_DIR" && len(daemons) > 0 {
+		return errors.New("a running daemon could not be found in another state folder\nRun `termux-mcp stop` first")
+	}
 	if err := config.Set(src.File(), name, value); err != nil {
 		return err
 	}
@@ -84,20 +87,6 @@ func (a *app) setConfig(words []string) error {
 	}
 	for _, daemon := range daemons {
 		fmt.Fprintln(a.stdout, quote.Terminal(effectOn(daemon, name)))
-	}
-	return nil
-}
-
-// checkExists checks a setting that names something which the daemon needs at its start.
-func (a *app) checkExists(cfg *config.Config, name string) error {
-	switch name {
-	case "MCP_SHELL":
-		_, err := findShell(device{Config: cfg}, a.spawner())
-		return err
-	case "TERMINAL_CWD":
-		if err := session.CheckDir(cfg.Cwd); err != nil {
-			return cfg.Bad(name, err.Error())
-		}
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (a *app) log(args []string) error {
 	if err != nil {
 		return err
 	}
-	d, err := a.locate()
+	d, err := a.locate(nil)
 	if err != nil {
 		return err
 	}

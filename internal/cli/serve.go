@@ -53,17 +53,12 @@ func (a *app) serve(args []string) error {
 	if err != nil {
 		return err
 	}
+	ignoredHangup := signal.Ignored(syscall.SIGHUP)
 	ctx, stop := untilStopped()
 	defer stop()
-	opts := server.Options{Version: version, Certificate: d.certificate, Identify: d.identify}
-	var token string
-	if !d.NoAuth {
-		opts.Token = d.token
-		token, err = d.token()
-	}
-	if d.TLSCert != "" && err == nil {
-		_, err = d.certificate()
-	}
+	handOver := make(chan os.Signal, 1)
+	signal.Notify(handOver, restartSignal, leaveSignal)
+	token, err := d.checkSecrets()
 	if err != nil {
 		return err
 	}
@@ -73,58 +68,74 @@ func (a *app) serve(args []string) error {
 		return explainListen(d, err)
 	}
 	defer listener.Close()
-	box, ring, err := a.toolbox(d, "daemon")
+	engines, err := a.toolbox(d, "daemon")
 	if err != nil {
 		return err
 	}
-	daemon := state.Daemon{
-		Pid: os.Getpid(), Version: version, Started: time.Now(), Host: string(d.Host),
-		Port: listener.Addr().(*net.TCPAddr).Port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
-	}
-	launch := state.Launch{Pid: daemon.Pid, Program: a.host.Self, Args: args, Path: proc.Getenv(box.Spawner.Env, "PATH"), Settings: d.Snapshot()}
-	if err := errors.Join(ring.RecordLaunch(launch), ring.Announce(daemon)); err != nil {
-		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
-	}
-	opts.Tools = box
-	a.keepState(d, ring, &opts)
-	h := server.NewHTTP(opts)
+	daemon := a.announce(d, engines, listener.Addr().(*net.TCPAddr).Port)
+	h := server.NewHTTP(a.serverOptions(d, engines))
 	failed := make(chan error, 1)
 	go func() { failed <- h.Serve(listener) }()
 	a.greet(daemon, token)
 
+	var asked os.Signal
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+	case asked = <-handOver:
 	}
-	// Ending the commands answers the calls that wait. The ring is free before the port is,
-	// so that the next daemon gets the same one.
-	box.Sessions.Close()
-	ring.Release()
+	// The ring is free before the port is, so that the next daemon gets the same one.
+	engines.close(asked != nil)
 	grace, cancel := context.WithTimeout(context.Background(), replyGrace)
 	defer cancel()
 	h.Shutdown(grace)
-	return err
+	if asked != restartSignal || ctx.Err() != nil {
+		return err
+	}
+	if ignoredHangup {
+		signal.Ignore(syscall.SIGHUP) // we catch it, and only an ignored signal stays harmless across exec
+	}
+	return a.replaceSelf(args)
 }
 
-// keepState makes the state folder again if it is deleted, and holds requests back until it is there.
-func (a *app) keepState(d device, ring *state.Ring, opts *server.Options) {
-	keeper := d.state.Keep(ring, func(err error) {
+// announce tells the other commands where the daemon listens and how it was started.
+func (a *app) announce(d device, e engines, port int) state.Daemon {
+	daemon := state.Daemon{
+		Pid: os.Getpid(), Version: version, Started: time.Now(),
+		Host: string(d.Host), Port: port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
+	}
+	launch := state.Launch{Pid: daemon.Pid, Program: a.host.Self, Path: proc.Getenv(e.Spawner.Env, "PATH"), Settings: d.Snapshot()}
+	if err := errors.Join(e.ring.RecordLaunch(launch), e.ring.Announce(daemon)); err != nil {
+		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
+	}
+	if d.state.Locked() {
+		a.warn(errors.New("every call is refused until `termux-mcp unlock`"))
+	}
+	return daemon
+}
+
+// serverOptions puts a keeper before all that reads the state folder, so that deleting the folder shuts no client out.
+func (a *app) serverOptions(d device, e engines) server.Options {
+	keeper := d.state.Keep(e.ring, func(err error) {
+		e.Sessions.Repair()
 		a.warn(cmp.Or(err, errors.New("the state folder was deleted; it is made again, with the same tokens")))
 	})
-	opts.Tools.Locked = func() bool {
+	e.Locked = func() bool {
 		keeper.Await()
 		return d.state.Locked()
 	}
+	opts := server.Options{Tools: e.Box, Version: version, Identify: d.identify}
 	opts.Certificate = func() (tls.Certificate, error) {
 		keeper.Await()
 		return d.certificate()
 	}
-	if opts.Token != nil {
+	if !d.NoAuth {
 		opts.Token = func() (string, error) {
 			keeper.Await()
 			return d.token()
 		}
 	}
+	return opts
 }
 
 func explainListen(d device, err error) error {
@@ -132,7 +143,8 @@ func explainListen(d device, err error) error {
 	case errors.Is(err, syscall.EADDRINUSE):
 		for _, daemon := range d.state.Daemons() {
 			if daemon.Port == int(d.Port) {
-				return fmt.Errorf("port %d is in use by termux-mcp, process %d\nUse that daemon (see `termux-mcp status`), stop it, or pick another port with --port or MCP_PORT", d.Port, daemon.Pid)
+				return fmt.Errorf("port %d is in use by termux-mcp, process %d\n"+
+					"Use that daemon (see `termux-mcp status`), stop it, or pick another port with --port or MCP_PORT", d.Port, daemon.Pid)
 			}
 		}
 		return fmt.Errorf("port %d is in use\nStop the program that has it, or pick another port with --port or MCP_PORT", d.Port)

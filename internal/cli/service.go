@@ -15,14 +15,16 @@ import (
 	"termux-mcp/internal/termux/service"
 )
 
+const serviceStopped = "The service is stopped until `termux-mcp service start`."
+
 func serviceCommand() command {
 	return command{
 		name: "service", usage: "ACTION", summary: "keep the daemon running under termux-services",
 		details: `  install  set it up, with a boot script, and start it
   remove   stop and delete it; the token stays
   start    start it, now and whenever Termux starts
-  stop     stop it until the next start
-  restart  apply new settings or a new version
+  stop     stop it and its commands, until the next start
+  restart  apply new settings or a new version; commands run on
   status   exit 0 if it is running
 
 The service reads the settings file, not the environment.`,
@@ -46,16 +48,25 @@ func (a *app) service(args []string) error {
 	case "install", "start", "restart":
 		return a.startService(a.newService(), action)
 	case "stop":
-		if err = a.newService().Stop(); err == nil {
-			fmt.Fprintln(a.stdout, "The service is stopped until `termux-mcp service start`.")
-		}
-		return err
+		return a.afterService(a.done(a.newService().Stop(), serviceStopped))
 	case "remove":
-		return a.removeService(a.newService())
+		return a.afterService(a.removeService(a.newService()))
 	case "status":
 		return a.serviceStatus(a.newService())
 	}
 	return usageError("service takes one of install, remove, start, stop, restart and status")
+}
+
+// afterService ends what a killed daemon has left, once the service has been stopped without error.
+func (a *app) afterService(err error) error {
+	if err != nil {
+		return err
+	}
+	d, err := a.locate(nil)
+	if err != nil {
+		return err
+	}
+	return a.endLeftCommands(d)
 }
 
 func (a *app) startService(s service.Service, action string) error {
@@ -67,13 +78,7 @@ func (a *app) startService(s service.Service, action string) error {
 	if err != nil {
 		return err
 	}
-	announced := func(pid int) (state.Daemon, bool) {
-		daemons := state.Dir(cfg.StateDir).Daemons()
-		if i := slices.IndexFunc(daemons, func(d state.Daemon) bool { return d.Pid == pid && d.Port != 0 }); i >= 0 {
-			return daemons[i], true
-		}
-		return state.Daemon{}, false
-	}
+	announced := func(pid int) (state.Daemon, bool) { return daemonWithPid(state.Dir(cfg.StateDir).Daemons(), pid) }
 	s.Ready = func(pid int) bool {
 		_, ok := announced(pid)
 		return ok
@@ -85,13 +90,28 @@ func (a *app) startService(s service.Service, action string) error {
 		}
 	}
 	if names := service.Unseen(cfg); len(names) > 0 {
-		a.warn(fmt.Errorf("the service does not see your environment, which sets %s\nPut that in %s and run `termux-mcp service restart`", strings.Join(names, ", "), cfg.File))
+		a.warn(fmt.Errorf("the service does not see your environment, which sets %s\n"+
+			"Put that in %s and run `termux-mcp service restart`", strings.Join(names, ", "), cfg.File))
 	}
-	start := s.Restart
-	if action == "start" {
-		start = s.Start
+	status, _ := s.Status()
+	old, running := announced(status.Pid)
+	launch, leavesCommands := old.Launch()
+	if action != "start" && running && !leavesCommands {
+		fmt.Fprintf(a.stdout, "Version %s ends its commands when it restarts. From this version on, they run on.\n", old.Version)
 	}
-	status, err := start()
+	if action == "restart" && leavesCommands {
+		if err := a.checkProgram(cfg.StateDir, launch); err != nil {
+			return err
+		}
+	}
+	switch {
+	case action == "start":
+		status, err = s.Start()
+	case leavesCommands:
+		status, err = s.Restart(service.Leave)
+	default:
+		status, err = s.Restart(service.Terminate)
+	}
 	if err != nil {
 		return err
 	}

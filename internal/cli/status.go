@@ -3,7 +3,7 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -23,10 +23,7 @@ func statusCommand() command {
 }
 
 func (a *app) status(args []string) error {
-	if _, err := parse(args, 0, nil); err != nil {
-		return err
-	}
-	d, err := a.locate()
+	d, err := a.locate(args)
 	if err != nil {
 		return err
 	}
@@ -34,11 +31,53 @@ func (a *app) status(args []string) error {
 	for _, daemon := range daemons {
 		a.printDaemon(daemon)
 	}
+	if d.state.Locked() {
+		a.row("LOCKED", "every call is refused until `termux-mcp unlock`")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	switch size, err := a.openFiles(d).TrashSize(ctx); {
+	case size > 0 && err != nil:
+		a.row("trash", "over %s; see `termux-mcp trash`", mebibytes(size))
+	case size > 0:
+		a.row("trash", "%s; see `termux-mcp trash`", mebibytes(size))
+	}
+	// Those of stdio processes, and those that a killed daemon has left, are the owner's business too.
+	running := a.runningCommands(d)
+	if len(daemons)+len(running) > 0 {
+		a.row("commands", "%d running", len(running))
+	}
+	for _, record := range running {
+		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", record.ID, since(record.Started), commandLine(record))
+	}
 	if len(daemons) == 0 {
-		return errors.New("the daemon is not running\nStart it with `termux-mcp serve`, or `termux-mcp service start`")
+		return a.notRunning()
 	}
 	return nil
 }
+
+func (a *app) notRunning() error {
+	return fmt.Errorf("the daemon is not running\nStart it with `%s`", a.newService().StartCommand())
+}
+
+func (a *app) runningCommands(d device) (running []session.Record) {
+	for _, ring := range d.state.Rings("") {
+		// The ring's process has warned of any damage, and may be evicting a record right now.
+		for _, record := range session.Records(ring, func(error) {}) {
+			if record.Running {
+				running = append(running, record)
+			}
+		}
+	}
+	return running
+}
+
+// commandLine shows a command on one line, after the name of the client that started it.
+func commandLine(record session.Record) string {
+	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", record.Client, record.Command)))
+}
+
+func mebibytes(size int64) string { return fmt.Sprintf("%.1f MiB", float64(size)/(1<<20)) }
 
 // row prints one line of a table of two columns.
 func (a *app) row(label, format string, values ...any) {
@@ -57,7 +96,7 @@ func (a *app) printDaemon(daemon state.Daemon) {
 		a.row("uptime", "%s", since(daemon.Started))
 	}
 	if resident, err := residentBytes(daemon.Pid); err == nil {
-		a.row("memory", "%.1f MiB", float64(resident)/(1<<20))
+		a.row("memory", "%s", mebibytes(resident))
 	}
 	if daemon.NoAuth {
 		a.row("token", "OFF: anyone who reaches the port gets in")
@@ -66,17 +105,6 @@ func (a *app) printDaemon(daemon state.Daemon) {
 		if changed, _ := launch.Settings.Changed(); len(changed) > 0 {
 			a.row("restart", "is due, for %s", strings.Join(changed, ", "))
 		}
-	}
-	var running []session.Record
-	// The daemon has warned of any damage, and may be evicting a record right now.
-	for _, record := range session.Records(daemon.Ring, func(error) {}) {
-		if record.Running {
-			running = append(running, record)
-		}
-	}
-	a.row("commands", "%d running", len(running))
-	for _, record := range running {
-		fmt.Fprintf(a.stdout, "    %s %7s  %.200s\n", record.ID, since(record.Started), quote.Terminal(record.Command))
 	}
 }
 

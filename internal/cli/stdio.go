@@ -19,19 +19,18 @@ func (a *app) stdio(args []string) error {
 	}
 	ctx, stop := untilStopped()
 	defer stop()
-	box, ring, err := a.toolbox(d, "stdio")
+	engines, err := a.toolbox(d, "stdio")
 	if err != nil {
 		return err
 	}
-	defer ring.Release()
-	s := &server.Stdio{Tools: box, Version: version}
+	s := &server.Stdio{Tools: engines.Box, Version: version}
 	ended := make(chan error, 1)
 	go func() { ended <- s.Serve(a.stdin, a.stdout) }()
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
 	}
-	box.Sessions.Close()
+	engines.close(false)
 	s.Shutdown(replyGrace)
 	return err
 }

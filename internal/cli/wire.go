@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"flag"
@@ -22,7 +23,6 @@ import (
 	"termux-mcp/internal/termux/api"
 	"termux-mcp/internal/termux/screen"
 	"termux-mcp/server/tools"
-	"termux-mcp/session"
 )
 
 const errNoHome = config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
@@ -84,6 +84,10 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 	if err != nil {
 		return device{}, err
 	}
+	return openDevice(cfg)
+}
+
+func openDevice(cfg *config.Config) (device, error) {
 	dir, err := state.Open(cfg.StateDir)
 	d := device{cfg, dir, dir.WatchToken()}
 	if cfg.AuthToken != "" {
@@ -93,8 +97,11 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 }
 
 // locate finds the state folder for the commands that watch or stop a daemon, which must work
-// whatever is wrong with the settings. It makes nothing.
-func (a *app) locate() (device, error) {
+// whatever is wrong with the settings. It makes nothing, and args must be empty.
+func (a *app) locate(args []string) (device, error) {
+	if _, err := parse(args, 0, nil); err != nil {
+		return device{}, err
+	}
 	cfg, err := a.settings(nil)
 	if errors.Is(err, errNoHome) {
 		return device{}, err
@@ -137,20 +144,38 @@ func (a *app) newAPI(d device, s proc.Spawner) *api.Client {
 	return api.New(api.Options{Spawner: s, Wait: time.Duration(d.Wait), Play: a.host.Play(), PhotoDir: d.state.Photos()})
 }
 
-// toolbox builds the engines, with a ring of the given kind. The caller closes the
-// sessions and then releases the ring.
-func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
-	spawner := a.spawner()
-	shell, err := findShell(d, spawner)
-	if err != nil {
-		return nil, nil, err
+// engines is the engines of a daemon or a stdio process, with the ring that it holds.
+type engines struct {
+	*tools.Box
+	ring          *state.Ring
+	stopNotifying func()
+}
+
+// close answers the calls that wait for a command, and gives up the ring. Unless the commands are left
+// for the next process, it ends them.
+func (w engines) close(leaveCommands bool) {
+	defer w.ring.Release()
+	w.stopNotifying()
+	if leaveCommands {
+		w.Sessions.Detach()
+		return
 	}
-	if err := session.CheckDir(d.Cwd); err != nil {
-		return nil, nil, d.Bad("TERMINAL_CWD", err.Error())
+	w.Sessions.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
+	defer cancel()
+	_ = notification{w.Device, w.ring.Path}.remove(ctx) // the next process tries again
+}
+
+// toolbox builds the engines, with a ring of the given kind.
+func (a *app) toolbox(d device, kind string) (engines, error) {
+	spawner := a.spawner()
+	shell, err := d.checkShell(spawner)
+	if err != nil {
+		return engines{}, err
 	}
 	ring, err := d.state.ClaimRing(kind)
 	if err != nil {
-		return nil, nil, err
+		return engines{}, err
 	}
 	box := &tools.Box{
 		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
@@ -169,5 +194,5 @@ func (a *app) toolbox(d device, kind string) (*tools.Box, *state.Ring, error) {
 		box.Guard = a.newGuard(spawner)
 	}
 	box.Files.Sweep()
-	return box, ring, nil
+	return engines{box, ring, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
 }

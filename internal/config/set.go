@@ -15,9 +15,10 @@ import (
 )
 
 // Check reads one value by itself, since another setting may be the next to be mended.
-// The result has only that setting. A relative path is made absolute, as the service starts in another folder.
+// The others have their defaults. A relative path is made absolute, as the service starts in another folder.
 func Check(src Sources, name, value string) (c *Config, stored string, err error) {
-	c = newConfig(Sources{Flags: map[string]string{name: value}, Getenv: func(string) string { return "" }, Home: src.Home, Cwd: src.Cwd})
+	src.Flags, src.Getenv = map[string]string{name: value}, func(string) string { return "" }
+	c = newConfig(src)
 	values := c.choose(nil)
 	if _, known := values[name]; !known {
 		return nil, "", Error(fmt.Sprintf("%.40q is not a setting\n`termux-mcp config` lists them", name))

@@ -16,7 +16,6 @@ const launchFile = "launch"
 type Launch struct {
 	Pid      int             `json:"pid"`
 	Program  string          `json:"program"`
-	Args     []string        `json:"args"` // after `serve`
 	Path     string          `json:"path"` // the PATH that its commands get
 	Settings config.Snapshot `json:"settings"`
 }

@@ -89,12 +89,21 @@ func (s Service) Stop() error {
 }
 
 // Start starts the daemon unless it is running, and waits until it is up.
-func (s Service) Start() (Status, error) { return s.start(false) }
+func (s Service) Start() (Status, error) { return s.start("") }
+
+// Ending is how a running daemon is asked to make way, in the words of sv.
+type Ending string
+
+// The endings.
+const (
+	Terminate Ending = "term" // with its commands
+	Leave     Ending = "2"    // SIGUSR2: its commands run on. The first release ignores it.
+)
 
 // Restart is Start that replaces a running daemon.
-func (s Service) Restart() (Status, error) { return s.start(true) }
+func (s Service) Restart(how Ending) (Status, error) { return s.start(how) }
 
-func (s Service) start(replace bool) (Status, error) {
+func (s Service) start(how Ending) (Status, error) {
 	before, err := s.supervised()
 	if err != nil {
 		return before, err
@@ -102,13 +111,13 @@ func (s Service) start(replace bool) (Status, error) {
 	if err := os.Remove(filepath.Join(s.dir(), "down")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return before, err
 	}
-	// Up comes before term, because a restart that an agent asked for ends this process too.
+	// Up comes first, because a restart that an agent asked for may end this process too.
 	if _, err := s.sv(s.dir(), "up"); err != nil {
 		return before, err
 	}
 	switch {
-	case before.State == Running && replace:
-		if _, err := s.sv(s.dir(), "term"); err != nil {
+	case before.State == Running && how != "":
+		if _, err := s.sv(s.dir(), string(how)); err != nil {
 			return before, err
 		}
 	case before.State == Running:
@@ -133,7 +142,8 @@ func (s Service) awaitStart(before Status) (Status, error) {
 		case status.State == Running && (held > settle || s.Ready != nil && s.Ready(status.Pid)):
 			return status, nil
 		case status.State == Failing && held > settle/2: // after a clean stop it passes at once
-			return status, fmt.Errorf("the daemon fails to start, and is tried again every 5 s. Its log, %s, ends:\n%s", s.Log(), s.LastWords())
+			return status, fmt.Errorf("the daemon fails to start, and is tried again every 5 s. Its log, %s, ends:\n%s",
+				s.Log(), s.LastWords())
 		}
 	}
 	return last, fmt.Errorf("the daemon did not start within %v\nSee its log, %s", startTimeout, s.Log())

@@ -29,10 +29,7 @@ const awkward = `it's a "$(touch pwned)" ` + "`touch pwned` & \\n"
 var scratch string
 
 func TestMain(m *testing.M) {
-	var err error
-	if scratch, err = os.MkdirTemp("", "packaging"); err != nil {
-		panic(err)
-	}
+	scratch = must(os.MkdirTemp("", "packaging"))
 	defer os.RemoveAll(scratch)
 	m.Run()
 }
@@ -126,7 +123,10 @@ mkdir -p "$logs" && exec svlogd -tt "$logs"
 	echo $! >"$PREFIX/runsvdir.pid"
 fi
 `)
-	m.Cleanup(m.powerOff)
+	m.Cleanup(func() {
+		m.powerOff()
+		m.run(built(), "stop") // commands that have outlived a daemon are no longer below runit
+	})
 	return m
 }
 
@@ -245,7 +245,15 @@ func (m *machine) url() string {
 
 func (m *machine) serve(args ...string) {
 	m.Helper()
-	cmd := m.command(m.Context(), append([]string{m.program, "serve"}, args...)...)
+	m.start(append([]string{m.program, "serve"}, args...)...)
+}
+
+// start runs a command line that becomes a daemon. SIGTERM ends it, and so its commands.
+func (m *machine) start(argv ...string) {
+	m.Helper()
+	cmd := m.command(m.Context(), argv...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 15 * time.Second
 	check(cmd.Start())
 	m.Cleanup(func() { _ = cmd.Wait() })
 	m.url()

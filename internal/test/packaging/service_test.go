@@ -15,19 +15,11 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/termux/service"
-	"termux-mcp/internal/test/testenv"
 )
 
 func (m *machine) serviceDir() string { return m.prefix + "/var/service/termux-mcp" }
 func (m *machine) serviceLog() string { return read(m.prefix + "/var/log/sv/termux-mcp/current") }
 func (m *machine) bootScript() string { return m.home + "/.termux/boot/termux-mcp" }
-
-// runs has the daemon run a command, which needs no escaping in JSON.
-func (m *machine) runs(command string) result {
-	m.Helper()
-	return m.run(testenv.Need(m, "curl"), "-sS", m.url(), "-H", "X-API-Key: "+m.token(), "-d",
-		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"`+command+`"}}}`)
-}
 
 func TestServiceStartsLogsNoTokenSurvivesKillAndIsRemovedCleanly(t *testing.T) {
 	m := newTermux(t).withServices()
@@ -125,16 +117,6 @@ func TestServiceKeepsThePathOfTheShellThatInstalledIt(t *testing.T) {
 	m.runs("mine; command -v termux-wake-lock").want(0, "found-it", "/usr/bin/termux-wake-lock")
 }
 
-func TestAgentCanRestartTheServiceThatItRunsIn(t *testing.T) {
-	m := newTermux(t).withServices()
-	first := m.mcp("service", "install").want(0).pid()
-	m.runs(m.program + " service restart")
-	m.until("a new daemon runs", func() bool {
-		status := m.mcp("status")
-		return status.code == 0 && status.pid() != first
-	})
-}
-
 func TestServiceThatCannotStartSaysWhyAndRecovers(t *testing.T) {
 	m := newTermux(t).withServices()
 	busy := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -186,7 +168,7 @@ func TestServiceIsControlledThroughTheLinker(t *testing.T) {
 		Spawner: proc.Spawner{Env: proc.Setenv(nil, m.env...), Prefix: m.prefix, Linker: linker},
 	}
 	check(s.Install())
-	if status := must(s.Restart()); status.Pid != m.mcp("status").want(0).pid() {
+	if status := must(s.Restart(service.Leave)); status.Pid != m.mcp("status").want(0).pid() {
 		t.Errorf("status %+v", status)
 	}
 	if loaded := strings.Fields(read(linker + ".log")); !slices.Contains(loaded, "sv") || !slices.Contains(loaded, "sh") {

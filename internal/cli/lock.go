@@ -1,0 +1,70 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"termux-mcp/internal/policy/audit"
+	"termux-mcp/internal/state"
+	"termux-mcp/session"
+)
+
+func lockCommand() command {
+	return command{
+		name: "lock", summary: "end every command, and refuse every call",
+		details: "It holds for all clients, over stdio too, and across\nrestarts, until `termux-mcp unlock`.",
+		run:     (*app).lock,
+	}
+}
+
+func unlockCommand() command {
+	return command{name: "unlock", summary: "let clients in again", run: (*app).unlock}
+}
+
+// lock does every step that it can, whichever fails: it is what the owner reaches for in a hurry.
+func (a *app) lock(args []string) error {
+	d, err := a.locate(args)
+	if err != nil {
+		return err
+	}
+	if _, err := state.Open(d.StateDir); err != nil {
+		a.warn(err)
+	}
+	// The lock comes first, so that no new command takes the place of those that end.
+	lockErr := a.done(d.state.Lock(), "Locked. Every call is refused until `termux-mcp unlock`.")
+	a.logAction(d, "lock", lockErr)
+	ended, endErr := a.endCommands(d, commands{}, session.Locked)
+	a.printEnded(ended)
+	for _, daemon := range d.state.Daemons() {
+		if _, knowsLocks := daemon.Launch(); !knowsLocks || lockErr != nil {
+			stopped := fmt.Sprintf("Stopped process %d, which would not have seen the lock.", daemon.Pid)
+			endErr = errors.Join(endErr, a.done(terminate(d, daemon), stopped))
+		}
+	}
+	a.removeNotifications(d, "")
+	return errors.Join(lockErr, endErr)
+}
+
+func (a *app) unlock(args []string) error {
+	d, err := a.locate(args)
+	if err != nil {
+		return err
+	}
+	if !d.state.Locked() {
+		return a.done(nil, "It was not locked.")
+	}
+	err = d.state.Unlock()
+	a.logAction(d, "unlock", err)
+	return a.done(err, "Unlocked.")
+}
+
+// logAction puts what the owner did into the log, where it explains the refusals around it.
+func (a *app) logAction(d device, action string, err error) {
+	if err == nil {
+		log := audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string { return "" }}
+		log.Add(audit.Entry{Time: time.Now(), Peer: "phone", Tool: action, Outcome: "ok"})
+	}
+}
