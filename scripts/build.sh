@@ -162,7 +162,9 @@ cd "$checkout"
 version=${VERSION:-$(describe)}
 version=${version#v}
 case $version in
-[!0-9]* | '' | *[!0-9A-Za-z.+~-]*) fail "the version '$version' must start with a digit, as 1.2.3 does, and hold only letters, digits and .+~-" 2 ;;
+[!0-9]* | '' | *[!0-9A-Za-z.+~-]*)
+	fail "the version '$version' must start with a digit, as 1.2.3 does, and hold only letters, digits and .+~-" 2
+	;;
 esac
 epoch=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || echo 0)}
 mkdir -p "$out"

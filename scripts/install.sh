@@ -73,7 +73,8 @@ from_release() {
 	else
 		got=$(shasum -a 256 <"$work/$name")
 	fi
-	[ "${got%% *}" = "$want" ] || fail "the checksum of $name is ${got%% *}, but SHA256SUMS says $want; nothing was changed. Get the release again."
+	[ "${got%% *}" = "$want" ] ||
+		fail "the checksum of $name is ${got%% *}, but SHA256SUMS says $want; nothing was changed. Get the release again."
 	mv "$work/$name" "$work/termux-mcp"
 }
 

@@ -21,7 +21,8 @@ func (a *app) help(args []string) error {
 		}
 		return err
 	}
-	fmt.Fprint(a.stdout, "termux-mcp lets an AI agent run commands and edit files\non this device, over MCP.\n\nUsage: termux-mcp [COMMAND]\n\n")
+	fmt.Fprint(a.stdout, "termux-mcp lets an AI agent run commands and edit files\non this device, over MCP.\n\n")
+	fmt.Fprint(a.stdout, "Usage: termux-mcp [COMMAND]\n\n")
 	for _, c := range subcommands() {
 		fmt.Fprintf(a.stdout, "  %-8s %s\n", c.name, c.summary)
 	}

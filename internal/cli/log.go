@@ -18,8 +18,10 @@ import (
 func logCommand() command {
 	return command{
 		name: "log", usage: "[-f] [-n COUNT]", summary: "show what agents have done",
-		details: "  -f        keep showing new entries, until Ctrl-C\n  -n COUNT  only the last so many; 0 is all. On a\n            terminal the default is 100",
-		run:     (*app).log,
+		details: `  -f        keep showing new entries, until Ctrl-C
+  -n COUNT  only the last so many; 0 is all. On a
+            terminal the default is 100`,
+		run: (*app).log,
 	}
 }
 

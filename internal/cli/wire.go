@@ -89,7 +89,7 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 
 func openDevice(cfg *config.Config) (device, error) {
 	dir, err := state.Open(cfg.StateDir)
-	d := device{cfg, dir, dir.WatchToken()}
+	d := device{cfg, dir, dir.Token}
 	if cfg.AuthToken != "" {
 		d.token = func() (string, error) { return string(cfg.AuthToken), nil }
 	}

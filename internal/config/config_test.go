@@ -78,7 +78,9 @@ func TestFileAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestSizes(t *testing.T) {
-	for text, want := range map[string]Size{"51200": 51200, "50K": 51200, "50kb": 51200, "50 KiB": 51200, "1.5M": 3 << 19, "2G": 2 << 30, "7B": 7} {
+	for text, want := range map[string]Size{
+		"51200": 51200, "50K": 51200, "50kb": 51200, "50 KiB": 51200, "1.5M": 3 << 19, "2G": 2 << 30, "7B": 7,
+	} {
 		var got Size
 		if err := got.UnmarshalText([]byte(text)); err != nil || got != want {
 			t.Errorf("%s: got %d, %v", text, got, err)
@@ -158,7 +160,8 @@ func TestSetKeepsTheRestOfTheFile(t *testing.T) {
 		{"\xff\xfeA\x00=\x001\x00", "2", "\xff\xfeA\x00=\x002\x00"},
 	} {
 		target, link := filepath.Join(t.TempDir(), "env"), filepath.Join(t.TempDir(), "env")
-		if err := errors.Join(os.WriteFile(target, []byte(c.before), 0o600), os.Symlink(target, link), Set(link, "A", c.value)); err != nil {
+		err := errors.Join(os.WriteFile(target, []byte(c.before), 0o600), os.Symlink(target, link), Set(link, "A", c.value))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if after, _ := os.ReadFile(target); string(after) != c.after {

@@ -39,7 +39,8 @@ func hashOf(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte
 // CheckClientName accepts a name that is safe in a log's column and on a command line.
 func CheckClientName(name string) error {
 	if !regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,39}$`).MatchString(name) {
-		return fmt.Errorf("%.60q cannot be a client's name\nUse up to 40 letters, digits, dots, dashes and underscores, the first a letter or digit", name)
+		return fmt.Errorf("%.60q cannot be a client's name\n"+
+			"Use up to 40 letters, digits, dots, dashes and underscores, the first a letter or digit", name)
 	}
 	return nil
 }
@@ -69,10 +70,12 @@ func (d Dir) AddClient(c Client) (token string, err error) {
 	c.Hash, c.Created = hashOf(token), time.Now().UTC()
 	err = d.changeClients(func(clients []Client) ([]Client, error) {
 		if i := indexOfName(clients, c.Name); i >= 0 {
-			return nil, fmt.Errorf("%w: %s has a token\nPick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, clients[i].Name)
+			return nil, fmt.Errorf("%w: %s has a token\n"+
+				"Pick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, clients[i].Name)
 		}
 		if len(clients) >= maxClients {
-			return nil, fmt.Errorf("there are %d named tokens, which is the limit\nRevoke one that `termux-mcp token list` shows", maxClients)
+			return nil, fmt.Errorf("there are %d named tokens, which is the limit\n"+
+				"Revoke one that `termux-mcp token list` shows", maxClients)
 		}
 		return append(clients, c), nil
 	})

@@ -10,15 +10,13 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
-	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"termux-mcp/internal/base/atomicfile"
 )
 
-// Token returns the stored token, generated on first use.
+// Token returns the stored token, generated on first use. It reads the file each time, so a rotation counts at once.
 func (d Dir) Token() (string, error) {
 	data, err := d.once(tokenFile, func() ([]byte, error) { return []byte(newToken() + "\n"), nil })
 	if err != nil {
@@ -29,25 +27,6 @@ func (d Dir) Token() (string, error) {
 		return "", fmt.Errorf("%s holds fewer than 16 characters\n`termux-mcp token rotate` makes a new token", d.join(tokenFile))
 	}
 	return token, nil
-}
-
-// WatchToken returns a Token that is cheap enough for every request: it reads the file
-// again only when that has changed.
-func (d Dir) WatchToken() func() (string, error) {
-	var mu sync.Mutex
-	var token string
-	var seen os.FileInfo
-	path := d.join(tokenFile)
-	return func() (_ string, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		now, _ := os.Stat(path) // before the read, so that a rotation between the two is seen next time
-		if token == "" || !os.SameFile(now, seen) || !now.ModTime().Equal(seen.ModTime()) {
-			token, err = d.Token()
-			seen = now
-		}
-		return token, err
-	}
 }
 
 // RotateToken replaces the stored token.

@@ -12,15 +12,10 @@ import (
 // call follows a simple command.
 func (j *judge) call(sh *shell, c *syntax.CallExpr, stdin string) string {
 	argv := j.fields(sh, c.Args...)
-	if len(argv) > 0 && len(c.Assigns) > 0 {
-		// The assignments are for this command alone.
-		for _, a := range c.Assigns {
-			if a.Name != nil {
-				defer sh.put(a.Name.Value, j.lookup(sh, a.Name.Value))
-			}
-		}
-	}
 	for _, a := range c.Assigns {
+		if len(argv) > 0 && a.Name != nil { // the assignment is for this command alone
+			defer sh.put(a.Name.Value, j.lookup(sh, a.Name.Value))
+		}
 		j.assign(sh, a, len(argv) > 0)
 	}
 	if len(argv) == 0 {
@@ -44,13 +39,13 @@ func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin stri
 	if j.multiplies(name, body) {
 		j.refuse(ForkBomb, "the function "+show(name)+" starts copies of itself without end")
 	}
-	params, shadowed := sh.params, sh.shadowed
-	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(j.calling, name)
+	params, shadowed, calling := sh.params, sh.shadowed, j.calling
+	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(calling, name)
 	out := j.stmt(sh, body, stdin)
 	for name, v := range sh.shadowed {
 		sh.put(name, v)
 	}
-	sh.params, sh.shadowed, j.calling = params, shadowed, j.calling[:len(j.calling)-1]
+	sh.params, sh.shadowed, j.calling = params, shadowed, calling
 	return out
 }
 
@@ -81,7 +76,9 @@ func (j *judge) run(sh *shell, argv []string, stdin string) string {
 		return j.find(sh, args)
 	}
 	j.wipe(sh, name, args)
-	j.disk(sh, name, args)
+	for _, target := range diskTargets(name, args) {
+		j.overwrite(sh, show(name), target)
+	}
 	j.power(name, args)
 	if name == "tee" {
 		return stdin

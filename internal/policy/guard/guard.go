@@ -72,28 +72,28 @@ func New(o Options) *Guard {
 // Command judges a shell command that would start in the absolute folder cwd and read stdin, with the
 // NAME=value pairs of env added to its environment. It returns nil or a *Refusal.
 func (g *Guard) Command(command, stdin, cwd string, env ...string) error {
-	j := &judge{Guard: g, fuel: maxFuel, treeRoom: maxTreeBytes}
+	j := g.newJudge()
 	if !path.IsAbs(cwd) {
 		cwd = unknown
 	}
-	sh := &shell{cwd: cwd, oldCwd: unknown}
+	sh := &shell{cwd: cwd, oldCwd: unknown, vars: map[string]variable{}}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		sh.put(name, variable{values: []string{value}, exported: true})
 	}
 	j.script(sh, command, stdin)
-	return j.verdict()
+	return j.refusal
 }
 
 // Path judges deleting or moving the absolute path abs. A final symlink is the link itself, even with a trailing
 // slash; links among its parents are followed. The photo folders pass, since a file tool moves them to the trash.
 // It returns nil or a *Refusal.
 func (g *Guard) Path(abs string) error {
-	j := &judge{Guard: g, fuel: maxFuel}
+	j := g.newJudge()
 	if hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs)); ok && hit.rule != WipePhotos {
 		j.refuse(hit.rule, "it is "+hit.String())
 	}
-	return j.verdict()
+	return j.refusal
 }
 
 // What lies beyond these limits goes to the shell unjudged, like the text after a syntax error.
@@ -104,7 +104,8 @@ const (
 	maxPath      = 4096
 	maxTreeBytes = 16 << 20 // of all syntax trees together, as affordable estimates them
 
-	// Fuel bounds the whole of a judgement, as loops and functions multiply the work. A byte of text costs 1.
+	// Fuel is a count of work, which bounds the time of a whole judgement, as loops and functions multiply it.
+	// A byte of text costs 1.
 	maxFuel    = 24 << 20
 	costNode   = 32
 	costParsed = 12 // a byte
@@ -114,7 +115,7 @@ const (
 // judge is the state of one judgement.
 type judge struct {
 	*Guard
-	refusal  *Refusal
+	refusal  error // the first *Refusal
 	fuel     int
 	treeRoom int // what is left of maxTreeBytes
 	depth    int
@@ -125,17 +126,14 @@ type judge struct {
 	mentioned []string
 }
 
+func (g *Guard) newJudge() *judge {
+	return &judge{Guard: g, fuel: maxFuel, treeRoom: maxTreeBytes, links: map[string]string{}}
+}
+
 func (j *judge) refuse(rule Rule, reason string) {
 	if j.refusal == nil {
 		j.refusal = &Refusal{Rule: rule, Reason: reason}
 	}
-}
-
-func (j *judge) verdict() error {
-	if j.refusal == nil {
-		return nil
-	}
-	return j.refusal
 }
 
 // spend takes fuel and reports whether the judgement goes on.

@@ -21,13 +21,11 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 		values = values[:min(len(values), 1)]
 	}
 	var joined strings.Builder
-	for i, value := range values {
-		if i > 0 {
-			j.write(&joined, fieldBreak)
-		}
+	for _, value := range values {
 		j.write(&joined, value)
+		j.write(&joined, fieldBreak)
 	}
-	value := joined.String()
+	value := strings.TrimSuffix(joined.String(), fieldBreak)
 	if p.Exp == nil {
 		return markSplits(value, q)
 	}

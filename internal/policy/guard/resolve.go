@@ -65,9 +65,6 @@ func (j *judge) readlink(abs string) string {
 	if name, ok := strings.CutPrefix(abs, j.home+"/storage/"); ok && errors.Is(err, fs.ErrNotExist) {
 		target = storageLinks[name]
 	}
-	if j.links == nil {
-		j.links = map[string]string{}
-	}
 	if len(j.links) < maxFields {
 		j.links[abs] = target
 	}

@@ -68,12 +68,7 @@ func (j *judge) set(sh *shell, name string, values ...string) {
 	sh.put(name, variable{values: values, exported: j.lookup(sh, name).exported})
 }
 
-func (sh *shell) put(name string, v variable) {
-	if sh.vars == nil {
-		sh.vars = map[string]variable{}
-	}
-	sh.vars[name] = v
-}
+func (sh *shell) put(name string, v variable) { sh.vars[name] = v }
 
 func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	if a.Name == nil { // an option, or an operand such as $(cat .env)

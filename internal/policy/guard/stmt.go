@@ -13,6 +13,7 @@ import (
 func (j *judge) list(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 	var out strings.Builder
 	for _, stmt := range stmts {
+		// "cd nope && rm x" is judged as if the cd had worked, but the next statement starts where the shell really is.
 		outer := sh.stuckIn
 		sh.stuckIn = ""
 		j.write(&out, j.stmt(sh, stmt, stdin))

@@ -8,14 +8,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// disk judges the programs that write to a device. The same programs are harmless on an image file.
-func (j *judge) disk(sh *shell, name string, args []string) {
-	for _, target := range diskTargets(name, args) {
-		j.overwrite(sh, show(name), target)
-	}
-}
-
-// diskTargets returns the arguments that a program would write to.
+// diskTargets returns the arguments that a program would write to. They are harmless unless one is a disk.
 func diskTargets(name string, args []string) []string {
 	if strings.HasPrefix(name, "mkfs.") || strings.HasPrefix(name, "newfs_") {
 		name = "mkfs"

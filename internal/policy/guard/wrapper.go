@@ -16,40 +16,31 @@ type wrapperOptions struct {
 	skip        int    // operands before the command
 }
 
-func optionsOfWrapper(name string) (wrapperOptions, bool) {
-	switch name {
-	case "nohup", "setsid", "builtin", "busybox", "toybox", "fakeroot", "unbuffer", "chronic", "termux-chroot":
-		return wrapperOptions{}, true
-	case "sudo", "doas", "pkexec":
-		return wrapperOptions{
-			valued:      "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
-			runsNothing: "-l -e -v -V --list --edit", chdir: "-D --chdir",
-		}, true
-	case "env":
-		return wrapperOptions{valued: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"}, true
-	case "command":
-		return wrapperOptions{runsNothing: "-v -V"}, true
-	case "exec":
-		return wrapperOptions{valued: "-a"}, true
-	case "nice", "ionice":
-		return wrapperOptions{valued: "-n -c --adjustment --class --classdata"}, true
-	case "stdbuf":
-		return wrapperOptions{valued: "-i -o -e --input --output --error"}, true
-	case "time":
-		return wrapperOptions{valued: "-f -o --format --output"}, true
-	case "strace", "ltrace":
-		return wrapperOptions{valued: "-e -o -p -s -u -E -P -a -b -I"}, true
-	case "timeout":
-		return wrapperOptions{valued: "-s -k --signal --kill-after", skip: 1}, true
-	case "taskset", "chrt":
-		return wrapperOptions{runsNothing: "-p --pid", skip: 1}, true
-	case "flock":
-		return wrapperOptions{valued: "-w -E --timeout --wait --conflict-exit-code", skip: 1}, true
-	case "proot":
-		return wrapperOptions{valued: "-b -m -w -q -k -i --bind --cwd", runsNothing: "-r -R -S --rootfs", chdir: "-w --cwd"}, true
-	}
-	return wrapperOptions{}, false
+var wrappers = map[string]wrapperOptions{
+	"nohup": {}, "setsid": {}, "builtin": {}, "busybox": {}, "toybox": {}, "fakeroot": {}, "unbuffer": {}, "chronic": {}, "termux-chroot": {},
+
+	"sudo": sudo, "doas": sudo, "pkexec": sudo, "nice": nice, "ionice": nice, "strace": strace, "ltrace": strace,
+
+	"env":     {valued: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
+	"command": {runsNothing: "-v -V"},
+	"exec":    {valued: "-a"},
+	"stdbuf":  {valued: "-i -o -e --input --output --error"},
+	"time":    {valued: "-f -o --format --output"},
+	"timeout": {valued: "-s -k --signal --kill-after", skip: 1},
+	"taskset": {runsNothing: "-p --pid", skip: 1},
+	"chrt":    {runsNothing: "-p --pid", skip: 1},
+	"flock":   {valued: "-w -E --timeout --wait --conflict-exit-code", skip: 1},
+	"proot":   {valued: "-b -m -w -q -k -i --bind --cwd", runsNothing: "-r -R -S --rootfs", chdir: "-w --cwd"},
 }
+
+var (
+	sudo = wrapperOptions{
+		valued:      "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
+		runsNothing: "-l -e -v -V --list --edit", chdir: "-D --chdir",
+	}
+	nice   = wrapperOptions{valued: "-n -c --adjustment --class --classdata"}
+	strace = wrapperOptions{valued: "-e -o -p -s -u -E -P -a -b -I"}
+)
 
 // wrapper looks through the programs that run other commands.
 func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
@@ -69,7 +60,7 @@ func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (ou
 		j.script(j.child(sh), source, stdin)
 		return unknown, true
 	}
-	w, ok := optionsOfWrapper(name)
+	w, ok := wrappers[name]
 	if !ok {
 		return "", false
 	}

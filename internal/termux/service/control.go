@@ -167,7 +167,8 @@ func (s Service) supervised() (Status, error) {
 			return status, err
 		}
 	}
-	return status, errors.New("termux-services did not start\nClose all Termux sessions, open a new one, and run `termux-mcp service start`")
+	return status, errors.New("termux-services did not start\n" +
+		"Close all Termux sessions, open a new one, and run `termux-mcp service start`")
 }
 
 // LastWords is the latest error in the daemon's log, or else its last lines.

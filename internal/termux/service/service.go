@@ -20,7 +20,8 @@ type Service struct {
 
 // Why the service cannot be used.
 var (
-	ErrNotTermux    = errors.New("this is not Termux, so there is no termux-services\nRun `termux-mcp serve` under this system's own supervisor")
+	ErrNotTermux = errors.New("this is not Termux, so there is no termux-services\n" +
+		"Run `termux-mcp serve` under this system's own supervisor")
 	ErrNoServices   = errors.New("termux-services is not installed\nInstall it with `pkg install termux-services`")
 	ErrNotInstalled = errors.New("the service is not installed\nInstall it with `termux-mcp service install`")
 )

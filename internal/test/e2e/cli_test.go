@@ -39,7 +39,9 @@ func TestWrongUsageAndBadSettingsExitWithTwo(t *testing.T) {
 func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
-	for argv, want := range map[string]string{"--help": "bridge", "help serve": "--no-auth", "token -h": "rotate", "version": "termux-mcp "} {
+	for argv, want := range map[string]string{
+		"--help": "bridge", "help serve": "--no-auth", "token -h": "rotate", "version": "termux-mcp ",
+	} {
 		stdout, _ := h.cli(0, strings.Fields(argv)...)
 		contains(t, stdout, want)
 	}
@@ -50,7 +52,8 @@ func TestConfigShowsSourcesAndMasksTheToken(t *testing.T) {
 	h := newHome(t)
 	h.write(".config/termux-mcp/env", "\ufeffexport MCP_AUTH_TOKEN = \"0123456789abcdef\"\r\nMCP_PORT=1\r\n")
 	stdout, _ := h.cli(0, "config")
-	contains(t, strings.Join(strings.Fields(stdout), " "), "MCP_PORT=0 # environment", "MCP_AUTH_TOKEN=*** # "+h.path(".config/termux-mcp/env:1"), "MCP_WAIT=25 # default")
+	contains(t, strings.Join(strings.Fields(stdout), " "),
+		"MCP_PORT=0 # environment", "MCP_AUTH_TOKEN=*** # "+h.path(".config/termux-mcp/env:1"), "MCP_WAIT=25 # default")
 	stdout, _ = h.cli(0, "token")
 	equal(t, stdout, "0123456789abcdef\n")
 	_, stderr := h.cli(1, "token", "rotate")
@@ -94,7 +97,8 @@ func TestTheLogShowsActionsButNoContentsInputOrToken(t *testing.T) {
 	d.call("send_input", args{"session_id": d.open("echo ready; read x", "ready"), "text": "PRIVATE\n"})
 	d.request("POST", "/mcp/PRIVATE", touch)
 	stdout, _ := d.cli(0, "log")
-	contains(t, stdout, "127.0.0.1 write_file [ok, ", d.path("f"), "edit_file [error", "[exit 3", `$ cat f - # ***\x1b[2J\nexit 3`, "send_input", "refused 401")
+	contains(t, stdout, "127.0.0.1 write_file [ok, ", d.path("f"), "edit_file [error", "[exit 3",
+		`$ cat f - # ***\x1b[2J\nexit 3`, "send_input", "refused 401")
 	lacks(t, d.auditLog()+stdout, "PRIVATE", d.auth, "\x1b")
 
 	follower := d.pipe("log", "-f", "-n", "1")

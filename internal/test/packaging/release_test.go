@@ -102,7 +102,8 @@ func TestPackageHoldsTheServiceAndPassesTheSmokeTest(t *testing.T) {
 	check(layout.WriteFiles(m.root + "/service"))
 	write(m.root+"/service/down", "")
 	m.run("diff", "-r", "service", "deb"+termuxPrefix+"/var/service/termux-mcp").want(0)
-	m.run("cat", "deb/DEBIAN/control", "deb/DEBIAN/conffiles").want(0, "Architecture: x86_64\n", termuxPrefix+"/var/service/termux-mcp/down\n")
+	m.run("cat", "deb/DEBIAN/control", "deb/DEBIAN/conffiles").
+		want(0, "Architecture: x86_64\n", termuxPrefix+"/var/service/termux-mcp/down\n")
 	m.program = m.root + "/deb" + layout.Program
 	m.serve()
 	m.smoke()

@@ -112,8 +112,10 @@ func TestRestartLeavesTheDaemonAloneIfItWouldNotStart(t *testing.T) {
 	busy := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer busy.Close()
 	for setting, why := range map[string]string{
-		"MCP_WAIT=soon": "MCP_WAIT", "not a setting": "line 3", "MCP_SHELL=no-such-shell": "MCP_SHELL", "TERMINAL_CWD=/nowhere": "TERMINAL_CWD",
-		"MCP_TLS_CERT=/no\nMCP_TLS_KEY=/no": "MCP_TLS_CERT", fmt.Sprint("MCP_PORT=", busy.Addr().(*net.TCPAddr).Port): "is in use",
+		"MCP_WAIT=soon": "MCP_WAIT", "not a setting": "line 3", "MCP_SHELL=no-such-shell": "MCP_SHELL",
+		"TERMINAL_CWD=/nowhere":                                  "TERMINAL_CWD",
+		"MCP_TLS_CERT=/no\nMCP_TLS_KEY=/no":                      "MCP_TLS_CERT",
+		fmt.Sprint("MCP_PORT=", busy.Addr().(*net.TCPAddr).Port): "is in use",
 	} {
 		m.settings(setting)
 		m.mcp("restart").want(1, "left as it is", why)

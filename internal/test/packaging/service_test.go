@@ -135,7 +135,8 @@ func TestServiceThatCannotStartSaysWhyAndRecovers(t *testing.T) {
 }
 
 func TestServiceSaysWhatIsMissingAndChangesNothing(t *testing.T) {
-	for missing, newMachine := range map[string]func(*testing.T) *machine{"not Termux": newLinux, "pkg install termux-services": newTermux} {
+	machines := map[string]func(*testing.T) *machine{"not Termux": newLinux, "pkg install termux-services": newTermux}
+	for missing, newMachine := range machines {
 		t.Run(missing, func(t *testing.T) {
 			m := newMachine(t)
 			m.changesNothing(func() {
