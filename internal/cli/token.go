@@ -115,7 +115,7 @@ func (a *app) scopeFolder(d device, given string) (string, error) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return "", errors.New("it is not a folder")
 	}
-	for _, private := range d.privateFolders() {
+	for _, private := range d.privatePaths() {
 		if within(folder, private) {
 			return "", errors.New("termux-mcp keeps its own files there, which no such token may reach")
 		}

@@ -113,8 +113,15 @@ func (a *app) locate(args []string) (device, error) {
 	return device{Config: cfg, state: state.Dir(cfg.StateDir)}, nil
 }
 
-// privateFolders are those that no token with folders may reach.
-func (d device) privateFolders() []string { return []string{d.StateDir, filepath.Dir(d.File)} }
+// privatePaths are those that no token with folders may reach. The settings file is named
+// beside its folder, since it may be a link into the owner's dotfiles.
+func (d device) privatePaths() []string {
+	paths := []string{d.StateDir, filepath.Dir(d.File), d.File}
+	if d.TLSCert != "" {
+		paths = append(paths, d.TLSCert, d.TLSKey)
+	}
+	return paths
+}
 
 // identify finds the client of a named token.
 func (d device) identify(token string) (policy.Client, bool) {
@@ -179,7 +186,7 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 	}
 	box := &tools.Box{
 		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
-		Locked: d.state.Locked, Private: d.privateFolders(), Budget: policy.NewBudget(time.Duration(d.Wait)),
+		Locked: d.state.Locked, Private: d.privatePaths(), Budget: policy.NewBudget(time.Duration(d.Wait)),
 		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
 		Files:  a.openFiles(d),
 		Device: a.newAPI(d, spawner),

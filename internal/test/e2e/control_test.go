@@ -183,3 +183,16 @@ func programOf(t *testing.T) string {
 	must(t, err)
 	return quote.Shell(self)
 }
+
+func TestASettingsFileLinkedIntoAClientsFolderStaysClosed(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	h.write("dotfiles/env", "# PRIVATE\n")
+	h.write("dotfiles/vimrc", "set number\n")
+	h.sh("mkdir -p .config/termux-mcp; ln -s ~/dotfiles/env .config/termux-mcp/env")
+	d := h.serve()
+	token, _ := d.cli(0, "token", "add", "dotfiles", "--folder", "dotfiles")
+	d.auth = strings.TrimSpace(token)
+	contains(t, d.text("read_file", args{"path": d.path("dotfiles/vimrc")}), "set number")
+	d.fails("read_file", args{"path": d.path("dotfiles/env")})
+}
