@@ -36,16 +36,16 @@ func (a *app) lock(args []string) error {
 	// The lock comes first, so that no new command takes the place of those that end.
 	lockErr := a.done(d.state.Lock(), "Locked. Every call is refused until `termux-mcp unlock`.")
 	a.logAction(d, "lock", lockErr)
-	ended, endErr := a.endCommands(d, commands{}, session.Locked)
-	a.printEnded(ended)
+	a.printEnded(a.endCommands(d, selection{}, session.Locked))
+	var stopErr error
 	for _, daemon := range d.state.Daemons() {
 		if _, knowsLocks := daemon.Launch(); !knowsLocks || lockErr != nil {
 			stopped := fmt.Sprintf("Stopped process %d, which would not have seen the lock.", daemon.Pid)
-			endErr = errors.Join(endErr, a.done(terminate(d, daemon), stopped))
+			stopErr = errors.Join(stopErr, a.done(terminate(d, daemon), stopped))
 		}
 	}
 	a.removeNotifications(d, "")
-	return errors.Join(lockErr, endErr)
+	return errors.Join(lockErr, stopErr)
 }
 
 func (a *app) unlock(args []string) error {
@@ -64,7 +64,6 @@ func (a *app) unlock(args []string) error {
 // logAction puts what the owner did into the log, where it explains the refusals around it.
 func (a *app) logAction(d device, action string, err error) {
 	if err == nil {
-		log := audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string { return "" }}
-		log.Add(audit.Entry{Time: time.Now(), Peer: "phone", Tool: action, Outcome: "ok"})
+		a.auditLog(d).Add(audit.Entry{Time: time.Now(), Peer: "phone", Tool: action, Outcome: "ok"})
 	}
 }

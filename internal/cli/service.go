@@ -63,10 +63,10 @@ func (a *app) afterService(err error) error {
 		return err
 	}
 	d, err := a.locate(nil)
-	if err != nil {
-		return err
+	if err == nil {
+		a.endLeftCommands(d)
 	}
-	return a.endLeftCommands(d)
+	return err
 }
 
 func (a *app) startService(s service.Service, action string) error {

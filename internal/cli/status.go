@@ -43,7 +43,10 @@ func (a *app) status(args []string) error {
 		a.row("trash", "%s; see `termux-mcp trash`", mebibytes(size))
 	}
 	// Those of stdio processes, and those that a killed daemon has left, are the owner's business too.
-	running := a.runningCommands(d)
+	var running []session.Record
+	for _, ring := range d.state.Rings("") {
+		running = append(running, session.Running(ring)...)
+	}
 	if len(daemons)+len(running) > 0 {
 		a.row("commands", "%d running", len(running))
 	}
@@ -58,18 +61,6 @@ func (a *app) status(args []string) error {
 
 func (a *app) notRunning() error {
 	return fmt.Errorf("the daemon is not running\nStart it with `%s`", a.newService().StartCommand())
-}
-
-func (a *app) runningCommands(d device) (running []session.Record) {
-	for _, ring := range d.state.Rings("") {
-		// The ring's process has warned of any damage, and may be evicting a record right now.
-		for _, record := range session.Records(ring, func(error) {}) {
-			if record.Running {
-				running = append(running, record)
-			}
-		}
-	}
-	return running
 }
 
 // commandLine shows a command on one line, after the name of the client that started it.

@@ -54,7 +54,8 @@ func (a *app) stop(args []string) error {
 			return err
 		}
 	}
-	return a.endLeftCommands(d)
+	a.endLeftCommands(d)
+	return nil
 }
 
 func daemonWithPid(daemons []state.Daemon, pid int) (state.Daemon, bool) {
@@ -111,14 +112,12 @@ func await(limit time.Duration, done func() bool) bool {
 }
 
 // endLeftCommands ends what a killed daemon has left running, unless another daemon is there to take it up.
-func (a *app) endLeftCommands(d device) error {
+func (a *app) endLeftCommands(d device) {
 	if len(d.state.Daemons()) > 0 {
-		return nil
+		return
 	}
-	ended, err := a.endCommands(d, commands{Kind: "daemon"}, session.Stopped)
-	a.printEnded(ended)
+	a.printEnded(a.endCommands(d, selection{Kind: "daemon"}, session.Stopped))
 	a.removeNotifications(d, "daemon")
-	return err
 }
 
 func (a *app) printEnded(records []session.Record) {
@@ -139,10 +138,10 @@ func (a *app) kill(args []string) error {
 	if err != nil {
 		return err
 	}
-	ended, err := a.endCommands(d, commands{ID: ids[0]}, session.KilledByOwner)
-	if err == nil && len(ended) == 0 {
+	ended := a.endCommands(d, selection{ID: ids[0]}, session.KilledByOwner)
+	if len(ended) == 0 {
 		return fmt.Errorf("no running command has the id %.40q\n`termux-mcp status` shows those that run", ids[0])
 	}
 	a.printEnded(ended)
-	return err
+	return nil
 }

@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"flag"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"termux-mcp/internal/base/proc"
@@ -21,8 +19,6 @@ import (
 	"termux-mcp/internal/policy/guard"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/api"
-	"termux-mcp/internal/termux/screen"
-	"termux-mcp/server/tools"
 )
 
 const errNoHome = config.Error("HOME is not set, so there is no place for the token\nSet HOME or MCP_STATE_DIR.")
@@ -88,12 +84,16 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 }
 
 func openDevice(cfg *config.Config) (device, error) {
-	dir, err := state.Open(cfg.StateDir)
-	d := device{cfg, dir, dir.Token}
+	_, err := state.Open(cfg.StateDir)
+	return newDevice(cfg), err
+}
+
+func newDevice(cfg *config.Config) device {
+	dir := state.Dir(cfg.StateDir)
 	if cfg.AuthToken != "" {
-		d.token = func() (string, error) { return string(cfg.AuthToken), nil }
+		return device{cfg, dir, func() (string, error) { return string(cfg.AuthToken), nil }}
 	}
-	return d, err
+	return device{cfg, dir, dir.Token}
 }
 
 // locate finds the state folder for the commands that watch or stop a daemon, which must work
@@ -110,7 +110,7 @@ func (a *app) locate(args []string) (device, error) {
 		a.warn(err)
 		cfg = config.OnlyStateDir(a.sources(nil))
 	}
-	return device{Config: cfg, state: state.Dir(cfg.StateDir)}, nil
+	return newDevice(cfg), nil
 }
 
 // privatePaths are those that no token with folders may reach. The settings file is named
@@ -147,59 +147,13 @@ func (a *app) newGuard(s proc.Spawner) *guard.Guard {
 	return guard.New(guard.Options{Home: a.host.Home, Prefix: a.host.Prefix, Env: s.Env})
 }
 
+func (a *app) auditLog(d device) *audit.Log {
+	return &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
+		token, _ := d.token() // one that cannot be read cannot be used either
+		return token
+	}}
+}
+
 func (a *app) newAPI(d device, s proc.Spawner) *api.Client {
 	return api.New(api.Options{Spawner: s, Wait: time.Duration(d.Wait), Play: a.host.Play(), PhotoDir: d.state.Photos()})
-}
-
-// engines is the engines of a daemon or a stdio process, with the ring that it holds.
-type engines struct {
-	*tools.Box
-	ring          *state.Ring
-	stopNotifying func()
-}
-
-// close answers the calls that wait for a command, and gives up the ring. Unless the commands are left
-// for the next process, it ends them.
-func (w engines) close(leaveCommands bool) {
-	defer w.ring.Release()
-	w.stopNotifying()
-	if leaveCommands {
-		w.Sessions.Detach()
-		return
-	}
-	w.Sessions.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
-	defer cancel()
-	_ = notification{w.Device, w.ring.Path}.remove(ctx) // the next process tries again
-}
-
-// toolbox builds the engines, with a ring of the given kind.
-func (a *app) toolbox(d device, kind string) (engines, error) {
-	spawner := a.spawner()
-	shell, err := d.checkShell(spawner)
-	if err != nil {
-		return engines{}, err
-	}
-	ring, err := d.state.ClaimRing(kind)
-	if err != nil {
-		return engines{}, err
-	}
-	box := &tools.Box{
-		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
-		Locked: d.state.Locked, Private: d.privatePaths(), Budget: policy.NewBudget(time.Duration(d.Wait)),
-		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
-		Files:  a.openFiles(d),
-		Device: a.newAPI(d, spawner),
-		Audit: &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
-			token, _ := d.token() // one that cannot be read cannot be used either
-			return token
-		}},
-	}
-	box.Sessions = a.openSessions(d, box, shell, ring)
-	box.Screen = screen.New(screen.Options{Spawner: spawner, Wait: time.Duration(d.Wait), Serial: d.Serial, Reserve: box.Budget.Work.Take})
-	if !d.AllowDangerous {
-		box.Guard = a.newGuard(spawner)
-	}
-	box.Files.Sweep()
-	return engines{box, ring, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
 }

@@ -140,6 +140,7 @@ func TestTheNotificationsButtonLocks(t *testing.T) {
 	t.Parallel()
 	for _, then := range []string{"button", "button with the daemon dead", "the command ends", "turned off"} {
 		t.Run(then, func(t *testing.T) {
+			t.Parallel()
 			h, phone := onPhone(t, apitest.Working)
 			h.env = append(h.env, "MCP_STATE_DIR=it's elsewhere", "MCP_AUTH_TOKEN=0123456789abcdef")
 			if then == "turned off" {

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -89,10 +91,10 @@ func TestRestartAppliesTheSettingsAndKeepsFlagsEnvironmentAndCommands(t *testing
 	m := newLinux(t)
 	m.with("FROM_THE_START=yes").start(testenv.Need(t, "nohup"), m.program, "serve", "--toolsets", "shell")
 	server := m.startDevServer()
-	m.mcp("config", "set", "MCP_TRUNC_LIMIT", "16").want(0, "A restart is due")
+	m.mcp("config", "set", "MCP_TRUNC_LIMIT", "64").want(0, "A restart is due")
 	pid := m.with("MCP_WAIT=only-this-shell-is-wrong").mcp("restart").want(0, "Restarted", "http://").pid()
 	server.answers("first")
-	m.runs("seq 100").want(0, "truncated")
+	m.runs("seq 100").want(0, "bytes omitted")
 	m.call("read_file", `{"path":"pid"}`).want(0, "not found")
 
 	check(syscall.Kill(pid, syscall.SIGHUP)) // nohup still holds
@@ -187,15 +189,20 @@ func TestAnAgentUpgradesItsDaemonAndItsCommandsRunOn(t *testing.T) {
 	}
 }
 
+const firstCommit = "d8be32f"
+
+var builtFirstRelease = sync.OnceValue(func() string {
+	inCheckout("sh", "-ec", `mkdir "$1"; git archive "$0" | tar x -C "$1"; cd "$1"; go build -buildvcs=false -o termux-mcp .`,
+		firstCommit, scratch+"/first")
+	return scratch + "/first/termux-mcp"
+})
+
 // firstRelease builds the first release from the history, which a source archive or a shallow clone lacks.
 func firstRelease(t *testing.T) string {
-	const commit = "d8be32f"
-	m := &machine{T: t, root: t.TempDir(), env: os.Environ()}
-	if m.run(testenv.Need(t, "git"), "-C", checkout(), "archive", "-o", m.root+"/source.tar", commit).code != 0 {
-		t.Skip("the history does not hold ", commit)
+	if exec.Command(testenv.Need(t, "git"), "-C", checkout(), "cat-file", "-e", firstCommit).Run() != nil {
+		t.Skip("the history does not hold ", firstCommit)
 	}
-	m.run("sh", "-ec", "tar xf source.tar; go build -trimpath -buildvcs=false -o termux-mcp .").want(0)
-	return m.root + "/termux-mcp"
+	return builtFirstRelease()
 }
 
 func TestTheFirstReleaseUpgradesWithAllThatItStored(t *testing.T) {

@@ -1,0 +1,64 @@
+//go:build unix
+
+package cli
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"termux-mcp/internal/policy"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux/screen"
+	"termux-mcp/server/tools"
+)
+
+// engines is what a daemon or a stdio process works with, and the ring that it holds.
+type engines struct {
+	*tools.Box
+	ring          *state.Ring
+	stopNotifying func()
+}
+
+// close answers the calls that wait for a command, and gives up the ring. Unless the commands are left
+// for the next process, it ends them.
+func (w engines) close(leaveCommands bool) {
+	defer w.ring.Release()
+	w.stopNotifying()
+	if leaveCommands {
+		w.Sessions.Detach()
+		return
+	}
+	w.Sessions.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
+	defer cancel()
+	_ = notification{w.Device, w.ring.Path}.remove(ctx) // the next process tries again
+}
+
+// toolbox builds the engines, with a ring of the given kind.
+func (a *app) toolbox(d device, kind string) (engines, error) {
+	spawner := a.spawner()
+	shell, err := d.checkShell(spawner)
+	if err != nil {
+		return engines{}, err
+	}
+	ring, err := d.state.ClaimRing(kind)
+	if err != nil {
+		return engines{}, err
+	}
+	box := &tools.Box{
+		Settings: d.Settings, Host: a.host, Spawner: spawner, Warn: a.warn,
+		Locked: d.state.Locked, Private: d.privatePaths(), Budget: policy.NewBudget(time.Duration(d.Wait)),
+		Zone:   sync.OnceValue(func() *time.Location { return a.host.Zone(spawner) }),
+		Files:  a.openFiles(d),
+		Device: a.newAPI(d, spawner),
+		Audit:  a.auditLog(d),
+	}
+	box.Sessions = a.openSessions(d, box, shell, ring)
+	box.Screen = screen.New(screen.Options{Spawner: spawner, Wait: time.Duration(d.Wait), Serial: d.Serial, Reserve: box.Budget.Work.Take})
+	if !d.AllowDangerous {
+		box.Guard = a.newGuard(spawner)
+	}
+	box.Files.Sweep()
+	return engines{box, ring, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
+}
