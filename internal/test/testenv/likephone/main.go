@@ -21,26 +21,37 @@ import (
 const appUser = 10123
 
 func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "likephone:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	prefix, err := os.MkdirTemp("", "prefix")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(prefix)
+	if err := os.Symlink("/usr/bin", prefix+"/bin"); err != nil {
+		return err
+	}
 	// The filter binds this thread and the children that it starts.
 	runtime.LockOSThread()
 	if err := denyHardLinks(); err != nil {
-		fmt.Fprintln(os.Stderr, "likephone:", err)
-		os.Exit(1)
+		return err
 	}
 	cmd := exec.Command(os.Args[1], os.Args[2:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// A phone is not CI: a test that lacks something there skips.
-	cmd.Env = append(os.Environ(), "CI=", "PREFIX=/usr", "TERMUX_VERSION=0.118.3", "ANDROID_ROOT=/system", "ANDROID_DATA=/data")
+	cmd.Env = append(os.Environ(), "CI=", "PREFIX="+prefix, "TERMUX_VERSION=0.118.3", "ANDROID_ROOT=/system", "ANDROID_DATA=/data")
 	// In a user namespace the tests keep their own files, and lose root's powers.
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: appUser, HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: appUser, HostID: os.Getgid(), Size: 1}},
 	}
-	if err := cmd.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "likephone:", err)
-		os.Exit(1)
-	}
+	return cmd.Run()
 }
 
 // denyHardLinks fails linkat as Android's SELinux policy does. Go and GNU ln make links with no other call.
