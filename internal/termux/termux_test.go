@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +38,8 @@ func phone(t *testing.T, files map[string]string) Host {
 }
 
 func TestPrefixAloneIsNotTermux(t *testing.T) {
-	if h, _ := Detect([]string{"PREFIX=/usr"}, nil, "/x"); h.Android || h.Shell() != "/bin/sh" || h.Tmp != "/tmp" {
+	h, _ := Detect([]string{"PREFIX=" + t.TempDir()}, nil, "/x")
+	if h.Android != (runtime.GOOS == "android") || h.Shell() != "/bin/sh" || h.Tmp != "/tmp" {
 		t.Errorf("got %+v", h)
 	}
 }
