@@ -46,11 +46,10 @@ func (a *app) pair(args []string) error {
 	case name != "":
 		return usageError("--name belongs to `termux-mcp pair` on the phone")
 	}
-	host, port, err := parseAddress(words[0])
+	address, err := phoneAddress(words[0])
 	if err != nil {
-		return usageError("the phone's address comes first, and then the code: " + err.Error())
+		return err
 	}
-	address := net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, usualPort)))
 	file, err := link.FindPhoneFile()
 	if err != nil {
 		return err
@@ -73,6 +72,19 @@ func (a *app) pair(args []string) error {
 	fmt.Fprintf(a.stdout, "Paired with the phone at %s, where this computer is %q.\n", address, phone.Name)
 	a.printBridgeConfigs()
 	return nil
+}
+
+// phoneAddress gives HOST:PORT for the address as `pair` shows it, or for a URL as `connect` does.
+func phoneAddress(text string) (string, error) {
+	if _, err := pairing.ParseCode(text); err == nil {
+		// Taken for a host's name, the code would go to a name server.
+		return "", usageError("the phone's address comes first, and then the code")
+	}
+	if _, rest, isURL := strings.Cut(text, "://"); isURL {
+		text, _, _ = strings.Cut(rest, "/")
+	}
+	host, port, err := parseAddress(text)
+	return net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, usualPort))), err
 }
 
 // parseAddress reads HOST or HOST:PORT. The port is 0 where there is none.

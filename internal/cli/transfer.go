@@ -68,7 +68,8 @@ func (a *app) transfer(args []string, usage usageError, move direction) error {
 	if err != nil {
 		return err
 	}
-	line := fmt.Sprintf("Copied %s (%s) to %s", countFiles(result.Copied), transfer.Size(t.Progress.Moved()), quote.Terminal(result.Destination))
+	size := transfer.Size(t.Progress.Moved())
+	line := fmt.Sprintf("Copied %s (%s) to %s", countFiles(result.Copied), size, quote.Terminal(result.Destination))
 	if result.UpToDate > 0 {
 		line += fmt.Sprintf("; %d already there", result.UpToDate)
 	}

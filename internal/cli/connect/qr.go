@@ -18,7 +18,8 @@ const (
 func QR(text string) (string, error) {
 	code, err := qr.Encode(text, qr.L)
 	if err != nil || code.Size+2*leastMargin > phoneColumns {
-		return "", fmt.Errorf("a URL of %d characters makes a QR code wider than %d columns; a shorter token would fit", len(text), phoneColumns)
+		return "", fmt.Errorf("a URL of %d characters makes a QR code wider than %d columns; a shorter token would fit",
+			len(text), phoneColumns)
 	}
 	edge := min(margin, (phoneColumns-code.Size)/2)
 	// Themes change the first 16 colours and the defaults, but not 16 and 231, black and white.

@@ -32,12 +32,13 @@ func serve(t *testing.T, daemon http.HandlerFunc) (in io.WriteCloser, out *bufio
 
 func TestARequestGetsOneReplyWhateverTheDaemonOrAProxyAnswers(t *testing.T) {
 	const events, progress = "text/event-stream", `{"jsonrpc":"2.0","method":"notifications/progress"}`
+	const stream = ": hi\r\n\r\ndata: " + progress + "\r\n\r\ndata: " + answer + "\r\n\r\n"
 	for name, c := range map[string]struct {
 		status           int
 		kind, body, want string
 	}{
 		"JSON on several lines":  {200, "application/json", strings.ReplaceAll(answer, ",", ",\n  "), answer},
-		"events":                 {200, events, ": hi\r\n\r\ndata: " + progress + "\r\n\r\ndata: " + answer + "\r\n\r\n", progress + "\n" + answer},
+		"events":                 {200, events, stream, progress + "\n" + answer},
 		"events that end early":  {200, events, "data: " + progress + "\n\n", "may have run"},
 		"an error without an id": {413, "application/json", `{"jsonrpc":"2.0","id":null,"error":{"code":-1,"message":"big"}}`, `"code":-1`},
 		"the daemon's refusal":   {403, "application/json", `{"error":"plain HTTP is off"}`, "plain HTTP is off (HTTP 403)"},

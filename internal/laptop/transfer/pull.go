@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,10 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 )
-
-// unfinished ends the name of a new folder until all of it is there. The same command then
-// decides on the same destination again, and finds what it has to go on from.
-const unfinished = ".partial"
 
 // Pull copies a file or folder from the phone. Run again after a failure, it goes on where it stopped.
 func (t *Transfer) Pull(ctx context.Context, remote, local string) (Result, error) {
@@ -70,7 +67,10 @@ func (t *Transfer) pullFolder(ctx context.Context, source, local string) error {
 	}
 	folder := local
 	if _, err := os.Lstat(local); errors.Is(err, fs.ErrNotExist) {
-		folder += unfinished
+		// A new folder gets its name only at the end. So after a failure the same command decides on
+		// the same destination again, and finds what it has to go on from.
+		hash := sha256.Sum256([]byte(source))
+		folder += fmt.Sprintf(".partial-%x", hash[:4])
 	}
 	byFoldedName := map[string]string{}
 	err = t.pullInto(ctx, folder, entries, func(root *os.Root, e entry) error {

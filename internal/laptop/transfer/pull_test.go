@@ -47,7 +47,9 @@ func TestANameFromThePhoneCannotLeadOutOfTheDestination(t *testing.T) {
 	must(t, os.Symlink("../precious", filepath.Join(destination, "linked")))
 
 	rows := []string{`{"name":"up","type":"dir"}`, `{"name":"..","type":"dir"}`}
-	for _, name := range []string{"../precious", "../new", outside + "/new", "up/new", "a/../../new", "", ".", "nul\x00", "linked", "fine"} {
+	for _, name := range []string{
+		"../precious", "../new", outside + "/new", "up/new", "a/../../new", "", ".", "nul\x00", "linked", "fine",
+	} {
 		encoded, _ := json.Marshal(name)
 		rows = append(rows, fmt.Sprintf(`{"name":%s,"type":"file"}`, encoded))
 	}

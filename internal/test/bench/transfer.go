@@ -18,13 +18,13 @@ func (b *bench) transfers() {
 	laptop := b.newHome()
 	defer os.RemoveAll(laptop)
 	defer os.RemoveAll(phone.home)
-	var peak int64 // of the laptop's program, in KiB
+	var peak float64 // of the laptop's program, in KiB
 	run := func(home string, argv ...string) string {
 		cmd := exec.Command(argv[0], argv[1:]...)
 		cmd.Dir, cmd.Env = home, []string{"HOME=" + home}
 		out := must(cmd.Output())
 		if argv[0] == b.binary {
-			peak = max(peak, int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)) //nolint:unconvert // it is 32 bits on some systems
+			peak = max(peak, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
 		}
 		return string(out)
 	}
@@ -51,8 +51,9 @@ func (b *bench) transfers() {
 			best = min(best, copyTo(copied, append([]string{b.binary}, ours...)...))
 			curlsBest = min(curlsBest, copyTo(copied, append(curl, curls...)...))
 		}
-		row("`"+ours[0]+"`", ms(best), ms(curlsBest), ratio(best, curlsBest), fmt.Sprintf("%.1f MiB", float64(peak)/1024), phone.mib("VmHWM"))
+		row("`"+ours[0]+"`", ms(best), ms(curlsBest), ratio(best, curlsBest), fmt.Sprintf("%.1f MiB", peak/1024), phone.mib("VmHWM"))
 	}
-	compare(phone.path("copy"), []string{"push", "source", phone.path("copy")}, []string{"-T", "source", files + phone.path("copy")})
-	compare(filepath.Join(laptop, "copy"), []string{"pull", phone.path("source"), "copy"}, []string{"-o", "copy", files + phone.path("source")})
+	source, copied := phone.path("source"), phone.path("copy")
+	compare(copied, []string{"push", "source", copied}, []string{"-T", "source", files + copied})
+	compare(filepath.Join(laptop, "copy"), []string{"pull", source, "copy"}, []string{"-o", "copy", files + source})
 }

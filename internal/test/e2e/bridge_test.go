@@ -89,7 +89,7 @@ func TestABridgeThatDiesKillsNoCommand(t *testing.T) {
 		equal(t, d.alive("pid"), true)
 		must(t, p.cmd.Process.Kill())
 		eventually(t, "the drop is logged", func() bool { return strings.Contains(d.auditLog(), "connection lost") })
-		equal(t, d.sessions()[0].Running, true)
+		equal(t, d.call("wait_session", args{"session_id": d.sessions()[0].SessionID, "wait": 0.5}).Running, true)
 	})
 }
 

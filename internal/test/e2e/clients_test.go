@@ -91,7 +91,8 @@ func TestTheSecondTypeScriptClientSpeaksTheNewRevision(t *testing.T) {
 	d := start(t)
 	d.drive(node(t, "modern.mjs", d.base+"/mcp", d.auth), nil)
 	d.drive(node(t, "modern.mjs", slices.Concat(program, []string{"stdio"})...), nil)
-	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(node(t, "modern.mjs", slices.Concat(program, []string{"bridge", d.base, "--pin", d.pin()})...), nil)
+	bridge := slices.Concat(program, []string{"bridge", d.base, "--pin", d.pin()})
+	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(node(t, "modern.mjs", bridge...), nil)
 }
 
 func TestThePythonClientWorks(t *testing.T) {
@@ -111,7 +112,9 @@ func TestConformanceScenarios(t *testing.T) {
 	}
 	// The suite cannot send a header, and rebinding matters only where there is no token.
 	guarded, open := start(t), newHome(t, "MCP_NO_AUTH=1").serve()
-	for _, scenario := range []string{"server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"} {
+	for _, scenario := range []string{
+		"server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection",
+	} {
 		url := guarded.base + "/mcp/" + guarded.auth
 		if strings.HasPrefix(scenario, "dns") {
 			url = open.base + "/mcp"

@@ -47,7 +47,8 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 	equal(t, h.sh(`"$@" curl -sS http://127.0.0.1:8088/healthz`, phone...), "ok")
 
 	// The laptop goes deaf without losing its carrier, as when a phone leaves the Wi-Fi's range.
-	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(slices.Concat(laptop, script, program, []string{"bridge", url, "--pin", pin}), map[string]func(){
+	client := slices.Concat(laptop, script, program, []string{"bridge", url, "--pin", pin})
+	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(client, map[string]func(){
 		"cut": func() {
 			equal(t, h.alive("pid"), true)
 			h.sh(`"$@" ip route add blackhole 192.0.2.1/32; touch go`, laptop...)

@@ -88,6 +88,8 @@ func TestFiveWrongTriesEndACode(t *testing.T) {
 	d := start(t)
 	laptop := d.pairedLaptop()
 	address, code := d.offerPairing()
+	_, errs := laptop.cli(2, "pair", code, address)
+	contains(t, errs, "address comes first")
 	laptop.failsToPair(2, address, code[1:], "24 letters and digits")
 	laptop.failsToPair(1, address, mistype(code, 18), "does not match the code") // the hash's last character costs no try
 	for _, left := range "43210" {
@@ -131,7 +133,7 @@ func TestAnImpostorGetsNeitherTheCodeNorTheToken(t *testing.T) {
 	laptop.write(savedPhone, strings.Replace(laptop.read(savedPhone), address, elsewhere, 1))
 	p := laptop.pipe("bridge")
 	contains(t, p.call(1, "get_env", nil), "token was not sent", "pair NEW-ADDRESS")
-	laptop.cli(0, "pair", address)
+	laptop.cli(0, "pair", d.base+"/mcp")
 	equal(t, p.call(2, "run_command", args{"command": "true"}), "exit_code=0")
 }
 

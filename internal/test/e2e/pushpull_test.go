@@ -149,7 +149,7 @@ func TestABrokenPullLeavesTheOldFileAndResumes(t *testing.T) {
 
 	pull(size*2/3, 1, "films", "copy")
 	pull(size/2, 0, "films", "copy")
-	laptop.sh(`diff -r copy "$1"; test ! -e copy.partial`, d.path("films"))
+	laptop.sh(`diff -r copy "$1"; test "$(echo copy*)" = copy`, d.path("films"))
 
 	// The start of an older version is not joined to the end of a newer one.
 	pull(size*2/3, 1, "films/film", "kept")
