@@ -21,6 +21,8 @@ const (
 	// Clients built on the first TypeScript SDK hang for minutes when an event stream is cut, but
 	// report a cut at once where no stream has begun.
 	noStreams = survivesCuts + "&progress=off"
+	// opencode cancels every call that has ended, and so also one whose connection was cut.
+	noLateCancels = noStreams + "&cancel=connected"
 )
 
 // Client is a program that can use the daemon.
@@ -44,7 +46,7 @@ func Clients() []Client {
 		{Name: "codex", query: survivesCuts, text: codex, where: "Add this to ~/.codex/config.toml."},
 		{Name: "cursor", query: noStreams, text: untyped, where: "Add this to ~/.cursor/mcp.json."},
 		{Name: "gemini", query: noStreams, text: untyped, where: "Add this to ~/.gemini/settings.json."},
-		{Name: "opencode", query: noStreams, text: openCode, where: "Add this to ~/.config/opencode/opencode.json."},
+		{Name: "opencode", query: noLateCancels, text: openCode, where: "Add this to ~/.config/opencode/opencode.json."},
 		{Name: "vscode", query: survivesCuts, text: vsCode, where: `Run "MCP: Open User Configuration" in VS Code and add this.`},
 		{
 			Name: "rikkahub", OnPhone: true, query: survivesCuts, text: rikkaHub,
@@ -52,7 +54,8 @@ func Clients() []Client {
 		},
 		{
 			Name: "kelivo", OnPhone: true, query: survivesCuts, text: kelivo,
-			where: "In Kelivo's MCP settings, open the JSON editor and add this entry. Keep those that are there: saving replaces them all.",
+			where: "In Kelivo's MCP settings, open the JSON editor and add this entry. " +
+				"Keep those that are there: saving replaces them all.",
 		},
 		{Name: "curl", text: curl, where: "Run this to try the daemon."},
 	}
@@ -74,7 +77,8 @@ func (c Client) Config(e Endpoint) (text string, advice []string) {
 		advice = append(advice, "The app cannot verify this certificate, and will refuse it. "+
 			"Run it on this device, or give the daemon a trusted one with MCP_TLS_CERT.")
 	case c.TakesBridge():
-		advice = append(advice, "That computer needs its own copy of termux-mcp. If the client does not find it, give its full path as the command.",
+		advice = append(advice, "That computer needs its own copy of termux-mcp. "+
+			"If the client does not find it, give its full path as the command.",
 			"`termux-mcp pair` sets this up with less to copy.")
 	}
 	return c.text(e), advice

@@ -1,0 +1,122 @@
+//go:build linux && amd64
+
+package agents
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"termux-mcp/internal/test/testenv"
+)
+
+// client is one maker's agent.
+type client struct {
+	name    string // as `connect` knows it
+	api     api
+	prefix  string // of our tools' names, as its model sees them
+	cancels bool   // it tells the server of a Ctrl-C
+	// setUp installs it with what `connect` printed, and returns the command line of a run.
+	setUp func(laptop *machine, printed, modelURL string) string
+}
+
+var claudeCode = client{
+	name: "claude-code", api: anthropicAPI, prefix: "mcp__termux__", cancels: true,
+	setUp: func(laptop *machine, printed, modelURL string) string {
+		laptop.install("claude", "node_modules/@anthropic-ai/claude-code-linux-x64/claude")
+		laptop.env = append(laptop.env, "ANTHROPIC_BASE_URL="+modelURL, "ANTHROPIC_API_KEY=dummy",
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1")
+		laptop.run(printed)
+		return "claude -p go --allowedTools mcp__termux"
+	},
+}
+
+// codexApproves stands for a user who says yes to every call.
+const codexApproves = ` -c 'mcp_servers.termux.default_tools_approval_mode="approve"'`
+
+var codex = client{
+	name: "codex", api: openAIAPI, prefix: "mcp__termux__", cancels: true,
+	setUp: func(laptop *machine, printed, modelURL string) string {
+		laptop.install("codex", "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex")
+		laptop.env = append(laptop.env, "SCRIPTED_KEY=dummy")
+		laptop.write(".codex/config.toml", `model_provider = "scripted"
+[analytics]
+enabled = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "`+modelURL+`"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+`+printed)
+		return "codex exec --skip-git-repo-check go" + codexApproves
+	},
+}
+
+var gemini = client{
+	name: "gemini", api: geminiAPI, prefix: "mcp_termux_",
+	setUp: func(laptop *machine, printed, modelURL string) string {
+		laptop.install("node", testenv.Need(laptop.t, "node"))
+		laptop.install("gemini", "node_modules/.bin/gemini")
+		laptop.write(".gemini/settings.json", `{"privacy": {"usageStatisticsEnabled": false},
+			"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},`+strings.TrimPrefix(printed, "{"))
+		laptop.env = append(laptop.env, "GOOGLE_GEMINI_BASE_URL="+modelURL, "GEMINI_API_KEY=dummy")
+		return "gemini --model gemini-3-pro-preview --approval-mode yolo -p go"
+	},
+}
+
+var openCode = client{
+	name: "opencode", api: anthropicAPI, prefix: "termux_",
+	setUp: func(laptop *machine, printed, modelURL string) string {
+		laptop.install("opencode", "node_modules/opencode-linux-x64/bin/opencode")
+		laptop.write(".config/opencode/opencode.json", printed)
+		laptop.write("opencode.json", `{"provider": {"anthropic": {"options": {"baseURL": "`+modelURL+`/v1", "apiKey": "dummy"}}}}`)
+		laptop.env = append(laptop.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
+		return "opencode run --title t go"
+	},
+}
+
+// agent is a client at work on a phone.
+type agent struct {
+	client
+	t     *testing.T
+	phone *machine
+	wire  *wire
+	model *model
+	group int // its process group
+}
+
+// configuration is what the user pastes into the client, to connect by "http" or "bridge", or once "paired".
+func (a *agent) configuration(laptop *machine, way string) string {
+	connect := "termux-mcp connect " + a.name + " --address " + a.wire.address
+	switch way {
+	case "http":
+		return a.phone.run(connect)
+	case "bridge":
+		return a.phone.run(connect + " --tls")
+	}
+	code := strings.Fields(a.phone.run("termux-mcp pair"))[3]
+	printed := laptop.run("termux-mcp pair " + a.wire.address + " " + code)
+	return regexp.MustCompile(`# ` + a.name + `:.*\n([^#]*)`).FindStringSubmatch(printed)[1]
+}
+
+// launch starts a daemon and the client, and waits until that has asked its model for the first time.
+func launch(t *testing.T, c client, way string) *agent {
+	a := &agent{client: c, t: t, phone: newMachine(t), model: newModel(t, c.api)}
+	a.wire = a.phone.serve()
+	laptop := newMachine(t)
+	a.group = laptop.start(c.setUp(laptop, a.configuration(laptop, way), a.model.url))
+	a.model.result()
+	if c.name == claudeCode.name {
+		a.model.begin("ToolSearch", args{"query": "+termux", "max_results": 50})
+		a.model.result()
+	}
+	return a
+}
+
+func (a *agent) begin(tool string, arguments args) { a.model.begin(a.prefix+tool, arguments) }
+
+func (a *agent) call(tool string, arguments args) seen {
+	a.t.Helper()
+	a.begin(tool, arguments)
+	return a.model.result()
+}
