@@ -20,6 +20,9 @@ func Check(src Sources, name, value string) (c *Config, stored string, err error
 	src.Flags, src.Getenv = map[string]string{name: value}, func(string) string { return "" }
 	c = newConfig(src)
 	values := c.choose(nil)
+	for i := range c.Entries {
+		c.Entries[i].Source = strings.Replace(c.Entries[i].Source, FromFlag, "not saved", 1)
+	}
 	if _, known := values[name]; !known {
 		return nil, "", Error(fmt.Sprintf("%.40q is not a setting\n`termux-mcp config` lists them", name))
 	}

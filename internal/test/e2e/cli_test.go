@@ -27,10 +27,10 @@ func TestWrongUsageAndBadSettingsExitWithTwo(t *testing.T) {
 		{"MCP_SHELL=no-such-shell", "serve", "MCP_SHELL"},
 		{"TERMINAL_CWD=nowhere", "stdio", "TERMINAL_CWD"},
 		{"MCP_AUTH_TOKEN=0123456789abcdef", "--no-auth", "MCP_AUTH_TOKEN"},
-		{"HOME=", "token", "HOME is not set"},
+		{"HOME= PREFIX=/nowhere", "token", "HOME is not set"},
 		{"MCP_TOOLSETS=sh", "config", "shell, files"},
 	} {
-		stdout, stderr := newHome(t, c.env).cli(2, strings.Fields(c.argv)...)
+		stdout, stderr := newHome(t, strings.Fields(c.env)...).cli(2, strings.Fields(c.argv)...)
 		equal(t, stdout, "")
 		contains(t, stderr, c.want)
 	}
