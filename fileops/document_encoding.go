@@ -48,13 +48,13 @@ func (d *document) check(plan *match.Plan) (remark string, err error) {
 		return "", nil
 	}
 	edges := func(yield func(int) bool) {
-		for span := range plan.Spans() {
+		for span := range d.changes(plan) {
 			if !yield(span.Start) || !yield(span.End) {
 				return
 			}
 		}
 	}
-	if err := d.file.CheckEdges(d.text(), edges); err != nil {
+	if err := d.file.CheckEdges(d.shown, edges); err != nil {
 		return "", err
 	}
 	for span := range d.changes(plan) {

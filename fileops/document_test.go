@@ -51,6 +51,7 @@ func TestNoWriteLeavesAFileInTwoEncodings(t *testing.T) {
 		{name: "the setting spares UTF-8", file: "加\n", legacy: "gbk", text: "加", want: "加\n加"},
 		{name: "the setting spares ASCII", file: "a\n", legacy: "gbk", text: "加", want: "a\n加"},
 		{name: "ASCII is always safe", file: chineseGBK, text: "a", want: chineseGBK + "a"},
+		{name: "a last line without an ending", file: utf16le("\ufeffa"), text: "b\n", want: utf16le("\ufeffab\n"), says: "its last line"},
 		{name: "Western", file: "a\xe7\xe3o\n", text: "opção", want: "a\xe7\xe3o\nop\xe7\xe3o", says: "encoding"},
 		{name: "one stray byte", file: "n=1 \x92\n", old: "1", text: "José", want: "n=Jos\xe9 \x92\n", says: "written as windows-1252"},
 		{name: "a stray byte in UTF-8", file: "é ü \xff\n", text: "é", want: "é ü \xff\né", says: "written as utf-8"},
@@ -96,6 +97,8 @@ func TestNoEditSplitsACharacterOrRewritesAnother(t *testing.T) {
 		{name: "a first byte", file: chineseGBK, old: "Ä", text: "", says: "inside a character"},
 		{name: "ISO-2022-JP", file: mailJIS, old: `\`, text: "/", says: "iso-2022-jp"},
 		{name: "beside ISO-2022-JP", file: mailJIS, old: "b", text: "c", want: mailJIS[:len(mailJIS)-2] + "c\n"},
+		{name: "only the old text starts inside", file: "\xbc\xd3 a\n", old: "Ó a", text: "Ó b", want: "\xbc\xd3 b\n"},
+		{name: "only the change starts inside", file: chineseGBK, old: "Äã", text: "Ä", says: "inside a character"},
 		{name: "beside a character", file: "\xbc\xd3foo\n", old: "foo", text: "bar", want: "\xbc\xd3bar\n"},
 		{name: "Western", file: "M\xfcller\n", old: "Müller", text: "Möller", want: "M\xf6ller\n", says: "encoding"},
 		{name: "in Western quotes", file: "\x93hello\x94 \n", old: "hello", text: "bye", want: "\x93bye\x94 \n"},
@@ -178,12 +181,16 @@ func TestAReadSaysWhenItAssumedAnEncoding(t *testing.T) {
 func TestAByteOffsetInsideACharacterMovesToItsStart(t *testing.T) {
 	b := newBed(t)
 	for _, c := range []struct{ file, encoding, want string }{
-		{"a\n\x95\x5c\x95\x5c", "shift_jis", "表"}, {"a\n😀😀", "", "😀"}, {utf16le("\ufeff😀😀"), "", "😀"},
+		{"a\n\x95\x5c\x95\x5c", "shift_jis", "表"}, {"a\n😀😀", "", "😀"}, {utf16le("\ufeffa\n😀😀"), "", "😀"},
 	} {
 		b.put("f", c.file)
 		if got := b.read("f", ReadOptions{ByteOffset: int64(len(c.file) - 1), Encoding: c.encoding}); got.Content != c.want {
 			t.Errorf("%q: %+v", c.file, got)
 		}
+	}
+	b.put("f", utf16le("\ufeffa\nb\nc\n"))
+	if got := b.read("f", ReadOptions{ByteOffset: 7}); got.Content != "b\nc\n" || got.TotalLines != 3 {
+		t.Errorf("%+v", got)
 	}
 	b.put("f", "ééé\xe9\xf0\x9fééabc")
 	if got := b.pages("f", ReadOptions{MaxLines: 1, MaxBytes: 4}); got != "ééé\ufffd\ufffd\ufffdééabc" {

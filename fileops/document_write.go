@@ -26,6 +26,7 @@ func (e *Engine) encodeText(old *os.File, content string, options WriteOptions) 
 	}
 	if file != nil && options.Append {
 		data, note, err = file.Append(content, size)
+		note = joinRemarks(note, remarkOnJoin(old, size, file.Decision, content))
 	} else {
 		data, note, err = encodeWhole(file, content, hints.Given)
 	}
@@ -103,6 +104,18 @@ func wayToKeep(old *textenc.File) string {
 		return "encoding=utf-16"
 	}
 	return "encoding=utf-16be and U+FEFF first"
+}
+
+// remarkOnJoin speaks where whole lines are appended to a file whose last line has no ending.
+func remarkOnJoin(old *os.File, size int64, d textenc.Decision, content string) string {
+	last := make([]byte, d.Encoding.Width())
+	if d.Binary || size <= int64(d.BOM) || !strings.HasSuffix(content, "\n") || strings.IndexAny(content, "\r\n") == 0 {
+		return ""
+	}
+	if _, err := old.ReadAt(last, size-int64(len(last))); err != nil || d.Encoding.CountLines(last) == 1 {
+		return ""
+	}
+	return "the file did not end with a line feed, so the content continues its last line"
 }
 
 // remarkOnEndings speaks where a file that began with one kind of line ending gets the other.

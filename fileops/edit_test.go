@@ -79,7 +79,7 @@ func TestABadEditSaysWhyAndChangesNothing(t *testing.T) {
 		{"line numbers", "one\ntwo\n", one("     1\tone\n     2\ttwo", ""), []string{"line numbers"}},
 		{"made already", "the new line\n", one("what was there", "the new line"), []string{"made already"}},
 		{"empty old text", "a", one("", "b"), []string{"empty"}},
-		{"an empty file", "", one("a", "b"), []string{"not found"}},
+		{"an empty file", "", one("a", "b"), []string{"not found", "is empty"}},
 		{"no edits", "a", nil, []string{"empty"}},
 		{"aa in aaa", "aaa", one("aa", "b"), []string{"ambiguous", "2 times"}},
 		{"several matches", "a\nb\na\r\na", one("a", "b"), []string{"lines 1, 3, 4"}},

@@ -97,6 +97,9 @@ func (t *textFile) locate(options ReadOptions, total *int) (at int64, line int, 
 	switch {
 	case options.ByteOffset > 0:
 		at = max(options.ByteOffset, t.start)
+		if at < t.size {
+			at -= at % int64(t.Encoding.Width())
+		}
 		_, passed, err = t.forward(t.start, min(at, t.lastUnit()), math.MaxInt)
 	case options.Offset < 0:
 		at, line, err = t.backward(t.lastUnit(), -max(options.Offset, -math.MaxInt))

@@ -25,19 +25,21 @@ func (t *textFile) decideByHead() (err error) {
 	return err
 }
 
-// decideFor settles the encoding before window is shown. It reports whether the encoding makes a difference to it.
-func (t *textFile) decideFor(window []byte) (matters bool, err error) {
-	if t.Given || t.BOM > 0 || t.Encoding.Width() == 2 {
-		return true, nil
-	}
-	if chars.ASCIIPrefix(window) == len(window) {
-		return false, nil
+// encodingMatters is false for plain ASCII in a file whose encoding nothing states.
+func (t *textFile) encodingMatters(data []byte) bool {
+	return t.Given || t.BOM > 0 || t.Encoding.Width() == 2 || chars.ASCIIPrefix(data) < len(data)
+}
+
+// decideFor settles the encoding before window is shown.
+func (t *textFile) decideFor(window []byte) (err error) {
+	if !t.encodingMatters(window) {
+		return nil
 	}
 	t.Decision, err = textenc.Decide(t.ctx, t.head, io.NewSectionReader(t.file, 0, t.size), t.hints)
 	if t.ASCII && !textenc.MostlyUTF8(window[:chars.Whole(window)]) { // The window lies beyond all that was looked through.
 		t.Decision, err = textenc.Decide(t.ctx, append(t.head, window...), nil, t.hints)
 	}
-	return true, err
+	return err
 }
 
 func (t *textFile) page(options ReadOptions) (ReadResult, error) {
@@ -53,12 +55,11 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 	if err != nil {
 		return ReadResult{}, err
 	}
-	matters, err := t.decideFor(window)
-	if err != nil {
+	if err := t.decideFor(window); err != nil {
 		return ReadResult{}, err
 	}
 	decoder := t.Encoding.NewDecoder()
-	if options.ByteOffset > 0 && at < t.size && matters {
+	if options.ByteOffset > 0 && at < t.size && t.encodingMatters(window) {
 		decoder, at, err = t.resume(at)
 	}
 	if err != nil {
@@ -76,7 +77,7 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 	} else if result.Truncated {
 		result.NextOffset = result.EndLine + 1
 	}
-	if matters && t.Encoding != textenc.UTF8 {
+	if t.Encoding != textenc.UTF8 && t.encodingMatters(window[:p.used]) {
 		result.Encoding = string(t.Encoding)
 	} else if t.BOM > 0 {
 		result.Encoding = "utf-8-bom"
@@ -96,8 +97,7 @@ func (t *textFile) mostBytesFor(room int) int {
 
 // resume makes a decoder that goes on inside a line, at the start of the character that at lies in.
 func (t *textFile) resume(at int64) (decoder transform.Transformer, start int64, err error) {
-	width := int64(t.Encoding.Width())
-	from := max(t.start, at-at%width-utf8.UTFMax)
+	from := max(t.start, at-utf8.UTFMax)
 	if !t.Encoding.Unicode() && !t.Encoding.SingleByte() { // Only a line's start tells first bytes from second ones.
 		from, _, err = t.backward(at, 1)
 	}
@@ -118,7 +118,7 @@ func (t *textFile) remarkOnEncoding(data, text []byte) string {
 	case damaged:
 		const format = "bytes that are not valid %s are shown as U+FFFD; if that is not the file's encoding, pass encoding (%s, windows-1252)"
 		return fmt.Sprintf(format, t.Encoding, textenc.Likely)
-	case !t.Assumed || t.Encoding == textenc.UTF8 || chars.ASCIIPrefix(data) == len(data):
+	case !t.Assumed || t.Encoding == textenc.UTF8 || !t.encodingMatters(data):
 		return ""
 	case t.Guessed():
 		const format = "the file is not UTF-8 and is shown as Windows-1252, which is a guess; if it looks garbled, pass encoding (%s, utf-16le)"

@@ -60,6 +60,9 @@ func contains(ctx context.Context, text, part string) bool {
 }
 
 func explainMiss(ctx context.Context, text string, edit Edit) error {
+	if text == "" {
+		return errors.New("the old text was not found, as the file is empty; write the whole file instead")
+	}
 	var msg strings.Builder
 	msg.WriteString("the old text was not found")
 	var old []string

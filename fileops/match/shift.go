@@ -49,7 +49,7 @@ func (q *query) wholeLines(text string, start, end int) (lineStart int, ok bool)
 
 // apply shifts each line of text that is not blank.
 func (s shift) apply(text string) (string, error) {
-	if strings.Count(text, "\n")*len(s.add) > maxFuzzyBytes {
+	if int64(strings.Count(text, "\n"))*int64(len(s.add)) > maxFuzzyBytes {
 		return "", errTooLoose
 	}
 	var out strings.Builder

@@ -47,7 +47,7 @@ func LooksWestern(data io.Reader) (bool, error) {
 
 // CheckEdges refuses changes whose edges, which are offsets in the file's text in order, may lie inside a character.
 func (f *File) CheckEdges(text string, edges iter.Seq[int]) error {
-	const advice = "the old text may start or end inside a character, as the file %s; pass its encoding (%s)"
+	const advice = "the change may start or end inside a character, as the file %s; pass its encoding (%s)"
 	if f.Perhaps == ISO2022JP && !f.Given {
 		at, shift := 0, shifts{}
 		for edge := range edges {
@@ -71,10 +71,8 @@ func (f *File) CheckEdges(text string, edges iter.Seq[int]) error {
 	for edge := range edges {
 		offset += utf8.RuneCountInString(text[at:edge])
 		at = edge
-		before, _ := utf8.DecodeLastRuneInString(text[:edge])
 		after, _ := utf8.DecodeRuneInString(text[edge:])
-		insideWord := before >= 'À' && before <= 'ÿ' && unicode.IsLetter(after)
-		if edge > 0 && before >= utf8.RuneSelf && (!insideWord || !western()) {
+		if edge > 0 && text[edge-1] >= utf8.RuneSelf && (!unicode.IsLetter(after) || !western()) {
 			suspect = append(suspect, offset)
 		}
 	}

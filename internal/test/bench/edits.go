@@ -76,9 +76,6 @@ func (e generatedEdit) try(d *server) string {
 	if strings.Contains(reply, "\n[check the diff") {
 		outcome += ", remark"
 	}
-	if os.Getenv("SHOW") == outcome {
-		fmt.Printf("%q\n%q\n%s\n\n", e.old, e.replacement, reply)
-	}
 	return outcome
 }
 
@@ -166,23 +163,19 @@ func (b *bench) largestEdits() {
 	heading("an edit of 32 MiB, on a fresh daemon", "peak", "CPU time")
 	const last = "the end"
 	for _, c := range []struct {
-		name, line, old, replacement, encoding string
-		all                                    bool
+		name, line, old, replacement string
+		all                          bool
 	}{
 		{name: "one line of source", line: "an ordinary line of some source file\n", old: last, replacement: "x"},
 		{name: "shifted, in short CRLF lines", line: "ab\r\n", old: "  ab\n  " + last, replacement: "  x"},
 		{name: "all in one line", line: "word ", old: last, replacement: "x"},
 		{name: "900,000 replacements that make it 60 MiB", line: "an ordinary line of some source file\r\n",
 			old: "line", replacement: "line, which is now followed\nby more", all: true},
-		{name: "Russian in Windows-1251", line: "\xef\xf0\xe8\xe2\xe5\xf2\xf1\xf2\xe2\xe8\xe5\n", old: last, replacement: "я", encoding: "windows-1251"},
+		{name: "Russian in Windows-1251", line: "\xef\xf0\xe8\xe2\xe5\xf2\xf1\xf2\xe2\xe8\xe5\n", old: last, replacement: "я"},
 	} {
-		d := b.daemon()
+		d := b.daemon("MCP_LEGACY_ENCODING=windows-1251")
 		check(os.WriteFile(d.path("f"), []byte(strings.Repeat(c.line, (32<<20-len(last))/len(c.line))+last), 0o600))
-		a := args{"path": "f", "edits": []args{{"old_text": c.old, "new_text": c.replacement, "replace_all": c.all}}}
-		if c.encoding != "" {
-			a["encoding"] = c.encoding
-		}
-		d.call("edit_file", a)
+		d.call("edit_file", args{"path": "f", "edits": []args{{"old_text": c.old, "new_text": c.replacement, "replace_all": c.all}}})
 		row(c.name, d.mib("VmHWM"), ms(d.cpu()))
 		d.stop()
 		check(os.RemoveAll(d.home))
