@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -131,7 +132,8 @@ func (d *document) decode() (err error) {
 	}
 	d.shown, err = d.file.Text(d.size, limit)
 	if errors.Is(err, textenc.ErrTooLarge) {
-		return because(fs.ErrInvalid, "it is too large: the limit is %s of text as UTF-8; use a command such as sed", sizeText(int64(limit)))
+		const format = "it is too large: the limit is %s of text as UTF-8; use a command such as sed"
+		return because(fs.ErrInvalid, format, sizeText(int64(limit)))
 	}
 	d.mark = min(d.mark, len(d.shown)) // The file may have been cut since its head was read.
 	return err
@@ -152,6 +154,9 @@ func (d *document) edit(ctx context.Context, edits []Edit, options EditOptions, 
 	result.Note = joinRemarks(result.Note, plan.Remark, remark, remarkOnEdits(edits))
 	if !options.NoDiff {
 		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, d.shown, d.changes(plan), options.MaxDiffBytes)
+	}
+	if plan.Size > maxEditBytes {
+		debug.FreeOSMemory() // The result needs one piece, and cannot use what the search has left behind.
 	}
 	if d.file.Encoding == textenc.UTF8 {
 		data = plan.Apply(d.shown[:d.mark])

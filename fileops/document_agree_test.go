@@ -110,7 +110,7 @@ func (a *alphabet) checkAgreement(t *testing.T, given, legacy, mark string, late
 	if late {
 		options.MaxLines, options.MaxBytes = 100, 100_000
 	}
-	if got := b.pages("f", options); got != text {
+	if got := b.pages(options); got != text {
 		t.Fatalf("%+v: read %q, want %q", options, got, text)
 	}
 
@@ -124,7 +124,7 @@ func (a *alphabet) checkAgreement(t *testing.T, given, legacy, mark string, late
 				want = append(want, fmt.Sprint(i+1, line))
 			}
 		}
-		found, err := search.Run(t.Context(), search.Query{Root: b.dir, Text: old, MaxResults: 1000, Encoding: given, LegacyEncoding: legacy})
+		found, err := search.Run(t.Context(), search.Query{Root: b.dir, Text: old, Encoding: given, LegacyEncoding: legacy})
 		must(t, err)
 		for _, m := range found.Matches {
 			got = append(got, fmt.Sprint(m.Line, m.Text))

@@ -104,7 +104,8 @@ func TestNoEditSplitsACharacterOrRewritesAnother(t *testing.T) {
 		{name: "in Western quotes", file: "\x93hello\x94 \n", old: "hello", text: "bye", want: "\x93bye\x94 \n"},
 		{name: "garbled text that stays", file: "1 \xcf\xf0\x81\x8d 2\n", old: "1 Ïð\u0081\u008d 2", text: "3 Ïð\u0081\u008d 4",
 			want: "3 \xcf\xf0\x81\x8d 4\n"},
-		{name: "a second spelling", file: twin + "a" + twin + twin, given: "shift_jis", old: "a≒", text: "b≒", want: twin + "b" + twin + twin},
+		{name: "a second spelling", file: twin + "a" + twin + twin, given: "shift_jis", old: "a≒", text: "b≒",
+			want: twin + "b" + twin + twin},
 		{name: "Big5's letter with its accent", file: "\x88\x62\n", given: "big5", old: "Ê", text: "E", says: "split a character"},
 	} {
 		t.Run(c.name, c.run)
@@ -193,7 +194,7 @@ func TestAByteOffsetInsideACharacterMovesToItsStart(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 	b.put("f", "ééé\xe9\xf0\x9fééabc")
-	if got := b.pages("f", ReadOptions{MaxLines: 1, MaxBytes: 4}); got != "ééé\ufffd\ufffd\ufffdééabc" {
+	if got := b.pages(ReadOptions{MaxLines: 1, MaxBytes: 4}); got != "ééé\ufffd\ufffd\ufffdééabc" {
 		t.Errorf("pages over stray bytes join to %q", got)
 	}
 }

@@ -20,7 +20,8 @@ func TestEditsChangeOnlyWhatTheyMatch(t *testing.T) {
 		name, file, old, new, want string
 		fuzzy                      bool
 	}{
-		{"a fuzzy edit spares other lines", "“a” x² ½  \n2\nsay ‘hi’ – now \nend\n", "say 'hi' - now\nend", "bye\nend", "“a” x² ½  \n2\nbye\nend\n", true},
+		{"a fuzzy edit spares other lines", "“a” x² ½  \n2\nsay ‘hi’ – now \nend\n", "say 'hi' - now\nend", "bye\nend",
+			"“a” x² ½  \n2\nbye\nend\n", true},
 		{"trailing spaces outside the match stay", "“a”  \nb\n", `"a"`, "c", "c  \nb\n", true},
 		{"trailing spaces that the file lacks", "a\nb\n", "a  ", "c", "c\nb\n", true},
 		{"no-break space", "a\u00a0b\n", "a b", "c", "c\n", true},
@@ -71,8 +72,10 @@ func TestABadEditSaysWhyAndChangesNothing(t *testing.T) {
 		edits      []Edit
 		words      []string
 	}{
-		{"an invented middle", "x\nfunc a() {\n\treal()\n}\n", one("func a() {\n\tmadeUp()\n}", ""), []string{"not found", "3: →real()", "→madeUp()"}},
-		{"spaces for tabs", "if a {\n\treturn 1\n}\n", one("    return 1", "    return 2"), []string{"2: →return 1", "····return 1", "Tabs and spaces"}},
+		{"an invented middle", "x\nfunc a() {\n\treal()\n}\n", one("func a() {\n\tmadeUp()\n}", ""),
+			[]string{"not found", "3: →real()", "→madeUp()"}},
+		{"spaces for tabs", "if a {\n\treturn 1\n}\n", one("    return 1", "    return 2"),
+			[]string{"2: →return 1", "····return 1", "Tabs and spaces"}},
 		{"a typo", "alpha\nconst limit = 100\n", one("const limit = 200", ""), []string{"2: const limit = 100"}},
 		{"lines that are alike", source(8000), one("value7000 := nope(input", ""), []string{"not found. The closest", "7001: →value7000"}},
 		{"a long line", strings.Repeat("x", 1<<20) + "needle=1", one("needle=2", ""), []string{"xneedle=1"}},

@@ -63,8 +63,6 @@ func (e *Engine) Open(path string) (*os.File, error) {
 	return f, fail("read", path, err)
 }
 
-func open(path string) (*os.File, fs.FileInfo, error) { return openForReading(nil, path) }
-
 func openForReading(view *confine.View, path string) (*os.File, fs.FileInfo, error) {
 	// Merely opening a device or a FIFO has effects, so look first; then look again, at what was opened.
 	info, err := view.Stat(path)

@@ -116,12 +116,12 @@ func (t *textFile) remarkOnEncoding(data, text []byte) string {
 	case damaged && t.BOM > 0:
 		return fmt.Sprintf("bytes that are not valid %s are shown as U+FFFD", t.Encoding)
 	case damaged:
-		const format = "bytes that are not valid %s are shown as U+FFFD; if that is not the file's encoding, pass encoding (%s, windows-1252)"
+		const format = "bytes that are not valid %s are shown as U+FFFD; if the text looks garbled, pass encoding (%s, windows-1252)"
 		return fmt.Sprintf(format, t.Encoding, textenc.Likely)
 	case !t.Assumed || t.Encoding == textenc.UTF8 || !t.encodingMatters(data):
 		return ""
 	case t.Guessed():
-		const format = "the file is not UTF-8 and is shown as Windows-1252, which is a guess; if it looks garbled, pass encoding (%s, utf-16le)"
+		const format = "the file is not UTF-8, and Windows-1252 is a guess; if it looks garbled, pass encoding (%s, utf-16le)"
 		return fmt.Sprintf(format, textenc.Likely)
 	}
 	const format = "the file is not UTF-8 and is shown as %s, as MCP_LEGACY_ENCODING says; if it looks garbled, pass encoding (%s)"

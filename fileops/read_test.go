@@ -37,11 +37,14 @@ func TestReadGivesTheLinesAskedFor(t *testing.T) {
 		{file, ReadOptions{}, ReadResult{Content: file, StartLine: 1, EndLine: 4, TotalLines: 4}},
 		{file, ReadOptions{Offset: -99}, ReadResult{Content: file, StartLine: 1, EndLine: 4, TotalLines: 4}},
 		{file + "\n", ReadOptions{Offset: -2}, ReadResult{Content: "3\n4\n", StartLine: 3, EndLine: 4, TotalLines: 4}},
-		{file, ReadOptions{Offset: 2, MaxLines: 2}, ReadResult{Content: "2\r\n3\n", StartLine: 2, EndLine: 3, TotalLines: 4, Truncated: true, NextOffset: 4}},
-		{file, ReadOptions{MaxBytes: 25, LineOverhead: 10}, ReadResult{Content: "1\n2\r\n", StartLine: 1, EndLine: 2, TotalLines: 4, Truncated: true, NextOffset: 3}},
+		{file, ReadOptions{Offset: 2, MaxLines: 2},
+			ReadResult{Content: "2\r\n3\n", StartLine: 2, EndLine: 3, TotalLines: 4, Truncated: true, NextOffset: 4}},
+		{file, ReadOptions{MaxBytes: 25, LineOverhead: 10},
+			ReadResult{Content: "1\n2\r\n", StartLine: 1, EndLine: 2, TotalLines: 4, Truncated: true, NextOffset: 3}},
 		{"a\n日本語", ReadOptions{ByteOffset: 6}, ReadResult{Content: "本語", StartLine: 2, EndLine: 2, TotalLines: 2}},
 		{"\ufeffa", ReadOptions{}, ReadResult{Content: "a", StartLine: 1, EndLine: 1, TotalLines: 1, Encoding: "utf-8-bom"}},
-		{utf16le("\ufeffa\r\n\u0a0a\n"), ReadOptions{Offset: -1}, ReadResult{Content: "\u0a0a\n", StartLine: 2, EndLine: 2, TotalLines: 2, Encoding: "utf-16le"}},
+		{utf16le("\ufeffa\r\n\u0a0a\n"), ReadOptions{Offset: -1},
+			ReadResult{Content: "\u0a0a\n", StartLine: 2, EndLine: 2, TotalLines: 2, Encoding: "utf-16le"}},
 	} {
 		b := newBed(t)
 		b.put("f", c.file)
@@ -132,15 +135,16 @@ func TestTheEndsOfAHugeFileAreReadWithoutItsMiddle(t *testing.T) {
 	}
 }
 
-// pages follows the continuations to the end, and checks each page's caps and numbers on the way.
-func (b *bed) pages(name string, options ReadOptions) string {
+// pages follows the continuations of the file f to its end, and checks each page's caps and numbers on the way.
+func (b *bed) pages(options ReadOptions) string {
 	b.t.Helper()
 	var all strings.Builder
 	for line := 1; ; {
-		page := b.read(name, options)
+		page := b.read("f", options)
 		lines := page.EndLine - page.StartLine + 1
 		if page.Content == "" || !utf8.ValidString(page.Content) || page.StartLine != line || lines > options.MaxLines ||
-			lines != 1+strings.Count(page.Content[:len(page.Content)-1], "\n") || len(page.Content)+lines*options.LineOverhead > options.MaxBytes {
+			lines != 1+strings.Count(page.Content[:len(page.Content)-1], "\n") ||
+			len(page.Content)+lines*options.LineOverhead > options.MaxBytes {
 			b.t.Fatalf("at line %d, %+v gave %+v", line, options, page)
 		}
 		all.WriteString(page.Content)
@@ -166,7 +170,7 @@ func TestPagesJoinToTheFile(t *testing.T) {
 		}
 		b.put("f", []string{text, utf16le("\ufeff" + text), charset.UTF16BE.Encode("\ufeff" + text)}[i%3])
 		options := ReadOptions{MaxLines: 1 + rng.IntN(9), MaxBytes: 8 + rng.IntN(200), LineOverhead: rng.IntN(4)}
-		if got := b.pages("f", options); got != text {
+		if got := b.pages(options); got != text {
 			t.Fatalf("%+v: got %q, want %q", options, got, text)
 		}
 	}
@@ -176,7 +180,7 @@ func TestAFiveMegabyteLineIsPaged(t *testing.T) {
 	b := newBed(t)
 	text := "first\n" + strings.Repeat("語a", 5<<18) + "\nlast\n"
 	b.put("f", text)
-	if b.pages("f", ReadOptions{MaxLines: 2000, MaxBytes: 512_001}) != text {
+	if b.pages(ReadOptions{MaxLines: 2000, MaxBytes: 512_001}) != text {
 		t.Fatal("the pages differ from the file")
 	}
 }
@@ -194,7 +198,8 @@ func TestLinesAreFoundAcrossChunksFromEitherEnd(t *testing.T) {
 		for range 30 {
 			line := 1 + rng.IntN(total)
 			for _, offset := range []int{line, line - total - 1} {
-				if got := b.read("f", ReadOptions{Offset: offset, MaxLines: 1}); got.Content != fmt.Sprintln(line) || got.StartLine != line || got.TotalLines != total {
+				got := b.read("f", ReadOptions{Offset: offset, MaxLines: 1})
+				if got.Content != fmt.Sprintln(line) || got.StartLine != line || got.TotalLines != total {
 					t.Fatalf("offset %d: %+v", offset, got)
 				}
 			}

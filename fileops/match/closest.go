@@ -11,7 +11,8 @@ func closest(ctx context.Context, text string, old []string) (first int, ok bool
 	old = old[:min(len(old), maxCompared)]
 	places := map[string][]int{}
 	for i, line := range old {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			places[line] = append(places[line], i)
 		}
 	}

@@ -116,7 +116,8 @@ func (w *bitWriter) put(v uint32, n uint) {
 	for w.count += n; w.count >= 8; {
 		w.count -= 8
 		b := byte(w.bits >> w.count)
-		if w.data = append(w.data, b); b == 0xff {
+		w.data = append(w.data, b)
+		if b == 0xff {
 			w.data = append(w.data, 0)
 		}
 	}

@@ -41,13 +41,13 @@ func (s *source) inspectBMP(f *file) error {
 
 func (s *source) inspectTIFF(f *file) error {
 	// Given anything but a ReaderAt, the decoder would hold the whole file in memory.
-	whole := func() io.Reader { return io.NewSectionReader(f, 0, f.size) }
-	config, err := tiff.DecodeConfig(whole())
+	whole := io.NewSectionReader(f, 0, f.size)
+	config, err := tiff.DecodeConfig(whole)
 	if err := s.configure(config, err); err != nil {
 		return err
 	}
 	tags, more := firstDirectory(f)
-	s.decode = func(io.Reader) (image.Image, error) { return tiff.Decode(whole()) }
+	s.decode = func(io.Reader) (image.Image, error) { return tiff.Decode(whole) }
 	s.recode, s.orientation, s.pages = true, orientationOf(tags), more
 	// Beside the image, one strip or tile is unpacked into a buffer that grows by doubling.
 	rows := min(int64(cmp.Or(tags[tileLengthTag], tags[rowsPerStripTag], maxSourceSide)), int64(s.size.Y))

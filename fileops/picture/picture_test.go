@@ -22,7 +22,10 @@ import (
 )
 
 // The files in testdata show quarters of these colours at 75x53, written by libjpeg-turbo and libwebp.
-var red, green, blue, white = color.RGBA{255, 0, 0, 255}, color.RGBA{0, 255, 0, 255}, color.RGBA{0, 0, 255, 255}, color.RGBA{255, 255, 255, 255}
+var (
+	red, green  = color.RGBA{255, 0, 0, 255}, color.RGBA{0, 255, 0, 255}
+	blue, white = color.RGBA{0, 0, 255, 255}, color.RGBA{255, 255, 255, 255}
+)
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -138,7 +141,9 @@ func TestAllEightOrientationsComeUpright(t *testing.T) {
 }
 
 func TestAFileThatFitsIsUnchanged(t *testing.T) {
-	for _, data := range [][]byte{asPNG(t, quarters(1568, 9)), fixture(t, "progressive.jpg"), fixture(t, "444.jpg"), fixture(t, "alpha.webp")} {
+	for _, data := range [][]byte{
+		asPNG(t, quarters(1568, 9)), fixture(t, "progressive.jpg"), fixture(t, "444.jpg"), fixture(t, "alpha.webp"),
+	} {
 		if img, _ := load(t, data); !bytes.Equal(img.Data, data) || img.OriginalWidth != img.Width {
 			t.Errorf("%s was changed", img.MIME)
 		}
@@ -170,7 +175,9 @@ func TestAScreenshotStaysLosslessWithItsThinLines(t *testing.T) {
 }
 
 func TestOddShapesAndDepthsKeepTheirLook(t *testing.T) {
-	for from, want := range map[image.Point]image.Point{{1, 20000}: {1, 1568}, {20000, 1}: {1568, 1}, {1569, 3}: {1568, 3}, {4704, 30}: {1568, 10}} {
+	for from, want := range map[image.Point]image.Point{
+		{1, 20000}: {1, 1568}, {20000, 1}: {1568, 1}, {1569, 3}: {1568, 3}, {4704, 30}: {1568, 10},
+	} {
 		if _, pixels := load(t, asPNG(t, quarters(from.X, from.Y))); pixels.Bounds().Size() != want {
 			t.Errorf("%v became %v", from, pixels.Bounds())
 		}
@@ -205,7 +212,8 @@ func animatedGIF(t testing.TB) []byte {
 	first, second := image.NewPaletted(image.Rect(0, 0, 40, 20), palette), image.NewPaletted(image.Rect(0, 0, 40, 40), palette)
 	draw.Draw(first, first.Rect, quarters(40, 40), image.Point{}, draw.Src)
 	var b bytes.Buffer
-	must(t, gif.EncodeAll(&b, &gif.GIF{Image: []*image.Paletted{first, second}, Delay: []int{1, 1}, Config: image.Config{Width: 40, Height: 40}}))
+	frames := []*image.Paletted{first, second}
+	must(t, gif.EncodeAll(&b, &gif.GIF{Image: frames, Delay: []int{1, 1}, Config: image.Config{Width: 40, Height: 40}}))
 	return b.Bytes()
 }
 

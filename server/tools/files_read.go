@@ -59,7 +59,8 @@ func (a readArgs) lines() (offset, limit int, err error) {
 	case a.EndLine == 0, a.EndLine == -1:
 		return offset, a.Limit, nil
 	case a.EndLine < offset || (a.EndLine < 0) != (offset < 0):
-		return 0, 0, fmt.Errorf("the last line, %d, must not be before the first, %d, and both must count from the same end", a.EndLine, offset)
+		const format = "the last line, %d, must not be before the first, %d, and both must count from the same end"
+		return 0, 0, fmt.Errorf(format, a.EndLine, offset)
 	}
 	limit = a.EndLine - offset + 1
 	return offset, min(limit, cmp.Or(a.Limit, limit)), nil

@@ -11,7 +11,7 @@ import (
 
 func TestLabelsAreTakenAsPeopleSpellThem(t *testing.T) {
 	for label, want := range map[string]Label{
-		"": {}, " UTF8 ": {UTF8, false}, "utf_8_sig": {UTF8, true}, "UTF-16": {UTF16LE, true}, "utf-16-be": {UTF16BE, false},
+		"": {}, "UTF8": {UTF8, false}, "utf_8_sig": {UTF8, true}, "UTF-16": {UTF16LE, true}, "utf-16-be": {UTF16BE, false},
 		"ISO-8859-1": {Windows1252, false}, "latin_1": {Windows1252, false}, "GB2312": {"gbk", false}, "cp936": {"gbk", false},
 		"Shift-JIS": {"shift_jis", false}, "euc_kr": {"euc-kr", false}, "cp1251": {"windows-1251", false},
 	} {

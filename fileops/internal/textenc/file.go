@@ -89,7 +89,8 @@ func (f *File) measure(shifts *shifts) (size int64, err error) {
 		read += len(data)
 		cutShort := read == MaxScan // the sample may end inside a character
 		if (f.Given || !f.Encoding.Unicode()) && !cutShort && f.Encoding.Damaged(data, text) {
-			line += bytes.Count(text[:bytes.Index(text, []byte(replacement))], []byte{'\n'})
+			good, _, _ := bytes.Cut(text, []byte(replacement))
+			line += bytes.Count(good, []byte{'\n'})
 			return fmt.Errorf("line %d holds bytes that are not valid %s; pass the right encoding (%s, utf-16le), "+
 				"or windows-1252 to edit the bytes as they are", line, f.Encoding, Likely)
 		}
@@ -134,7 +135,7 @@ func (f *File) Append(text string, size int64) (data, remark string, err error) 
 	case f.Binary && f.hints.Given.Width() == 2:
 		return "", "", fmt.Errorf("it is not %s text", f.hints.Given.Encoding)
 	case f.Encoding.Width() == 2 && size%2 != 0:
-		return "", "", errors.New("it is UTF-16 and ends in half a character, after which nothing could be read; cut off its last byte first")
+		return "", "", errors.New("it is UTF-16 and ends in half a character; cut off its last byte first")
 	}
 	var state shifts
 	if !f.Binary && (f.Given || !f.Encoding.Unicode() && !IsASCII(text)) {
@@ -170,7 +171,8 @@ func (f *File) Admit(text string) (remark string, err error) {
 			return "", err
 		}
 		if _, err := f.Encoding.Encode(text); err != nil || !western {
-			return "", fmt.Errorf("%q (%U) cannot be encoded safely: the file is not UTF-8; pass its encoding (%s, windows-1252)", r, r, Likely)
+			const format = "%q (%U) cannot be encoded safely: the file is not UTF-8; pass its encoding (%s, windows-1252)"
+			return "", fmt.Errorf(format, r, r, Likely)
 		}
 	}
 	return fmt.Sprintf("the file is not valid UTF-8, so %q was written as %s; if that is wrong, undo and pass encoding (%s)",

@@ -27,7 +27,7 @@ func (b *bench) shiftedEdits() {
 	defer d.stop()
 	goTree := filepath.Join(strings.TrimSpace(shell("go env GOROOT")), "src")
 	pythonTree := strings.TrimSpace(shell(`python3 -c 'import os; print(os.path.dirname(os.__file__))'`))
-	heading("1,000 generated edits of 1 to 12 lines", "right", "of those, with a remark", "refused", "wrong, with a remark", "wrong, silently")
+	heading("1,000 edits of 1 to 12 lines", "right", "right, with a remark", "refused", "wrong, with a remark", "wrong, silently")
 	for _, tree := range []struct{ name, root, suffix, level string }{
 		{"Go's standard library", goTree, ".go", "\t"}, {"Python's standard library", pythonTree, ".py", "    "},
 	} {
