@@ -20,6 +20,10 @@ const victimEnv = "FILEOPS_TEST_VICTIM"
 
 func TestMain(m *testing.M) {
 	if job := strings.Split(os.Getenv(victimEnv), "\n"); len(job) == 4 {
+		if group, ok := groupJobs[job[0]]; ok {
+			fmt.Fprintln(os.Stderr, group.repeat(job[1], job[2], job[3]))
+			os.Exit(1)
+		}
 		fmt.Fprintln(os.Stderr, victim(job[0], job[1], job[2], job[3]))
 		os.Exit(1)
 	}
@@ -73,18 +77,19 @@ func victim(job, dir, far, undoDir string) error {
 	}
 }
 
-func kill(t *testing.T, after time.Duration, job ...string) {
+// killWith starts a victim with one more variable, and kills it after that time unless it has killed itself.
+func killWith(t *testing.T, after time.Duration, variable string, job ...string) {
 	cmd := exec.Command(os.Args[0])
-	cmd.Env = append(os.Environ(), victimEnv+"="+strings.Join(job, "\n"))
+	cmd.Env = append(os.Environ(), variable, victimEnv+"="+strings.Join(job, "\n"))
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
 	_, _ = bufio.NewReader(out).ReadString('\n')
-	time.Sleep(after) // This picks the moment; nothing depends on its length.
-	_ = cmd.Process.Kill()
-	if _ = cmd.Wait(); cmd.ProcessState.Exited() {
+	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop() // This picks the moment; nothing depends on its length.
+	_ = cmd.Wait()
+	if cmd.ProcessState.Exited() {
 		t.Fatalf("the victim ended by itself: %s", &stderr)
 	}
 }
@@ -98,6 +103,9 @@ func TestAKillLeavesEveryFileOldOrNewAndNoTemporaryFile(t *testing.T) {
 		t.Run(plan.job, func(t *testing.T) {
 			t.Parallel()
 			rng, other, leftovers := rand.New(rand.NewPCG(uint64(seed), 6)), otherDevice(t), 0
+			if testing.Short() {
+				plan.kills /= 10
+			}
 			for range plan.kills {
 				leftovers += killOnce(t, plan.job, tempDir(t, other), time.Duration(rng.Int64N(int64(plan.span*time.Millisecond))))
 			}
@@ -114,7 +122,7 @@ func killOnce(t *testing.T, job, far string, after time.Duration) int {
 	for _, name := range inner {
 		b.put(b.dir+name, version("", name))
 	}
-	kill(t, after, job, b.dir, far, b.undoDir)
+	killWith(t, after, fuseEnv+"=0", job, b.dir, far, b.undoDir)
 
 	if data, _ := os.ReadFile(b.at("f")); string(data) != old {
 		b.holds("f", version(job, "<B>"))

@@ -79,7 +79,7 @@ func refused(t testing.TB, err, want error, words ...string) {
 			t.Errorf("%q is missing from: %v", word, err)
 		}
 	}
-	if strings.Contains(err.Error(), ".termux-mcp-") {
+	if strings.Contains(err.Error(), ".tmp") {
 		t.Errorf("the error names a temporary file: %v", err)
 	}
 }

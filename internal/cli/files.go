@@ -99,8 +99,7 @@ func (a *app) logOwnChange(d device, entry audit.Entry, err error) {
 	if err != nil {
 		entry.Outcome = "error"
 	}
-	log := audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string { return "" }}
-	log.Add(entry)
+	a.auditLog(d).Add(entry)
 }
 
 func adviseOnUndo(err error) error {

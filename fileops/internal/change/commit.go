@@ -13,6 +13,7 @@ import (
 // Commit makes all the steps or none, and returns the id that undoes them, if one does. The paths must be locked.
 func (p *Plan) Commit() (id string, err error) {
 	if len(p.steps) == 0 {
+		p.closeBooks() // A forced undo may find nothing left to do.
 		return "", nil
 	}
 	if p.store.Budget() == 0 {
@@ -99,7 +100,7 @@ func (p *Plan) closeBooks() {
 	if p.undoes != nil {
 		steps, _ := p.store.Steps(p.undoes.Change)
 		for _, step := range slices.Backward(steps) {
-			disk.Place{View: p.steps[0].path.View, Path: string(step.Path)}.Dir().Prune(string(step.Made))
+			disk.Place{View: p.view, Path: string(step.Path)}.Dir().Prune(string(step.Made))
 		}
 		p.undoes.Undone()
 	}

@@ -20,6 +20,7 @@ import (
 	"termux-mcp/fileops/lock"
 	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/base/confine"
 )
 
 // Keeping is what becomes of the things that a plan deletes or replaces.
@@ -77,7 +78,8 @@ type Plan struct {
 	work   *undo.Work
 	locks  *lock.Holder
 	record *undo.Record
-	undoes *undo.Record
+	undoes *undo.Record  // the change that this one takes back
+	view   *confine.View // through which its paths are reached
 
 	temps   []disk.Place
 	made    []disk.Place      // folders, from the top down

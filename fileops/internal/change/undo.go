@@ -28,7 +28,6 @@ var (
 // An inversion adds to a plan the steps that take a change back.
 type inversion struct {
 	*Plan
-	view    *confine.View
 	force   bool
 	vacated map[string]bool // the paths that the steps so far will have emptied
 }
@@ -36,7 +35,8 @@ type inversion struct {
 // Undo locks the paths of the change c and adds the steps that take it back, which makes this plan a change like any other:
 // it keeps what it displaces. With force it goes ahead where a path has changed since, or where a part of what was kept is gone.
 func (p *Plan) Undo(c undo.Change, steps []undo.Step, view *confine.View, force bool) (action string, err error) {
-	u := inversion{p, view, force, map[string]bool{}}
+	p.view = view
+	u := inversion{p, force, map[string]bool{}}
 	var places []disk.Place
 	for _, step := range steps {
 		places = append(places, u.at(step.Path))
@@ -74,7 +74,14 @@ func (u inversion) invertAll(steps []undo.Step) (action string, err error) {
 			continue
 		}
 		u.Failed = string(step.Path)
+		added := len(u.steps)
 		did, err := u.invert(step)
+		// Folders that cannot go now, because they hold something else too, may be empty when this is redone and undone again.
+		for _, s := range u.steps[added:] {
+			if s.Made == "" || step.Made != "" && confine.Within(string(s.Made), string(step.Made)) {
+				s.Made = step.Made
+			}
+		}
 		if errors.Is(err, errDamaged) {
 			lost = append(lost, u.Failed)
 		} else if err != nil {
