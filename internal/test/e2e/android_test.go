@@ -60,30 +60,41 @@ func traced(t *testing.T, binary string) (argv []string, seen func() map[string]
 
 func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 	slow(t)
-	h, _ := onPhone(t, apitest.Working)
+	h, phone := onPhone(t, apitest.Working)
 	var seen func() map[string]bool
 	h.program, seen = traced(t, build(t, "termux-mcp"))
 	h.drive(node(t, "every-tool.mjs", slices.Concat(h.program, []string{"stdio", "--toolsets", "all"})...), nil)
 
-	d := h.serve()
+	d := h.serve("--toolsets", "all")
+	long := d.call("run_command", args{"command": "sleep 300", "wait": 0}).SessionID
 	d.pin()
 	d.request("PUT", "/files"+d.path("up"), "bytes", d.bearer())
 	equal(t, d.request("GET", "/files"+d.path("up"), "", d.bearer()).body, "bytes")
 	d.call("run_command", args{"command": `seq 99999; printf '\033[?1049h'; sleep 300`, "pty": true, "timeout": 0.5, "wait": 5})
-	d.call("copy_path", args{"source": "d", "destination": "copy"})
-	d.call("delete_path", args{"path": "copy", "permanent": true})
 	d.call("device_info", nil)
-	if elsewhere, err := os.MkdirTemp("/dev/shm", "e2e"); err == nil {
-		defer os.RemoveAll(elsewhere)
-		d.call("undo", args{"change_id": d.call("move_path", args{"source": "d", "destination": elsewhere}).ChangeID})
-	}
-	for _, command := range []string{"status", "log", "config", "connect", "connect claude-desktop", "doctor", "service status", "token rotate"} {
+	changeFilesInEveryWay(d)
+	pairAndTransfer(d)
+	for _, command := range []string{
+		"status", "log", "config", "connect", "connect claude-desktop", "doctor", "service status", "undo", "trash",
+	} {
 		_ = h.mcp(strings.Fields(command)...).Run() // what matters is how they run, not what they find
 	}
+	eventually(t, "the notification shows", func() bool { return len(phone.Notifications()) > 0 })
+
+	// The next daemon takes the command up.
 	status, _ := h.cli(0, "status")
 	pid, _ := strconv.Atoi(regexp.MustCompile(`process (\d+)`).FindStringSubmatch(status)[1])
-	must(t, syscall.Kill(pid, syscall.SIGTERM))
-	must(t, d.cmd.Wait())
+	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	_ = d.cmd.Wait()
+	d = h.serve()
+	equal(t, d.call("wait_session", args{"session_id": long, "wait": 0}).Running, true)
+	for _, command := range []string{
+		"kill " + long, "lock", "unlock", "undo up", "trash empty", "token list", "token revoke kept", "token rotate",
+		"config set MCP_WAIT 9", "restart", "stop",
+	} {
+		h.cli(0, strings.Fields(command)...)
+	}
+	_ = d.cmd.Wait() // strace let go of it at the restart
 
 	calls := seen()
 	contains(t, strings.Join(slices.Collect(maps.Keys(calls)), " "), "accept4", "setsid", "wait4", "fsync", "getdents64")
@@ -92,6 +103,35 @@ func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 			t.Errorf("Android forbids %s", name)
 		}
 	}
+}
+
+// changeFilesInEveryWay uses the trash, a second file system, and a token that is kept to a folder.
+func changeFilesInEveryWay(d *daemon) {
+	d.call("copy_path", args{"source": "d", "destination": "copy"})
+	d.call("undo", args{"change_id": d.call("delete_path", args{"paths": []string{"copy/a", "copy/c"}}).ChangeID})
+	d.call("delete_path", args{"path": "copy", "permanent": true})
+	if elsewhere, err := os.MkdirTemp("/dev/shm", "e2e"); err == nil {
+		defer os.RemoveAll(elsewhere)
+		d.call("undo", args{"change_id": d.call("move_path", args{"source": "d", "destination": elsewhere}).ChangeID})
+	}
+	token, _ := d.cli(0, "token", "add", "kept", "--folder", d.path("d"))
+	kept := *d
+	kept.auth = strings.TrimSpace(token)
+	kept.call("write_file", args{"path": d.path("d/sub/new"), "content": "one"})
+	kept.call("edit_file", args{"path": d.path("d/sub/new"), "edits": []args{{"old_text": "one", "new_text": "two"}}})
+	kept.call("copy_path", args{"source": d.path("d/sub"), "destination": d.path("d/twin")})
+	kept.call("undo", args{"change_id": kept.call("delete_path", args{"path": d.path("d/twin")}).ChangeID})
+	kept.call("search_files", args{"path": d.path("d"), "text": "two"})
+}
+
+// pairAndTransfer traces the laptop's end too, as that can be a second phone.
+func pairAndTransfer(d *daemon) {
+	laptop := newHome(d.t)
+	laptop.program = d.program
+	address, code := d.offerPairing()
+	laptop.cli(0, "pair", address, code)
+	laptop.cli(0, "pull", d.path("d"), "pulled")
+	laptop.cli(0, "push", "pulled", d.path("pushed"))
 }
 
 // The Go of the Play build changes what os.Executable returns, so the program must never ask it.
