@@ -99,10 +99,18 @@ func (s *scanner) fill() error {
 		s.read += int64(more)
 	}
 	s.data = s.buf[:n]
-	if s.peek && !s.pattern.ascii && chars.ASCIIPrefix(s.data) < n {
+	if s.peek && !s.pattern.ascii && !s.validSoFar() {
 		return errCandidate // what these bytes spell depends on the encoding
 	}
 	return s.ctx.Err()
+}
+
+// validSoFar reports whether data is UTF-8, allowing for a character that the next read completes.
+func (s *scanner) validSoFar() bool {
+	if s.eof {
+		return utf8.Valid(s.data)
+	}
+	return utf8.Valid(s.data[:chars.Whole(s.data)])
 }
 
 // lines searches a block of whole lines.

@@ -10,7 +10,7 @@ import (
 
 // searching compares searches with ripgrep's, and measures the memory of the largest reply.
 func (b *bench) searching() {
-	d := b.daemon("MCP_WAIT=2m")
+	d := b.daemon("MCP_WAIT=120")
 	defer d.stop()
 	source := strings.TrimSpace(shell("go env GOROOT")) + "/src"
 	heading("search of Go's source", "pattern", "termux-mcp", "ripgrep", "ratio")
@@ -32,7 +32,7 @@ func (b *bench) searching() {
 				ours = d.call("search_files", args{"path": source, "text": c.pattern, "regex": true, "max_results": 5000})
 			},
 			func() {
-				theirs = shell(`rg --hidden --crlf --heading -n -e "$1" "$2" || test $? = 1`, c.pattern, source)
+				theirs = shell(`rg --hidden --heading -n -e "$1" "$2" || test $? = 1`, c.pattern, source)
 			})
 		if !slices.Equal(places(ours), places(theirs)) {
 			log.Panicf("the matches of %s differ from ripgrep's", c.pattern)
