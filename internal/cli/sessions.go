@@ -10,7 +10,6 @@ import (
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy"
-	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
 	"termux-mcp/server/tools"
 	"termux-mcp/session"
@@ -72,10 +71,7 @@ func (a *app) endCommands(d device, which selection, cause session.Cause) []sess
 // collectResults stores the results of a ring's finished commands, which lets their holders go.
 // It drops nothing: the ring's owner may have had higher limits than our settings.
 func (a *app) collectResults(d device, ring string) {
-	log := &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
-		token, _ := d.token() // one that cannot be read cannot be used either
-		return token
-	}}
+	log := a.auditLog(d)
 	session.Open(session.Options{
 		Dir: ring, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: a.warn,
 		Ended: func(record session.Record) { tools.LogEnd(log, record) },

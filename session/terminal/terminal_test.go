@@ -1,6 +1,9 @@
 package terminal
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestEmulatorExistsOnlyOnTheAlternateScreen(t *testing.T) {
 	const enter, leave = "before\r\n\x1b[?1049h\x1b[2;3H日本", "\x1b[?1049lafter\r\n"
@@ -59,5 +62,16 @@ func TestKeys(t *testing.T) {
 	}
 	if _, err := key("ctrl-", false); err == nil {
 		t.Error("took half a name for a key")
+	}
+}
+
+func TestVisitsToTheAlternateScreenShareAnEmulatorButNoText(t *testing.T) {
+	s := &Screen{answer: func([]byte) {}}
+	defer s.freeze()
+	s.Feed([]byte("\x1b[?1049h\x1b[5;9r\x1b[7;3Hfirst\x1b(0"))
+	first := s.emulator
+	s.Feed([]byte(strings.Repeat("\x1b[?1049l\x1b[?1049hx", 20) + "\x1b[?1049l\x1b[?1049hlast"))
+	if got := s.Render(); got != "last\n" || s.emulator != first {
+		t.Errorf("got %q, in a new emulator: %v", got, s.emulator != first)
 	}
 }

@@ -29,7 +29,7 @@ type Spawner struct {
 type Spec struct {
 	Argv     []string
 	Dir      string
-	Env      []string    // KEY=value pairs laid over the Spawner's
+	Env      []string    // KEY=value pairs laid over all others
 	Files    [3]*os.File // stdin, stdout and stderr; nil is /dev/null
 	Extra    []uintptr   // descriptors 3 and up
 	Terminal bool        // stdin becomes the controlling terminal
@@ -101,7 +101,7 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 	}
 	pid, err := syscall.ForkExec(launch.path, launch.argv, &syscall.ProcAttr{
 		Dir:   spec.Dir,
-		Env:   Setenv(s.Env, slices.Concat(spec.Env, launch.env)...),
+		Env:   Setenv(s.Env, slices.Concat(launch.env, spec.Env)...),
 		Files: append(fds[:], spec.Extra...),
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal},
 	})

@@ -10,6 +10,9 @@
 # A line comes once the command has a record on disk. Without one, nobody could ever find it.
 read -r MCP_HOLDER <&3 || exit
 
+# Where sh is bash, its POSIX mode would silence the message that is read below.
+[ -z "$BASH_VERSION" ] || command set +o posix 2>&-
+
 # Signals to the command's group reach us too. A trap, unlike an ignored signal, is not inherited.
 trap MCP_HOLDER=129 HUP
 trap MCP_HOLDER=130 INT

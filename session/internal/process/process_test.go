@@ -141,7 +141,7 @@ func TestAnExitCodeIsToldFromASignalWhateverShIs(t *testing.T) {
 			"kill -KILL 0":                  `["" ""] 137/9`,
 			"kill -TERM 0":                  `["" ""] 143/15`,
 			"kill -INT 0":                   `["" ""] 130/2`,
-			"kill -HUP $$":                  `["" ""] 129/1`,
+			"kill -HUP 0":                   `["" ""] 129/1`,
 			"trap 'exit 0' TERM; kill 0":    `["" ""] 0/0`,
 			"echo a; echo b >/dev/stdout":   `["a\nb\n" ""] 0/0`,
 			"env | grep -c MCP_HOLDER":      `["0\n" ""] 1/0`,

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"termux-mcp/session/spool"
@@ -116,12 +117,10 @@ func (e *Entry) Remove() {
 	e.store.forget(e)
 	e.mu.Lock()
 	e.removed = true
-	os.Remove(e.store.path(e.ID, recordSuffix))
-	cutOff := e.state.EndedBy != ""
-	e.mu.Unlock()
-	if cutOff {
-		os.Remove(e.store.path(e.ID, CauseSuffix))
+	for _, suffix := range []string{recordSuffix, ExitSuffix, CauseSuffix} {
+		_ = syscall.Unlink(e.store.path(e.ID, suffix)) // the last two are rarely there
 	}
+	e.mu.Unlock()
 	e.dropOutput()
 }
 
