@@ -191,6 +191,7 @@ func (s *Session) spawn(cmd Command, env []string, client string) error {
 		s.process.Abort()
 		return err
 	}
+	s.process.Begin()
 	return nil
 }
 

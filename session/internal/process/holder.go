@@ -29,7 +29,7 @@ const (
 // pipeAlwaysHolds is how much can be written to an empty pipe without blocking.
 const pipeAlwaysHolds = 4096
 
-// startHolder starts the holder, which waits for Watch before it runs the command.
+// startHolder starts the holder, which waits for Begin before it runs the command.
 func (p *Process) startHolder(spec Spec) error {
 	stdin, err := openInput(spec.Stdin, spec.Files.Temp)
 	if err != nil {

@@ -61,7 +61,7 @@ func newProcess(files Files) *Process {
 	return &Process{files: files, end: make(chan string, 1), detach: make(chan struct{}), exited: make(chan struct{})}
 }
 
-// Start starts a command, which without a terminal does nothing before Watch. The caller must Release it.
+// Start starts a command, which without a terminal does nothing before Begin. The caller must Release it.
 func Start(spec Spec) (*Process, error) {
 	p := newProcess(spec.Files)
 	var err error
@@ -78,6 +78,13 @@ func Start(spec Spec) (*Process, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// Begin lets a started command run. From here on it does so even if we die.
+func (p *Process) Begin() {
+	if p.lifeline != nil {
+		_, _ = p.lifeline.WriteString("\n") // Watch notices a holder that has died
+	}
 }
 
 // Adopt takes up a command that another process started. It returns nil if the command's leader has gone.
@@ -129,7 +136,7 @@ func (p *Process) Release() {
 	p.Close()
 }
 
-// Abort ends a command that was never watched.
+// Abort ends a command instead of Begin.
 func (p *Process) Abort() {
 	p.leader.Signal(syscall.SIGKILL)
 	p.leader.Wait()

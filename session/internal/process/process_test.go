@@ -55,6 +55,7 @@ type watched struct {
 
 func watch(p *Process) *watched {
 	w := &watched{exited: make(chan struct{}), outcome: make(chan Outcome, 1)}
+	p.Begin()
 	go func() {
 		outcome := p.Watch(Events{
 			Splice: func(int, int) bool { return false },
@@ -165,7 +166,7 @@ func TestVariablesThatShDropsStillArrive(t *testing.T) {
 	equal(t, watch(start(t, spec)).result(), `["1 '$2\nkept\n" ""] 0/0`)
 }
 
-func TestACommandThatIsNeverWatchedNeverRuns(t *testing.T) {
+func TestACommandThatIsNeverBegunNeverRuns(t *testing.T) {
 	t.Parallel()
 	spec := specFor(t, "touch ran")
 	p := start(t, spec)

@@ -44,9 +44,6 @@ type Outcome struct {
 
 // Watch runs the command to its end, or until Detach. No event comes after it has returned.
 func (p *Process) Watch(events Events) Outcome {
-	if p.lifeline != nil {
-		_, _ = p.lifeline.WriteString("\n") // a holder that has died is noticed below
-	}
 	for stream, f := range p.outputs {
 		p.pumps = append(p.pumps, startPump(f, stream, p.terminal == nil, events))
 	}
