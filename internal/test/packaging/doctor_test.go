@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/api/apitest"
 	"termux-mcp/internal/test/testenv"
 )
@@ -132,8 +131,9 @@ func TestDoctorCountsTwoProcessesForEachCommand(t *testing.T) {
 	m.android(34, "")
 	m.with("MCP_MAX_RUNNING=15").mcp("doctor").want(1, "warn processes", "33 with all 15", "termux-mcp config set MCP_MAX_RUNNING 12")
 	m.serve()
+	defer m.mcp("stop")
 	m.mcp("doctor").want(0, "ok   processes: termux-mcp takes at least 3 of the 32 now, and 27 with all 12")
-	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"sleep 8","wait":1.5}}}`
+	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"sleep 300","wait":1.5}}}`
 	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "running=true")
 	m.mcp("doctor").want(0, "at least 5 of the 32 now")
 }
@@ -145,7 +145,7 @@ func TestDoctorShowsTheLockAndTheTrash(t *testing.T) {
 	write(m.home+"/video", strings.Repeat("x", 3<<20))
 	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delete_path","arguments":{"path":"~/video"}}}`
 	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "change_id")
-	check(state.Dir(m.home + "/.local/state/termux-mcp").Lock())
+	m.mcp("lock").want(0)
 	m.mcp("doctor").want(0, "trash: holds 3.0 MiB", "warn lock", "fix: termux-mcp unlock", "listed its tools")
 }
 
