@@ -75,6 +75,7 @@ func (warn serverLog) Write(line []byte) (int, error) {
 
 // Serve answers on l until Shutdown.
 func (h *HTTP) Serve(l net.Listener) error {
+	h.memory.later() // the libraries' start-up leaves megabytes of garbage
 	err := h.server.Serve(newListener(l, h.Certificate))
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil

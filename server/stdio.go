@@ -59,6 +59,7 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 			send(line.Bytes())
 		}
 	}
+	s.memory.later() // the libraries' start-up leaves megabytes of garbage
 	return pipe.Serve(in, client)
 }
 

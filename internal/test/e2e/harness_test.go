@@ -34,7 +34,8 @@ func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "e2e")
 	self, _ := os.Executable()
 	program = []string{filepath.Join(dir, "termux-mcp")}
-	if err = errors.Join(err, os.Symlink(self, program[0])); err != nil {
+	// A copy, because a daemon restarts by executing its real path, and under that name a link would run the tests.
+	if err := errors.Join(err, exec.Command("cp", self, program[0]).Run()); err != nil {
 		panic(err)
 	}
 	if other := os.Getenv("TERMUX_MCP_COMMAND"); other != "" {
