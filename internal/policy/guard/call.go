@@ -40,7 +40,7 @@ func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin stri
 		j.refuse(ForkBomb, "the function "+show(name)+" starts copies of itself without end")
 	}
 	params, shadowed, calling := sh.params, sh.shadowed, j.calling
-	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(calling, name)
+	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(j.calling, name)
 	out := j.stmt(sh, body, stdin)
 	for name, v := range sh.shadowed {
 		sh.put(name, v)
