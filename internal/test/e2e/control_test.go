@@ -81,6 +81,7 @@ func TestTheOwnerEndsWhatAKilledDaemonHasLeft(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			d := start(t)
 			id := d.call("run_command", args{"command": "sleep 300 & echo $! >pid; wait", "wait": 0}).SessionID
+			d.alive("pid") // waits until it has begun
 			d.stop(syscall.SIGKILL)
 			equal(t, d.alive("pid"), true)
 			status, _ := d.cli(1, "status")
