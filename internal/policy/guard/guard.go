@@ -85,15 +85,24 @@ func (g *Guard) Command(command, stdin, cwd string, env ...string) error {
 	return j.refusal
 }
 
-// Path judges deleting or moving the absolute path abs. A final symlink is the link itself, even with a trailing
+// Path judges deleting or moving absolute paths. A final symlink is the link itself, even with a trailing
 // slash; links among its parents are followed. The photo folders pass, since a file tool moves them to the trash.
 // It returns nil or a *Refusal.
-func (g *Guard) Path(abs string) error {
-	j := g.newJudge()
-	if hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs)); ok && hit.rule != WipePhotos {
-		j.refuse(hit.rule, "it is "+hit.String())
+func (g *Guard) Path(paths ...string) error {
+	j := g.newJudge() // one for all, as finding the roots costs far more than judging a path
+	for _, abs := range paths {
+		j.fuel = maxFuel
+		hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs))
+		if !ok || hit.rule == WipePhotos {
+			continue
+		}
+		subject := "it"
+		if len(paths) > 1 {
+			subject = show(abs)
+		}
+		return &Refusal{Rule: hit.rule, Reason: subject + " is " + hit.String()}
 	}
-	return j.refusal
+	return nil
 }
 
 // What lies beyond these limits goes to the shell unjudged, like the text after a syntax error.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -183,6 +184,18 @@ func TestPathProtectsRootsButNotLinksToThem(t *testing.T) {
 		if err := g.Path(abs); ruleOf(t, err) != want {
 			t.Errorf("%s: got %v, want %q", abs, err, want)
 		}
+	}
+}
+
+func TestPathNamesTheOneAmongManyThatIsRefused(t *testing.T) {
+	g, project := phone(t)
+	var paths []string
+	for i := range 5000 {
+		paths = append(paths, fmt.Sprint(project, "/", i))
+	}
+	err := g.Path(append(paths, project+"/..")...)
+	if ruleOf(t, err) != WipeHome || !strings.Contains(err.Error(), `/project/.." is `) || g.Path(paths...) != nil {
+		t.Errorf("got %v", err)
 	}
 }
 
