@@ -81,10 +81,8 @@ func (p Policy) Judge(a Access) error {
 	if p.Guard == nil {
 		return nil
 	}
-	for _, path := range a.Removes {
-		if err := p.Guard.Path(path); err != nil {
-			return err
-		}
+	if err := p.Guard.Path(a.Removes...); err != nil {
+		return err
 	}
 	if a.Command == "" {
 		return nil

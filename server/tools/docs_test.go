@@ -144,7 +144,7 @@ func TestTheToolReferenceIsCurrent(t *testing.T) {
 		docs.add(tool)
 	}
 	if len(docs.unexplained) > 0 {
-		t.Logf("these need a doc or ref tag: %s", strings.Join(docs.unexplained, ", "))
+		t.Errorf("these need a doc or ref tag: %s", strings.Join(docs.unexplained, ", "))
 	}
 	testenv.Generated(t, "../../docs/tools.md", docs.String())
 }
