@@ -82,7 +82,8 @@ func TestPagesAdvanceThroughBinaryOutput(t *testing.T) {
 	b.Close()
 	var got []byte
 	for page := (Page{}); !page.EOF && len(got) <= len(want); got = append(got, page.Data...) {
-		if page, _ = b.Page(page.Next, 2); len(page.Data) == 0 {
+		page, _ = b.Page(page.Next, 2)
+		if len(page.Data) == 0 {
 			t.Fatalf("stuck at %d", page.Next)
 		}
 	}
@@ -99,7 +100,8 @@ func TestHalfACharacterWaitsForItsRest(t *testing.T) {
 		t.Fatalf("got %+v and %+v", page, e)
 	}
 	b.Append([]byte("\xa5"))
-	if page, _ = b.Page(-1, 10); string(page.Data) != "日" || page.Offset != 1 {
+	page, _ = b.Page(-1, 10)
+	if string(page.Data) != "日" || page.Offset != 1 {
 		t.Errorf("got %+v", page)
 	}
 }

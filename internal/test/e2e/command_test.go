@@ -78,7 +78,8 @@ func TestLongOutputShowsBothEndsAndPagesWhole(t *testing.T) {
 	want := seq(200000) + "END\n"
 	text := d.text("run_command", args{"command": "seq 200000; echo BAD >&2; echo END; exit 3"})
 	id := regexp.MustCompile(`session_id=(\w+)`).FindStringSubmatch(text)[1]
-	equal(t, text, fmt.Sprintf("exit_code=3 session_id=%s stdout_total_bytes=%d\n%s\n[%d bytes omitted: read_output session_id=%s offset=2048]\n%s[stderr]\nBAD\n",
+	equal(t, text, fmt.Sprintf("exit_code=3 session_id=%s stdout_total_bytes=%d\n%s\n"+
+		"[%d bytes omitted: read_output session_id=%s offset=2048]\n%s[stderr]\nBAD\n",
 		id, len(want), strings.TrimSuffix(want[:2048], "\n"), len(want)-8192, id, want[len(want)-6144:]))
 	equal(t, d.pages(id, 5<<20), want)
 	equal(t, d.call("read_output", args{"session_id": id, "stream": "stderr"}).Data, "BAD\n")
@@ -105,7 +106,8 @@ func TestNothingWaitsForAPerson(t *testing.T) {
 	d := start(t, "GIT_PAGER=sleep 300", "GIT_EDITOR=sleep 300 #")
 	testenv.Need(t, "git")
 	d.sh("git init -q . && git config user.name a && git config user.email a@localhost && git commit -q --allow-empty -m one")
-	for command, fails := range map[string]bool{"git -p log": false, "git commit --allow-empty": true, "read x </dev/tty": true, "cat": false} {
+	commands := map[string]bool{"git -p log": false, "git commit --allow-empty": true, "read x </dev/tty": true, "cat": false}
+	for command, fails := range commands {
 		if r := d.run(command); r.Running || (r.exit() != 0) != fails {
 			t.Errorf("%s: got %+v", command, r)
 		}

@@ -56,7 +56,9 @@ func (p *Process) startHolder(spec Spec) error {
 	argv, env := holderCommand(spec)
 	p.leader, err = spec.Spawner.Start(proc.Spec{
 		Argv: argv, Env: env, Dir: spec.Dir, Files: [3]*os.File{stdin, w[stdout], w[messages]},
-		Extra: []uintptr{r[lifeline].Fd(), w[status].Fd(), shared(r[stdout]), shared(r[stderr]), w[stderr].Fd(), r[messages].Fd(), shared(r[status])},
+		Extra: []uintptr{
+			r[lifeline].Fd(), w[status].Fd(), shared(r[stdout]), shared(r[stderr]), w[stderr].Fd(), r[messages].Fd(), shared(r[status]),
+		},
 	})
 	return err
 }
