@@ -69,7 +69,7 @@ func TestGetEnvShowsWhatACommandGets(t *testing.T) {
 func TestUntilSeesPythonsFirstLine(t *testing.T) {
 	d := start(t)
 	command := testenv.Need(t, "python3") + ` -c 'import time; print("ready"); time.sleep(300)'`
-	text := d.text("run_command", args{"command": command, "until": "^ready$", "wait": 50})
+	text := d.text("run_command", args{"command": command, "until": `ready\n`, "wait": 50})
 	if !regexp.MustCompile(`^running=true session_id=\w+ elapsed_seconds=\d+\nready\n$`).MatchString(text) {
 		t.Errorf("got %q", text)
 	}
