@@ -32,12 +32,17 @@ func (b *bench) commandTimes() {
 	spawner := proc.Spawner{Env: d.cmd.Env}
 	argv := must(spawner.FindShell("sh", false)).Args("true")
 	runTrue := func() { expect(d.run("true"), "exit_code=0") }
-	compare("`run_command true`; a fork and exec of the same shell, and a round trip", 500, runTrue, func() {
-		pid := must(syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{Env: spawner.Env}))
-		must(syscall.Wait4(pid, nil, 0, nil))
-		echo.run("true")
-	})
-	compare("the same; a spawn of that shell that collects its output, and a round trip", 500, runTrue, func() {
+	bare := func(argv ...string) func() {
+		return func() {
+			pid := must(syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{Env: spawner.Env}))
+			must(syscall.Wait4(pid, nil, 0, nil))
+			echo.run("true")
+		}
+	}
+	compare("`run_command true`; a fork and exec of the same shell, and a round trip", 500, runTrue, bare(argv...))
+	compare("the same; that shell below an `sh`, the least that can outlive the daemon", 500, runTrue,
+		bare(append([]string{"/bin/sh", "-c", `(exec "$@"); exit`, "sh"}, argv...)...))
+	compare("the same; that shell alone, with its output collected", 500, runTrue, func() {
 		must(spawner.Run(context.Background(), "", argv...))
 		echo.run("true")
 	})
