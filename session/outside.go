@@ -2,7 +2,10 @@ package session
 
 import (
 	"path/filepath"
+	"slices"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"termux-mcp/session/internal/process"
 	"termux-mcp/session/internal/store"
@@ -35,28 +38,39 @@ func Running(dir string) []Record {
 	return records
 }
 
-// End ends the running command with this id, or with an empty id all of them, and returns those that it ended.
-// Their results give the cause once a Manager sees them.
-func End(dir, id string, cause Cause) []Record {
-	states := store.Read(dir, func(error) {})
-	ended := make([]bool, len(states))
-	var ending sync.WaitGroup
-	for i, state := range states {
-		if id != "" && state.ID != id {
-			continue
-		}
-		if p := adopt(dir, state); p != nil {
-			ending.Go(func() { ended[i] = p.EndFromOutside(string(cause)) })
+// End ends the running command with this id in any of the rings, or with an empty id all of them,
+// and returns those that it ended. Their results give the cause once a Manager sees them.
+func End(dirs []string, id string, cause Cause) []Record {
+	var mu sync.Mutex
+	var ended []Record
+	end := func(dir string, state store.State) {
+		if p := adopt(dir, state); p != nil && p.EndFromOutside(string(cause)) {
+			mu.Lock()
+			defer mu.Unlock()
+			ended = append(ended, recordOf(state))
 		}
 	}
-	ending.Wait()
-	var records []Record
-	for i, state := range states {
-		if ended[i] {
-			records = append(records, recordOf(state))
+	// If we are part of one of the commands, that goes last: its Manager will end us with it.
+	ownSession, _ := unix.Getsid(0)
+	var own []func()
+	var others sync.WaitGroup
+	for _, dir := range dirs {
+		for _, state := range store.Read(dir, func(error) {}) {
+			switch {
+			case id != "" && state.ID != id:
+			case state.Pid == ownSession:
+				own = append(own, func() { end(dir, state) })
+			default:
+				others.Go(func() { end(dir, state) })
+			}
 		}
 	}
-	return records
+	others.Wait()
+	for _, endOwn := range own {
+		endOwn()
+	}
+	slices.SortFunc(ended, byStart)
+	return ended
 }
 
 // adopt returns the process of a running record, or nil if there is none any more.

@@ -182,13 +182,13 @@ func TestEndWorksWithAndWithoutAManager(t *testing.T) {
 		ids = append(ids, r.run(m, Command{Line: "echo up; exec sleep 300", Terminal: terminal}, Caller{}).ID)
 	}
 	for _, id := range ids[:2] {
-		if ended := End(r.opts.Dir, id, KilledByOwner); len(ended) != 1 || ended[0].ID != id {
+		if ended := End([]string{r.opts.Dir}, id, KilledByOwner); len(ended) != 1 || ended[0].ID != id {
 			t.Errorf("ended %+v", ended)
 		}
 		r.expect(r.wait(m, id, "", time.Minute), `"" exit 143 owner`)
 	}
 	m.Detach()
-	if ended := End(r.opts.Dir, "", Locked); len(ended) != 1 || len(Running(r.opts.Dir)) > 0 {
+	if ended := End([]string{r.opts.Dir}, "", Locked); len(ended) != 1 || len(Running(r.opts.Dir)) > 0 {
 		t.Errorf("ended %+v", ended)
 	}
 	r.expect(r.wait(r.open(), ids[2], "", time.Minute), `"" exit 143 lock`)

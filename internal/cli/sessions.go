@@ -5,7 +5,6 @@ package cli
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
@@ -54,18 +53,13 @@ type selection struct {
 // endCommands ends running commands, whether or not the process that started them lives, and returns those that it ended.
 func (a *app) endCommands(d device, which selection, cause session.Cause) []session.Record {
 	rings := d.state.Rings(which.Kind)
-	ended := make([][]session.Record, len(rings))
-	var ending sync.WaitGroup
-	for i, ring := range rings {
-		ending.Go(func() {
-			ended[i] = session.End(ring, which.ID, cause)
-			if slices.ContainsFunc(session.Records(ring, func(error) {}), func(r session.Record) bool { return r.Running }) {
-				d.state.Borrow(ring, func() { a.collectResults(d, ring) })
-			}
-		})
+	ended := session.End(rings, which.ID, cause)
+	for _, ring := range rings {
+		if slices.ContainsFunc(session.Records(ring, func(error) {}), func(r session.Record) bool { return r.Running }) {
+			d.state.Borrow(ring, func() { a.collectResults(d, ring) })
+		}
 	}
-	ending.Wait()
-	return slices.Concat(ended...)
+	return ended
 }
 
 // collectResults stores the results of a ring's finished commands, which lets their holders go.

@@ -188,3 +188,11 @@ func TestADeletedStateFolderLosesNoRunningCommand(t *testing.T) {
 	equal(t, d.call("wait_session", args{"session_id": id}).Stdout, "after\n")
 	equal(t, d.pages(id, 100), "before\nafter\n")
 }
+
+func TestACommandThatLocksEndsAStubbornOneBeforeItself(t *testing.T) {
+	d := start(t)
+	d.job(`trap "" TERM; ` + sleeper)
+	equal(t, d.alive("pid"), true)
+	r := d.run(strings.Join(program, " ") + " lock; echo not reached")
+	equal(t, fmt.Sprint(r.CutOff, d.alive("pid")), "true false")
+}
