@@ -83,6 +83,8 @@ func (e *Engine) editText(
 		return result, data, true, nil
 	case result.Fuzzy:
 		result.Note = "nothing was written: the file keeps the characters that a fuzzy match tolerated; to change one, copy it exactly"
+	case slices.ContainsFunc(edits, func(e Edit) bool { return strings.Count(e.Old, "\r\n") != strings.Count(e.New, "\r\n") }):
+		result.Note = "nothing was written: an edit keeps the file's line endings; write_file or dos2unix changes them"
 	default:
 		result.Note = "the new text equals the old, so nothing was written"
 	}

@@ -44,7 +44,7 @@ func narrow(text string, span match.Span) match.Span {
 
 // check refuses a plan that could damage a file whose encoding is not certain, or remarks on it.
 func (d *document) check(plan *match.Plan) (remark string, err error) {
-	if !d.file.Assumed && d.file.Perhaps == "" {
+	if d.file.Certain() {
 		return "", nil
 	}
 	edges := func(yield func(int) bool) {

@@ -12,7 +12,8 @@ func remarks(t *testing.T, q Query) string {
 }
 
 func TestAnEmptySearchNamesWhatWouldHaveMatched(t *testing.T) {
-	root := write(t, t.TempDir(), map[string]string{"app/src/main.go": "Hello print(x)\nalpha beta\ncafe\u0301", "my.notes.md": ""})
+	root := write(t, t.TempDir(), map[string]string{"app/src/main.go": "Hello print(x)\nalpha beta\ncafe\u0301", "my.notes.md": "",
+		"ru": "привет мир", "wide": "\x60\x4f\x7d\x59\x16\x4e\x4c\x75"})
 	for want, q := range map[string]Query{
 		`ignore_case=true`:                {Text: "hello"},
 		`regex=true`:                      {Text: "alpha|gamma"},
@@ -31,6 +32,10 @@ func TestAnEmptySearchNamesWhatWouldHaveMatched(t *testing.T) {
 		`name="*.{go,rs}"`:                {Name: `\.(go|rs)$`},
 		`name="*notes*"`:                  {Name: "notes*"},
 		`name="src/main"`:                 {Name: `src\main`},
+		`text="мир"`:                      {Text: `\bмир\b`, Regex: true},
+		`text="^[\\pL\\pN_]+ мир"`:        {Text: `^\w+ мир`, Regex: true},
+		`no encoding`:                     {Text: "привет", Encoding: "gbk"},
+		`encoding=utf-16le`:               {Text: "你好"},
 		`no type`:                         {Name: "main", Type: "dir"},
 	} {
 		q.Root = root

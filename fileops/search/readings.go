@@ -34,6 +34,9 @@ var (
 	regexOperator = lazy(`[|\\^$+?{[]|\.\*|\(\?`)
 	// anySpaceOrQuote allows for tabs, no-break spaces and curly quotes.
 	anySpaceOrQuote = strings.NewReplacer(` `, `[\t\pZ]+`, `'`, `['"‘’]`, `"`, `['"“”]`)
+	// anyScript widens the classes that RE2 keeps to ASCII. It has no word boundary for other scripts.
+	anyScript  = strings.NewReplacer(`\\`, `\\`, `\w`, `[\pL\pN_]`, `\b`, ``, `[:alpha:]`, `\pL`, `[:alnum:]`, `\pL\pN`)
+	asciiClass = lazy(`\\[wb]|\[:al`)
 	// slashed is a regular expression as JavaScript writes it.
 	slashed = lazy(`^/(.+)/[gim]*$`)
 )
@@ -78,6 +81,17 @@ func textReadings(q Query) (readings []reading) {
 		add(norm.NFD.String(text), true, q.IgnoreCase)
 	} else if strings.ContainsAny(text, ` '"`) {
 		add(anySpaceOrQuote.Replace(regexp.QuoteMeta(strings.Join(strings.Fields(text), " "))), true, q.IgnoreCase)
+	}
+	if q.Regex && asciiClass().MatchString(text) {
+		add(anyScript.Replace(text), true, q.IgnoreCase)
+	}
+	switch other := q; {
+	case q.Encoding != "":
+		other.Encoding = ""
+		readings = append(readings, reading{"no encoding", other, false})
+	case !isASCII(text):
+		other.Encoding = "utf-16le" // without a byte order mark or ASCII, nothing tells it from binary data
+		readings = append(readings, reading{"encoding=utf-16le", other, false})
 	}
 	if q.Name == "" {
 		other := q

@@ -72,7 +72,9 @@ func Decide(ctx context.Context, head []byte, file io.ReaderAt, hints Hints) (De
 	}
 	d.seen = t
 	d.Assumed, d.ASCII = t.stray > 0, t.valid+t.stray == 0
-	if t.stray > t.valid {
+	// Much of GBK is valid UTF-8 by chance, so an encoding that the owner has set yields only to plain UTF-8.
+	chosen := hints.Legacy != "" && hints.Legacy != Windows1252
+	if t.stray > t.valid || chosen && t.stray > 0 && !t.plainUTF8() {
 		d.Encoding = cmp.Or(hints.Legacy, Windows1252)
 	}
 	if d.ASCII && (bytes.Contains(start, []byte("\x1b$B")) || bytes.Contains(start, []byte("\x1b$@"))) {
@@ -92,6 +94,8 @@ func (d Decision) Reader(data io.Reader) io.Reader {
 // A tally counts the characters beyond ASCII that are valid UTF-8, and the bytes that are not.
 // It stops at the same character however the file is cut into blocks.
 type tally struct{ valid, stray int }
+
+func (t *tally) plainUTF8() bool { return t.valid > 4*t.stray }
 
 func (t *tally) clear() bool { return max(t.valid-t.stray, t.stray-t.valid) >= clearLead }
 

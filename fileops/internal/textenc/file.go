@@ -17,10 +17,14 @@ type File struct {
 	Decision
 	Head []byte // up to HeadSize bytes
 
-	ctx   context.Context
-	data  io.ReaderAt
-	hints Hints
+	ctx      context.Context
+	data     io.ReaderAt
+	hints    Hints
+	alsoUTF8 bool // though another encoding was given
 }
+
+// Certain reports whether nothing speaks against the encoding.
+func (f *File) Certain() bool { return !f.Assumed && f.Perhaps == "" && !f.alsoUTF8 }
 
 // Open decides a file's encoding, and refuses a given one that is plainly wrong. With headOnly, it reads no further than Head.
 func Open(ctx context.Context, data io.ReaderAt, hints Hints, headOnly bool) (*File, error) {
@@ -118,9 +122,10 @@ func (f *File) checkLabel() error {
 	if f.Encoding.SingleByte() {
 		enough = 1
 	}
-	plain := own.BOM > 0 || own.Encoding.Width() == 2 || own.seen.valid >= enough && own.seen.valid > 4*own.seen.stray ||
+	plain := own.BOM > 0 || own.Encoding.Width() == 2 || own.seen.valid >= enough && own.seen.plainUTF8() ||
 		own.ASCII && f.Encoding.Width() == 2 && bytes.Contains(f.Head, []byte{'\n'}) && bytes.IndexByte(f.Head, 0) < 0
 	if !plain {
+		f.alsoUTF8 = own.seen.valid > 0 && own.seen.stray == 0
 		return nil
 	}
 	return fmt.Errorf("it is %s, not %s; leave out encoding, or convert the file with iconv first", own.Encoding, f.Encoding)
@@ -162,7 +167,12 @@ func (f *File) Admit(text string) (remark string, err error) {
 	if f.Perhaps == ISO2022JP {
 		return "", fmt.Errorf("%q cannot be encoded safely: the file seems to be %s; pass that as encoding, or utf-8", r, ISO2022JP)
 	}
-	if !f.Assumed {
+	switch {
+	case f.alsoUTF8:
+		return fmt.Sprintf("%q was written as %s, but the file was valid UTF-8; if it is that, undo and leave out encoding", r, f.Encoding), nil
+	case f.Binary && !f.Given:
+		return fmt.Sprintf("the file seems binary, and %q was written as UTF-8; if it is UTF-16, undo and pass encoding", r), nil
+	case !f.Assumed:
 		return "", nil
 	}
 	if f.Guessed() {
