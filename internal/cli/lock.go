@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
 	"termux-mcp/session"
@@ -37,8 +38,12 @@ func (a *app) lock(args []string) error {
 	lockErr := a.done(d.state.Lock(), "Locked. Every call is refused until `termux-mcp unlock`.")
 	a.logAction(d, "lock", lockErr)
 	a.printEnded(a.endCommands(d, selection{}, session.Locked))
+	daemons := d.state.Daemons()
+	if len(daemons) == 0 {
+		fmt.Fprintf(a.stdout, "No daemon is running with the state folder %s. One with another is not locked.\n", quote.Terminal(d.StateDir))
+	}
 	var stopErr error
-	for _, daemon := range d.state.Daemons() {
+	for _, daemon := range daemons {
 		if _, knowsLocks := daemon.Launch(); !knowsLocks || lockErr != nil {
 			stopped := fmt.Sprintf("Stopped process %d, which would not have seen the lock.", daemon.Pid)
 			stopErr = errors.Join(stopErr, a.done(terminate(d, daemon), stopped))

@@ -133,8 +133,16 @@ func (a *app) checkSettings(daemon state.Daemon) error {
 	if _, err := d.checkSecrets(); err != nil {
 		return err
 	}
-	if _, err := d.checkShell(proc.Spawner{Env: []string{"PATH=" + launch.Path}, Prefix: a.host.Prefix}); err != nil {
+	spawner := a.spawner()
+	spawner.Env = proc.Setenv(spawner.Env, "PATH="+launch.Path)
+	shell, err := d.checkShell(spawner)
+	if err != nil {
 		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), restartWait)
+	defer cancel()
+	if out, _ := spawner.Run(ctx, "", shell.Args("echo works")...); !strings.Contains(string(out.Stdout), "works") {
+		return d.Bad("MCP_SHELL", "it does not run `echo works` when given that after -c")
 	}
 	port := int(d.Port)
 	if port == daemon.Port {

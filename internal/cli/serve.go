@@ -23,12 +23,17 @@ import (
 // commands takes, it stays within the 7 s that runit's sv waits.
 const replyGrace = 2 * time.Second
 
+// handOverGrace is the same for a restart, which should not cost a copy or an upload that is under way.
+// It stays within the time that `service restart` waits for the next daemon.
+const handOverGrace = 15 * time.Second
+
 func serveCommand() command {
 	return command{
 		name: "serve", usage: "[FLAGS]", summary: "run the HTTP daemon (the default)",
 		details: `  --host ADDRESS   where to listen (0.0.0.0)
   --port NUMBER    the port (8088)
-  --toolsets LIST  shell, files, device, terminal or all
+  --toolsets LIST  shell, files, device, messages, screen,
+                   terminal or all
   --no-auth        let in anyone who reaches the port
 
 Example: termux-mcp serve --port 9000`,
@@ -86,7 +91,11 @@ func (a *app) serve(args []string) error {
 	}
 	// The ring is free before the port is, so that the next daemon gets the same one.
 	engines.close(asked != nil)
-	grace, cancel := context.WithTimeout(context.Background(), replyGrace)
+	limit := replyGrace
+	if asked != nil {
+		limit = handOverGrace
+	}
+	grace, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	h.Shutdown(grace)
 	if asked != restartSignal || ctx.Err() != nil {

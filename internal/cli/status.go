@@ -17,7 +17,7 @@ import (
 func statusCommand() command {
 	return command{
 		name: "status", summary: "show what the daemon is running now",
-		details: "A command shows once it has run for a second.\nExit 1 means that no daemon is running.",
+		details: "Exit 1 means that no daemon is running.",
 		run:     (*app).status,
 	}
 }

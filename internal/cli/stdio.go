@@ -7,8 +7,9 @@ import "termux-mcp/server"
 func stdioCommand() command {
 	return command{
 		name: "stdio", usage: "[--toolsets LIST]", summary: "serve the tools on stdin and stdout",
-		details: "  --toolsets LIST  shell, files, device, terminal or all\n\nIt needs no token, and may run beside the daemon.",
-		run:     (*app).stdio,
+		details: "  --toolsets LIST  shell, files, device, messages, screen,\n" +
+			"                   terminal or all\n\nIt needs no token, and may run beside the daemon.",
+		run: (*app).stdio,
 	}
 }
 

@@ -60,7 +60,11 @@ func (a *app) token(args []string) error {
 	case client.ReadOnly && client.Folders == nil:
 		return usageError("--read-only needs --folder, since a client that can read everything can read your own token")
 	}
-	d, err := a.open(nil)
+	open := a.open
+	if action == "list" || action == "revoke" {
+		open = func([]string, ...string) (device, error) { return a.locate(nil) } // a typo in the settings must not keep a token alive
+	}
+	d, err := open(nil)
 	if err != nil {
 		return err
 	}
@@ -77,10 +81,27 @@ func (a *app) token(args []string) error {
 			return fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon",
 				config.TokenVar, d.Entry(config.TokenVar).Source)
 		}
+		if err := d.checkDaemonsUseOurToken(); err != nil {
+			return fmt.Errorf("%w, so it was not rotated\nStop that daemon, and start it with another token or none", err)
+		}
 		d.token = d.state.RotateToken
+	default:
+		if err := d.checkDaemonsUseOurToken(); err != nil {
+			a.warn(fmt.Errorf("%w, and will not take this one", err))
+		}
 	}
 	token, err := d.token()
 	return a.done(err, token)
+}
+
+// checkDaemonsUseOurToken fails if a daemon was started with a token of its own, which we cannot see.
+func (d device) checkDaemonsUseOurToken() error {
+	for _, daemon := range d.state.Daemons() {
+		if launch, _ := daemon.Launch(); d.AuthToken == "" && (launch.Settings.Env[config.TokenVar] != "" || launch.Settings.TokenHash != "") {
+			return fmt.Errorf("process %d has its token from %s", daemon.Pid, config.TokenVar)
+		}
+	}
+	return nil
 }
 
 // addToken prints only the token on stdout, so that a script can capture it.
