@@ -61,7 +61,8 @@ func BenchmarkOneEditAgainstASyncedWriteAndRename(b *testing.B) {
 func BenchmarkLineThreeMillionAgainstWc(b *testing.B) {
 	wc, bed := testenv.Need(b, "wc"), newBed(b)
 	path := bed.put("log", strings.Repeat(strings.Repeat("x", 65)+"\n", 3_030_000))
-	against(b, func() { bed.read("log", ReadOptions{Offset: 3_000_000, MaxLines: 10}) }, func() { must(b, exec.Command(wc, "-l", path).Run()) })
+	ours := func() { bed.read("log", ReadOptions{Offset: 3_000_000, MaxLines: 10}) }
+	against(b, ours, func() { must(b, exec.Command(wc, "-l", path).Run()) })
 }
 
 func BenchmarkLastTenLinesOf500MB(b *testing.B) {

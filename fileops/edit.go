@@ -159,9 +159,6 @@ func (e *Engine) tryEdits(ctx context.Context, files []*editedFile, options Edit
 	if err != nil {
 		return EditResult{}, files[max(slices.Index(places, e.at(p.Failed)), 0)].given, err
 	}
-	for _, step := range p.Steps() {
-		e.wrote(step.Place())
-	}
 	return all, "", nil
 }
 

@@ -113,7 +113,7 @@ func (e *Engine) commit(p *change.Plan, path string) (Result, error) {
 		return Result{}, err
 	}
 	for _, step := range p.Steps() {
-		e.changedItself(step.Place())
+		e.changedItself(step)
 	}
 	return Result{Path: path, ChangeID: id, Note: strings.Join(p.Notes, "; ")}, nil
 }

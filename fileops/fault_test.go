@@ -48,7 +48,8 @@ func victim(job, dir, far, undoDir string) error {
 		var changes []Result
 		var err error
 		did := func(result Result, failed error) {
-			if changes = append(changes, result); err == nil {
+			changes = append(changes, result)
+			if err == nil {
 				err = failed
 			}
 		}

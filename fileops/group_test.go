@@ -52,7 +52,8 @@ func TestAGroupIsOneChangeThatIsUndoneAndRedone(t *testing.T) {
 	} {
 		id := b.id(change())
 		after := snapshot(t, b.dir, far)
-		if changes, _, _ := b.Changes(1); changes[0].ID != id || changes[0].Count != len(paths) || len(after) == len(before) && name != "new" {
+		changes, _, _ := b.Changes(1)
+		if changes[0].ID != id || changes[0].Count != len(paths) || len(after) == len(before) && name != "new" {
 			t.Fatal(name, changes)
 		}
 		for _, want := range []map[string]string{before, after, before} {

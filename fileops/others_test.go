@@ -107,6 +107,13 @@ func TestAWriteSaysWhenItReplacesWhatThisClientHasNotSeen(t *testing.T) {
 	edited, err := b.edit("f", Edit{Old: "mine", New: "edited"})
 	b.takeBack(b.id(edited.Result, err))
 	remarks(b, false)
+
+	b.put("f", "mine, and a line of theirs") // Neither an edit nor an append shows the client that line.
+	_, err = b.edit("f", Edit{Old: "mine", New: "edited"})
+	must(t, err)
+	_, err = b.Write(t.Context(), b.at("f"), "more", WriteOptions{Append: true})
+	must(t, err)
+	remarks(b, true)
 	if result := b.write("f", "longer text"); result.Replaced != 4 {
 		t.Errorf("%+v", result)
 	}
@@ -188,8 +195,9 @@ func TestAScopedClientChangesNothingOutside(t *testing.T) {
 	outside(notes.Write(t.Context(), b.at("notes/file"), "x", WriteOptions{}))
 	outside(notes.copy("notes/own", "notes/file", true))
 	outside(notes.copy("notes/out/", "notes/copy", true))
-	outside(notes.delete("notes"))
-	_, err := notes.undo(deleted, true)
+	_, err := notes.delete("notes")
+	refused(t, err, confine.ErrOutside, "not the folder itself")
+	_, err = notes.undo(deleted, true)
 	refused(t, err, nil)
 	sameTree(t, before, b.dir)
 }

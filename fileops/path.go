@@ -1,6 +1,7 @@
 package fileops
 
 import (
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -60,13 +61,16 @@ func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
 	for len(path) > 1 && (strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")) {
 		path = path[:len(path)-1]
 	}
-	if err := r.view.Check(path, use); err != nil {
+	err := r.view.Check(path, use)
+	if errors.Is(err, confine.ErrOutside) && r.view.Check(path, confine.Read) == nil {
+		err = because(err, "this token may change only what is inside that folder, not the folder itself")
+	}
+	if err != nil {
 		return disk.Place{}, err
 	}
 	dir, name := filepath.Split(path)
 	folder, known := r.folders[dir]
 	if !known {
-		var err error
 		folder, err = r.resolve(dir)
 		if err != nil && r.view != nil { // The view allows path but not its folder, so path is a granted folder.
 			return r.resolve(path)

@@ -4,7 +4,9 @@ import (
 	"io/fs"
 	"sync"
 
+	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/undo"
 )
 
 // maxSeen bounds the files that are remembered, for all clients together.
@@ -53,13 +55,18 @@ func (e *Engine) changedUnseen(path string, info fs.FileInfo) bool {
 	return known && version != versionOf(info)
 }
 
-// changedItself keeps a client's own copy, move or undo from counting as a change that it has not seen.
-func (e *Engine) changedItself(place disk.Place) {
+// changedItself keeps a client's own change from counting as one that it has not seen.
+func (e *Engine) changedItself(step *change.Step) {
+	place := step.Place()
+	partial := step.Edited || step.Do == undo.Append
+	if partial && e.changedUnseen(place.Path, step.Old) {
+		return // The rest of the file is still news to the client.
+	}
 	e.seen.mu.Lock()
 	_, known := e.seen.files[seenKey{e.client, place.Path}]
 	delete(e.seen.files, seenKey{e.client, place.Path})
 	e.seen.mu.Unlock()
-	if known {
+	if known || partial {
 		e.wrote(place)
 	}
 }

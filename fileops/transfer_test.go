@@ -59,7 +59,8 @@ func TestATransferThatWouldLoseSomethingIsRefused(t *testing.T) {
 		}{
 			{"d", "d/sub", fs.ErrInvalid, "into itself"}, {"d", "to-d/new/x", fs.ErrInvalid, "into itself"},
 			{"d", "d", fs.ErrInvalid, "into itself"},
-			{"file", "file", fs.ErrInvalid, "same file"}, {"file", ".", fs.ErrInvalid, "same file"}, {"file", twin, fs.ErrInvalid, "same file"},
+			{"file", "file", fs.ErrInvalid, "same file"}, {"file", ".", fs.ErrInvalid, "same file"},
+			{"file", twin, fs.ErrInvalid, "same file"},
 			{"to-file", "file", fs.ErrInvalid, "same file"}, {"file", "to-file", fs.ErrInvalid, "same file"},
 			{"d", "e", ErrIsFolder, "never replaced"}, {"d", "file", fs.ErrExist, "not a folder"},
 			{"file", "locked", ErrReadOnly, "read-only"}, {"none", "x", fs.ErrNotExist, "no such file"},

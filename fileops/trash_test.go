@@ -174,7 +174,8 @@ func TestAnUndoNeverDestroysTheOnlyCopy(t *testing.T) {
 	must(t, err)
 	b.put("source/f", only)
 	made := map[string]string{
-		"uploaded": uploaded.ChangeID, "new/written": b.write("new/written", only).ChangeID, "copied/f": b.id(b.copy("source", "copied", false)),
+		"uploaded": uploaded.ChangeID, "new/written": b.write("new/written", only).ChangeID,
+		"copied/f": b.id(b.copy("source", "copied", false)),
 	}
 	must(t, os.RemoveAll(b.at("source")))
 	for name, id := range made {
@@ -183,4 +184,12 @@ func TestAnUndoNeverDestroysTheOnlyCopy(t *testing.T) {
 		b.takeBack(b.id(undone.Result, err))
 		b.holds(name, only)
 	}
+}
+
+func TestAFileThatIsWrittenInPlaceIsKeptWhateverItsSize(t *testing.T) {
+	b := bedIn(t, tempDir(t, ""), tempDir(t, ""), 64<<10)
+	large := strings.Repeat("x", tree.Small+1)
+	testenv.HardLink(t, b.put("first", large), b.at("second"))
+	b.takeBack(b.write("first", "small").ChangeID)
+	b.holds("second", large)
 }

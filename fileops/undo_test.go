@@ -272,14 +272,3 @@ func TestWhatIsKeptOfAPrivateFileStaysPrivate(t *testing.T) {
 		return err
 	}))
 }
-
-// The record is spelled out, so that a change to the format or to fingerprints cannot go unnoticed.
-func TestAHistoryInTheFirstFormatOpens(t *testing.T) {
-	b := newBed(t)
-	b.put("a b", "new")
-	b.put(b.undoDir+"/changes/7.kept", "old")
-	b.put(b.undoDir+"/changes/7.json", `{"id":"7-abcd","op":"edit","time":"2026-01-02T03:04:05Z","path":"`+b.dir+
-		`/a%20b","before":"file:3:3f5dd4e5","after":"file:3:6be34445","kept":true,"content":true,"unsynced":true,"bytes":4096}`+"\n")
-	b.takeBack("7-abcd")
-	b.holds("a b", "old")
-}

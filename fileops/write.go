@@ -70,7 +70,6 @@ func (e *Engine) write(ctx context.Context, path, content string, options WriteO
 	if err != nil {
 		return WriteResult{}, err
 	}
-	e.wrote(file)
 	return WriteResult{Result: result, Bytes: int64(len(content))}, nil
 }
 

@@ -15,8 +15,8 @@ func moveTools() []tool {
 		define("copy_path", changes, "Copy a file or folder, or many sources. A destination folder receives them inside.", (*Box).copyPath),
 		define("move_path", changes, "Move or rename a file or folder, or many sources. A destination folder receives them inside.",
 			(*Box).movePath),
-		define("delete_path", changes, "Move a file, folder or link, or many paths, to the trash; undo brings them back. Prefer this to rm.",
-			(*Box).deletePath),
+		define("delete_path", changes, "Move a file, folder or link, or many paths, to the trash; undo brings them back. "+
+			"Prefer this to rm.", (*Box).deletePath),
 	}
 }
 

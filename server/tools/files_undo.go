@@ -12,8 +12,8 @@ const maxListedChanges = 50
 
 func undoTools() []tool {
 	return []tool{
-		define("undo", changes, "Take back a change made by these file tools: by change_id, or the latest on path. With neither, list them. "+
-			"Undoing an undo redoes.", (*Box).undo),
+		define("undo", changes, "Take back a change made by these file tools: by change_id, or the latest on path. "+
+			"With neither, list them. Undoing an undo redoes.", (*Box).undo),
 	}
 }
 

@@ -150,6 +150,7 @@ func (p *Plan) trashFor(dir disk.Place) string {
 }
 
 // keepInStateFolder is keepCopy within the budget, as that copy takes room on a disk where the original took none.
+// A file that is written in place can be kept in no other way, so only the disk limits that.
 func (p *Plan) keepInStateFolder(s *Step) (err error) {
 	size, budget := disk.Blocks(s.displacedBytes()), p.store.Budget()
 	if s.Old.IsDir() {
@@ -158,7 +159,9 @@ func (p *Plan) keepInStateFolder(s *Step) (err error) {
 	if err != nil {
 		return err
 	}
-	p.copied += size
+	if !s.InPlace && s.Do != undo.Cut {
+		p.copied += size
+	}
 	if p.copied > budget {
 		const tooLarge = "it cannot go into a trash, and is too large for the undo history, which has %s"
 		return fault.Because(fault.ErrCannotKeep, tooLarge, fault.Size(budget))

@@ -44,8 +44,8 @@ func (p *Plan) recover(done bool) error {
 	var places []disk.Place
 	for _, step := range saved {
 		at := func(path undo.Path) disk.Place { return disk.At(string(path)) }
-		s := &Step{Step: step, path: at(step.Path), from: at(step.From), source: at(step.Source), kept: at(step.Kept), aside: at(step.Aside)}
-		s.staged = atomicfile.IsTemp(s.source.Path)
+		s := &Step{Step: step, path: at(step.Path), from: at(step.From), source: at(step.Source)}
+		s.kept, s.aside, s.staged = at(step.Kept), at(step.Aside), atomicfile.IsTemp(s.source.Path)
 		p.steps, places = append(p.steps, s), append(places, s.path)
 		if !s.from.IsZero() {
 			places = append(places, s.from)

@@ -84,7 +84,8 @@ func TestAFullDiskUnderTheTargetLeavesTheOldFile(t *testing.T) {
 	d.write("disk/f", "old")
 	big := strings.Repeat("x", 2<<20)
 	d.fails("write_file", args{"path": "disk/f", "content": big}, "Free some space")
-	equal(t, d.sh(`head -c 2000000 /dev/zero > big; curl -s -o /dev/null -w '%{http_code}' -H "$1" -T big "$2"`, d.bearer(), d.base+"/files"+d.path("disk/f")), "507")
+	const upload = `head -c 2000000 /dev/zero > big; curl -s -o /dev/null -w '%{http_code}' -H "$1" -T big "$2"`
+	equal(t, d.sh(upload, d.bearer(), d.base+"/files"+d.path("disk/f")), "507")
 	d.fails("move_path", args{"source": "big", "destination": "disk"}, "Free some space")
 	equal(t, d.sh("ls -A disk; cat disk/f; wc -c < big"), "f\nold2000000\n")
 }
