@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"regexp"
 	"time"
@@ -101,6 +102,9 @@ func (s *Session) nextOutput() (more chan struct{}, last time.Time) {
 func (s *Session) scan(ctx context.Context, pattern *regexp.Regexp, shown [2]int64, scanned *[2]int64) bool {
 	matches := func(text []byte) bool {
 		at, _ := match.First(ctx, pattern, text)
+		if at < 0 && bytes.Contains(text, []byte("\r\n")) { // $ matches only before \n
+			at, _ = match.First(ctx, pattern, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+		}
 		return at >= 0
 	}
 	for stream, buffer := range s.entry.Output {

@@ -71,7 +71,7 @@ func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) 
 	}
 	cmd := session.Command{Line: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Terminal: a.Pty, Timeout: timeout}
 	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.cut())
-	r := newCommandResult(reply)
+	r := b.newCommandResult(reply)
 	if w.For == 0 && w.Until != nil {
 		r.note("wait=0 returns at once; give `until` to wait_session.")
 	} else {

@@ -48,7 +48,7 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout}, nil,
 		session.Patience{ForPlace: timeout, InAll: 2*timeout + 10*time.Second},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
-	r := newCommandResult(reply)
+	r := b.newCommandResult(reply)
 	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {
 		r.SessionID = ""
 	}

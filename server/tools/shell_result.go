@@ -35,7 +35,7 @@ type waitResult struct {
 	StderrOffset int64 `json:"stderr_offset" doc:"The same"`
 }
 
-func newCommandResult(reply session.Reply) commandResult {
+func (b *Box) newCommandResult(reply session.Reply) commandResult {
 	stdout, stderr := reply.Output[session.Stdout], reply.Output[session.Stderr]
 	r := commandResult{
 		ExitCode: reply.ExitCode, Signal: reply.Signal, TimedOut: reply.EndedBy == session.TimedOut,
@@ -56,7 +56,9 @@ func newCommandResult(reply session.Reply) commandResult {
 	if reply.ExitCode != nil && *reply.ExitCode == exitNotFound && reply.Path != "" {
 		r.note("Exit code 127 usually means that a program was not found; PATH was %s.", oneLine(reply.Path))
 	}
-	if reply.ForeignKill {
+	if reply.ForeignKill && !b.Host.Android {
+		r.note("termux-mcp did not send this SIGKILL. The system kills processes when memory runs out.")
+	} else if reply.ForeignKill {
 		r.note("termux-mcp did not send this SIGKILL. Android kills processes when memory is short, and from Android 12 " +
 			"when apps run more than 32 in all (the phantom process limit); `termux-mcp doctor` shows how to lift that.")
 	}
@@ -150,9 +152,12 @@ func (r commandResult) log(entry *audit.Entry) {
 // LogEnd gives a command that outlasted its call a line of its own in the log.
 func LogEnd(log *audit.Log, record session.Record) {
 	entry := audit.Entry{
-		Time: record.Started, Client: record.Client, Peer: "background", Tool: "run_command", Command: record.Command, Path: record.Dir,
+		Time: record.Ended, DurationMS: record.Ended.Sub(record.Started).Milliseconds(),
+		Client: record.Client, Peer: "background", Tool: "run_command", Command: record.Command, Path: record.Dir,
 	}
-	newCommandResult(session.Reply{Record: record, Kept: true}).log(&entry)
+	commandResult{
+		SessionID: record.ID, ExitCode: record.ExitCode, TimedOut: record.EndedBy == session.TimedOut, CutOff: record.CutOff(),
+	}.log(&entry)
 	log.Add(entry)
 }
 

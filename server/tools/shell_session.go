@@ -43,7 +43,7 @@ func (b *Box) follow(id string, a waitOptions, act func(*session.Session, sessio
 		return waitResult{}, err
 	}
 	reply, err := act(s, w)
-	r := waitResult{newCommandResult(reply), reply.Output[session.Stdout].Offset, reply.Output[session.Stderr].Offset}
+	r := waitResult{b.newCommandResult(reply), reply.Output[session.Stdout].Offset, reply.Output[session.Stderr].Offset}
 	r.noteUnmatched(w, reply)
 	if !r.Running && r.Stdout+r.Stderr == "" && r.StdoutOffset+r.StderrOffset > 0 {
 		r.note("Its output was in earlier replies; read_output gives it again.")

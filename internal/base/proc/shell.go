@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // MaxArgument stays below Linux's cap of 128 KiB on one argument or variable, with room for a name.
@@ -36,6 +37,9 @@ func (s Spawner) FindShell(name string, chosen bool) (Shell, error) {
 
 // Args returns the arguments that run line. A line too long for one argument is handed over in pieces.
 func (sh Shell) Args(line string) []string {
+	if strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") {
+		line = " " + line // or the shell would take it for an option
+	}
 	start := slices.Concat([]string{sh.Path}, sh.Flags, []string{"-c"})
 	if len(line) <= MaxArgument {
 		return append(start, line)

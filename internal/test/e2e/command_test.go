@@ -147,7 +147,8 @@ func TestADeathBySignalIsReported(t *testing.T) {
 	d := start(t)
 	r := d.run("kill -9 $$")
 	equal(t, r.Signal+fmt.Sprint(r.exit()), "SIGKILL137")
-	contains(t, r.Note, "phantom process")
+	contains(t, r.Note, "did not send")
+	contains(t, newHome(t, "ANDROID_ROOT=/system", "ANDROID_DATA=/data").serve().run("kill -9 $$").Note, "phantom process")
 	r = d.call("kill_session", args{"session_id": d.call("run_command", args{"command": "sleep 300", "wait": 0}).SessionID, "signal": 9})
 	equal(t, r.Note, "")
 }

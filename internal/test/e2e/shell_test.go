@@ -18,6 +18,7 @@ func TestCommandsRunInBashWithNoStartUpFile(t *testing.T) {
 	d.write("v/bin/activate", "ACTIVE=yes\n")
 	for command, want := range map[string]string{
 		"mkdir -p app/{src,docs}; ls app":          "docs\nsrc\n",
+		"--version 2>&-; echo $?":                  "127\n",
 		"source v/bin/activate; echo $ACTIVE":      "yes\n",
 		"[[ ab == a* ]] && cat <(echo in)":         "in\n",
 		"set -o pipefail; false | true; echo $?":   "1\n",
@@ -109,4 +110,11 @@ func TestPatternsHaveLimitsAndEndWithTheirCall(t *testing.T) {
 	slow := strings.Repeat(`\w{900}`, 5) + "z" // would take some ten minutes
 	contains(t, d.call("read_output", args{"session_id": r.SessionID, "search": slow}).Note, "ran out of time")
 	contains(t, d.call("run_command", args{"command": `tr '\0' a </dev/zero | head -c 20000000`, "until": slow}).Note, "did not match")
+}
+
+func TestUntilMatchesTheEndOfACRLFLine(t *testing.T) {
+	d := start(t)
+	for _, until := range []string{`^ready$`, `ready\r\n`} {
+		equal(t, d.call("run_command", args{"command": `printf 'ready\r\n'; exec sleep 300`, "until": until}).Note, "")
+	}
 }

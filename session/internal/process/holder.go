@@ -74,12 +74,13 @@ func shared(f *os.File) (fd uintptr) {
 // `pgrep -f` and `pkill -f` would take them for the command itself.
 func holderCommand(spec Spec) (argv, env []string) {
 	command, launchEnv := spec.Spawner.Indirect(spec.Argv)
+	env = slices.Concat(spec.Env, launchEnv)
 	if odd := oddVariables(proc.Setenv(spec.Spawner.Env, spec.Env...)); len(odd) > 0 {
 		if program, err := spec.Spawner.LookPath("env"); err == nil {
 			command, _ = spec.Spawner.Indirect(slices.Concat([]string{program}, odd, command))
+			env = append(env, shellVariables...) // a name alone removes its variable
 		}
 	}
-	env = slices.Concat(spec.Env, launchEnv)
 	set, unset := "set --", "unset MCP_HOLDER"
 	for i, arg := range slices.Concat([]string{spec.Files.Exit}, command) {
 		name := fmt.Sprint("MCP_HOLDER_", i)
@@ -98,11 +99,14 @@ func holderShell(s proc.Spawner) string {
 	return "sh"
 }
 
-// oddVariables are those that sh would not pass on, as their names are not identifiers.
+// shellVariables are those that sh resets, or acts on, when it starts.
+var shellVariables = []string{"IFS", "OPTIND", "PPID", "PS4", "LINENO", "SHELLOPTS", "BASHOPTS"}
+
+// oddVariables are those that must go around the holder: sh's own, and those that it drops for their names.
 func oddVariables(env []string) []string {
 	return slices.DeleteFunc(env, func(pair string) bool {
 		name, _, set := strings.Cut(pair, "=")
-		return !set || name == "" || name[0] == '-' || proc.IsIdentifier(name)
+		return !set || name == "" || name[0] == '-' || proc.IsIdentifier(name) && !slices.Contains(shellVariables, name)
 	})
 }
 

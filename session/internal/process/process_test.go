@@ -159,11 +159,17 @@ func TestTheHolderIsNotMistakenForItsCommand(t *testing.T) {
 	equal(t, watch(start(t, spec)).result(), `["" ""] 1/0`)
 }
 
-func TestVariablesThatShDropsStillArrive(t *testing.T) {
+func TestVariablesThatShDropsOrResetsStillArrive(t *testing.T) {
 	t.Parallel()
-	spec := specFor(t, "printenv a.b status")
-	spec.Spawner.Env = append(spec.Spawner.Env, "a.b=1 '$2", "status=kept")
-	equal(t, watch(start(t, spec)).result(), `["1 '$2\nkept\n" ""] 0/0`)
+	spec := specFor(t, "")
+	spec.Argv = []string{testenv.Need(t, "env")}
+	spec.Spawner.Env = append(spec.Spawner.Env, "a.b=1 '$2", "status=kept", "OPTIND=abc", "IFS=:", "PS4=>")
+	got := watch(start(t, spec)).result()
+	for _, pair := range spec.Spawner.Env {
+		if !strings.Contains(got, pair+`\n`) {
+			t.Errorf("%s is missing from %s", pair, got)
+		}
+	}
 }
 
 func TestACommandThatIsNeverBegunNeverRuns(t *testing.T) {
