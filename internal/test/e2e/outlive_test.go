@@ -32,12 +32,14 @@ func (d *daemon) job(command string) string {
 	return d.call("run_command", args{"command": command, "wait": 0}).SessionID
 }
 
-// streamOf reads a whole stream of a finished session.
+// streamOf reads a whole stream of a finished session. Replies in text cost less than half of those in JSON.
 func (d *daemon) streamOf(id, stream string) []byte {
 	d.t.Helper()
 	var all []byte
-	for page := (result{}); !page.EOF && !d.t.Failed(); all = append(all, page.Data...) {
-		page = d.call("read_output", args{"session_id": id, "stream": stream, "offset": page.NextOffset, "length": 1 << 20})
+	for fields := ""; !strings.Contains(fields, "eof=true") && !d.t.Failed(); {
+		page := d.text("read_output", args{"session_id": id, "stream": stream, "offset": len(all), "length": 1 << 20})
+		fields, page, _ = strings.Cut(page, "\n")
+		all = append(all, page...)
 	}
 	return all
 }
