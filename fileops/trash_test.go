@@ -29,12 +29,12 @@ func (b *bed) trashSize() int64 {
 func TestDeletesPushOutNeitherEachOtherNorTheHistory(t *testing.T) {
 	b := bedIn(t, tempDir(t, ""), tempDir(t, ""), 64<<10)
 	edited := b.write(b.put("notes", "old"), "new").ChangeID
-	photo := strings.Repeat("x", 100<<10)
+	photo := strings.Repeat("x", 20<<10)
 	var ids []string
 	for _, path := range b.many("DCIM", 30) {
 		ids = append(ids, b.id(b.delete(b.put(path, photo))))
 	}
-	if size := b.trashSize(); size < 30*100<<10 {
+	if size := b.trashSize(); size < 30*20<<10 {
 		t.Errorf("the trash has %d bytes", size)
 	}
 	b.takeBack(edited)

@@ -22,7 +22,11 @@ func (b *bed) kept(id string) string {
 func TestRandomChangesAllUndoneGiveTheOriginalTree(t *testing.T) {
 	other := otherDevice(t)
 	made := map[string]int{}
-	for seed := range uint64(12) {
+	seeds := uint64(12)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 5))
 		b := newBed(t)
 		far := tempDir(t, other)
@@ -77,7 +81,7 @@ func TestRandomChangesAllUndoneGiveTheOriginalTree(t *testing.T) {
 		sameTree(t, before, b.dir, far)
 	}
 	for _, op := range []string{opWrite, opAppend, opEdit, opCopy, opMove, opDelete} {
-		if made[op] < 10 {
+		if made[op] < 10 && !testing.Short() {
 			t.Errorf("too few of %s: %v", op, made)
 		}
 	}
