@@ -14,6 +14,7 @@ import (
 	"termux-mcp/fileops/diff"
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/fileops/match"
+	"termux-mcp/internal/base/units"
 )
 
 const (
@@ -114,7 +115,7 @@ func (d *document) text() string { return d.shown[d.mark:] }
 func loadDocument(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hints) (*document, error) {
 	if size > maxEditBytes {
 		const format = "it is too large: %d bytes, and the limit is %s; use a command such as sed"
-		return nil, because(fs.ErrInvalid, format, size, sizeText(maxEditBytes))
+		return nil, because(fs.ErrInvalid, format, size, units.Size(maxEditBytes))
 	}
 	file, err := textenc.Open(ctx, f, hints, false)
 	if err != nil {
@@ -135,7 +136,7 @@ func (d *document) decode() (err error) {
 	d.shown, err = d.file.Text(d.size, limit)
 	if errors.Is(err, textenc.ErrTooLarge) {
 		const format = "it is too large: the limit is %s of text as UTF-8; use a command such as sed"
-		return because(fs.ErrInvalid, format, sizeText(int64(limit)))
+		return because(fs.ErrInvalid, format, units.Size(int64(limit)))
 	}
 	d.mark = min(d.mark, len(d.shown)) // The file may have been cut since its head was read.
 	return err

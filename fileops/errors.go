@@ -10,6 +10,7 @@ import (
 
 	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/fileops/match"
+	"termux-mcp/internal/base/units"
 )
 
 // Causes for which the caller may know a next step. Test for them with errors.Is.
@@ -31,7 +32,6 @@ var (
 var (
 	cause      = fault.Cause
 	notRegular = fault.NotRegular
-	sizeText   = fault.Size
 )
 
 // because gives err another text.
@@ -61,7 +61,7 @@ func (e *Engine) withTrashSize(ctx context.Context, err error) error {
 	if size == 0 {
 		return err
 	}
-	amount := sizeText(size)
+	amount := units.Size(size)
 	if sizeErr != nil {
 		amount = "at least " + amount
 	}

@@ -12,6 +12,7 @@ import (
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/base/units"
 )
 
 // decideByHead is enough to find lines, and to show those that are ASCII.
@@ -131,7 +132,7 @@ func (t *textFile) remarkOnEncoding(data, text []byte) string {
 func remarkOnLines(page ReadResult) string {
 	switch {
 	case page.StartLine < 0:
-		return "lines are numbered from the end, -1 being the last, as the file is over " + sizeText(maxCounted)
+		return "lines are numbered from the end, -1 being the last, as the file is over " + units.Size(maxCounted)
 	case page.StartLine == page.EndLine && strings.Contains(strings.TrimRight(page.Content, "\r\n"), "\r"):
 		return "a lone CR is shown as it is, and does not count as the end of a line"
 	}

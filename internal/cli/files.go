@@ -15,7 +15,7 @@ import (
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
-	"termux-mcp/internal/laptop/transfer"
+	"termux-mcp/internal/base/units"
 	"termux-mcp/internal/policy/audit"
 )
 
@@ -199,11 +199,11 @@ func (a *app) trash(args []string) error {
 	}
 	zone := a.host.Zone(a.spawner())
 	for _, t := range trashed {
-		detail := transfer.Size(t.Bytes) + "  until " + t.Expires.In(zone).Format(minuteLayout)
+		detail := units.Size(t.Bytes) + "  until " + t.Expires.In(zone).Format(minuteLayout)
 		fmt.Fprintln(a.stdout, changeLine(t.Change, detail))
 	}
 	fmt.Fprintf(a.stdout, "%s in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space.\n",
-		transfer.Size(total))
+		units.Size(total))
 	return nil
 }
 
@@ -212,7 +212,7 @@ func (a *app) emptyTrash(ctx context.Context, d device, files *fileops.Engine, s
 	err := files.EmptyTrash(ctx)
 	a.logOwnChange(d, entry, err)
 	if err == nil {
-		fmt.Fprintf(a.stdout, "Emptied the trash, which held %s.\n", transfer.Size(size))
+		fmt.Fprintf(a.stdout, "Emptied the trash, which held %s.\n", units.Size(size))
 	}
 	return err
 }

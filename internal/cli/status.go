@@ -10,6 +10,7 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/base/units"
 	"termux-mcp/internal/state"
 	"termux-mcp/session"
 )
@@ -38,9 +39,9 @@ func (a *app) status(args []string) error {
 	defer cancel()
 	switch size, err := a.openFiles(d).TrashSize(ctx); {
 	case size > 0 && err != nil:
-		a.row("trash", "over %s; see `termux-mcp trash`", mebibytes(size))
+		a.row("trash", "over %s; see `termux-mcp trash`", units.Size(size))
 	case size > 0:
-		a.row("trash", "%s; see `termux-mcp trash`", mebibytes(size))
+		a.row("trash", "%s; see `termux-mcp trash`", units.Size(size))
 	}
 	// Those of stdio processes, and those that a killed daemon has left, are the owner's business too.
 	var running []session.Record
@@ -68,8 +69,6 @@ func commandLine(record session.Record) string {
 	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", record.Client, record.Command)))
 }
 
-func mebibytes(size int64) string { return fmt.Sprintf("%.1f MiB", float64(size)/(1<<20)) }
-
 // row prints one line of a table of two columns.
 func (a *app) row(label, format string, values ...any) {
 	fmt.Fprintf(a.stdout, "  %-8s %s\n", label, quote.Terminal(fmt.Sprintf(format, values...)))
@@ -87,7 +86,7 @@ func (a *app) printDaemon(daemon state.Daemon) {
 		a.row("uptime", "%s", since(daemon.Started))
 	}
 	if resident, err := residentBytes(daemon.Pid); err == nil {
-		a.row("memory", "%s", mebibytes(resident))
+		a.row("memory", "%s", units.Size(resident))
 	}
 	if daemon.NoAuth {
 		a.row("token", "OFF: anyone who reaches the port gets in")

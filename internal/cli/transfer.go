@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/base/units"
 	"termux-mcp/internal/laptop/link"
 	"termux-mcp/internal/laptop/transfer"
 )
@@ -68,7 +69,7 @@ func (a *app) transfer(args []string, usage usageError, move direction) error {
 	if err != nil {
 		return err
 	}
-	size := transfer.Size(t.Progress.Moved())
+	size := units.Size(t.Progress.Moved())
 	line := fmt.Sprintf("Copied %s (%s) to %s", countFiles(result.Copied), size, quote.Terminal(result.Destination))
 	if result.UpToDate > 0 {
 		line += fmt.Sprintf("; %d already there", result.UpToDate)

@@ -14,6 +14,7 @@ import (
 	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/fileops/internal/trash"
 	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/base/units"
 )
 
 // stepBytes is about what a step takes in a record.
@@ -164,7 +165,7 @@ func (p *Plan) keepInStateFolder(s *Step) (err error) {
 	}
 	if p.copied > budget {
 		const tooLarge = "it cannot go into a trash, and is too large for the undo history, which has %s"
-		return fault.Because(fault.ErrCannotKeep, tooLarge, fault.Size(budget))
+		return fault.Because(fault.ErrCannotKeep, tooLarge, units.Size(budget))
 	}
 	if err := os.MkdirAll(s.kept.Dir().Path, 0o700); err != nil {
 		return err

@@ -99,14 +99,3 @@ func BadName(name string, err error) error {
 	}
 	return Because(err, `the name holds %q, and shared storage allows no control character and none of " * : < > ? \ |`, name[i])
 }
-
-// Size writes a number of bytes for people.
-func Size(size int64) string {
-	switch {
-	case size >= 1<<30:
-		return fmt.Sprintf("%.4g GiB", float64(size)/(1<<30))
-	case size >= 1<<20:
-		return fmt.Sprintf("%.4g MiB", float64(size)/(1<<20))
-	}
-	return fmt.Sprintf("%d KiB", size>>10)
-}

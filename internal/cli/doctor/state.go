@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"termux-mcp/internal/base/units"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/state"
 )
@@ -78,7 +79,7 @@ func (d Doctor) stored(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	size, err := d.TrashSize(ctx)
-	held := fmt.Sprintf("%.1f MiB", float64(size)/(1<<20))
+	held := units.Size(size)
 	switch {
 	case err != nil:
 		d.Report(Finding{Note, "trash", "holds at least " + held + "; the count stopped: " + err.Error(), ""})

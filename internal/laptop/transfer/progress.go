@@ -5,6 +5,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"termux-mcp/internal/base/units"
 )
 
 // Progress counts a transfer's bytes. It may be read while that runs.
@@ -29,22 +31,10 @@ func (p *Progress) Line(width int, elapsed time.Duration) string {
 	if rate > 0 {
 		left = (time.Duration(float64(total-done)/rate) * time.Second).String()
 	}
-	text := fmt.Sprintf("%3d%% of %s %9s/s %7s left", done*100/total, Size(p.total.Load()), Size(int64(rate)), left)
+	text := fmt.Sprintf("%3d%% of %s %9s/s %7s left", done*100/total, units.Size(p.total.Load()), units.Size(int64(rate)), left)
 	if cells := min(width-len(text)-4, 40); cells >= 5 {
 		filled := int(done * int64(cells) / total)
 		text = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + text
 	}
 	return text[:max(0, min(len(text), width-1))]
-}
-
-// Size is a number of bytes for people to read.
-func Size(bytes int64) string {
-	if bytes < 1000 {
-		return fmt.Sprint(bytes, " B")
-	}
-	value, units := float64(bytes)/1000, "kMGTPE"
-	for value >= 1000 {
-		value, units = value/1000, units[1:]
-	}
-	return fmt.Sprintf("%.1f %cB", value, units[0])
 }

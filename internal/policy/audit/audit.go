@@ -3,6 +3,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -59,9 +60,10 @@ type Log struct {
 	refusals, skipped int
 }
 
-// Add records an action that began at e.Time and has just ended. Failing to stops no work.
+// Add records an action that began at e.Time and has just ended, unless it gives its duration. Failing to stops no work.
 func (l *Log) Add(e Entry) {
-	e.Time, e.DurationMS = e.Time.UTC().Truncate(time.Millisecond), time.Since(e.Time).Milliseconds()
+	e.DurationMS = cmp.Or(e.DurationMS, time.Since(e.Time).Milliseconds())
+	e.Time = e.Time.UTC().Truncate(time.Millisecond)
 	secret := l.Secret()
 	for _, field := range []*string{&e.Tool, &e.Command, &e.Path, &e.To, &e.Session, &e.Detail} {
 		if secret != "" {

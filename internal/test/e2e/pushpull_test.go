@@ -182,7 +182,7 @@ func TestATerminalShowsAProgressBar(t *testing.T) {
 	must(t, err)
 	defer terminal.Close()
 	shown, _ := io.ReadAll(terminal) // it ends with an error when the program does
-	contains(t, string(shown), "\r[#", "% of 1.0 MB", "B/s", " \rCopied 1 file (1.0 MB)")
+	contains(t, string(shown), "\r[#", "% of 1 MiB", "B/s", " \rCopied 1 file (1 MiB)")
 	for line := range bytes.SplitSeq(shown, []byte("\r")) {
 		equal(t, len(line) < 60, true)
 	}
