@@ -108,6 +108,7 @@ func (s *Session) resume() {
 	state := s.entry.State()
 	if !state.Running {
 		close(s.done)
+		s.releaseLeftHolder(state)
 		return
 	}
 	s.leaveRunning()
@@ -128,6 +129,15 @@ func (s *Session) resume() {
 		case <-s.done:
 		case <-time.After(time.Second):
 		}
+	}
+}
+
+// releaseLeftHolder is for a daemon that was killed after it had stored a result, but before it let the holder go.
+func (s *Session) releaseLeftHolder(state store.State) {
+	files := filesOf(s.m.opts.Dir, state.ID)
+	if p := process.Adopt(process.ID{Pid: state.Pid, Birth: state.Birth}, !state.Terminal, files); p != nil {
+		p.Release()
+		os.Remove(files.Exit)
 	}
 }
 

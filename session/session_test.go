@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/session/internal/store"
 	"termux-mcp/session/spool"
 )
 
@@ -230,5 +232,23 @@ func TestLongRunningTellsOfEachChange(t *testing.T) {
 	<-changed
 	if records, _ := m.LongRunning(); len(records) > 0 {
 		t.Errorf("got %+v", records)
+	}
+}
+
+func TestAHolderWhoseResultIsStoredIsLetGoByTheNextManager(t *testing.T) {
+	r := newDurableRig(t)
+	m := r.open()
+	reply := r.run(m, Command{Line: "echo up; " + awaitGo}, Caller{})
+	m.Detach()
+	r.letGo()
+	r.eventually(func() bool { return len(Running(r.opts.Dir)) == 0 })
+	// This is what a daemon leaves that is killed just after it has stored the end.
+	record := []byte(fmt.Sprintf(`{"id":%q,"pid":%d,"birth":%q,"exit_code":0}`, reply.ID, reply.Pid, store.Read(r.opts.Dir, nil)[0].Birth))
+	if err := os.WriteFile(filepath.Join(r.opts.Dir, reply.ID+".json"), record, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.open()
+	if syscall.Kill(reply.Pid, 0) == nil {
+		t.Error("the holder is still there")
 	}
 }
