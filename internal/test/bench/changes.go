@@ -58,6 +58,7 @@ func (b *bench) changes() {
 	ours := timed(11, "delete_path", args{"paths": paths})
 	row("1,000 files in one delete; 1,000 bare renames", ms(ours), ms(bare[5]), ratio(ours, bare[5]))
 
+	fmt.Println()
 	heading("cost", "usual size", "time", "at ten times", "ratio")
 	compare := func(cost, tool string, usual int, arguments func(paths []string) args) {
 		few, many := timed(5, tool, arguments(files(usual))), timed(5, tool, arguments(files(10*usual)))

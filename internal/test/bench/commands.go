@@ -19,7 +19,7 @@ func (b *bench) commands() {
 }
 
 func (b *bench) commandTimes() {
-	d, echo := b.daemon("MCP_MAX_SPOOL_BYTES=4G"), b.reference("echo")
+	d, echo := b.daemon("MCP_MAX_SPOOL_BYTES=4G"), b.reference()
 	defer os.RemoveAll(d.home)
 	defer d.stop()
 	defer echo.stop()

@@ -27,10 +27,10 @@ func main() {
 	flag.StringVar(&b.binary, "binary", "", "the termux-mcp to measure")
 	flag.StringVar(&b.peers, "peers", "", "the node_modules folder of the peers")
 	flag.DurationVar(&b.soak, "soak", 5*time.Minute, "the length of the soak")
-	reference := flag.String("serve", "", "be a server to compare with: echo or minimal")
+	reference := flag.Bool("serve", false, "be a server to compare with")
 	flag.Parse()
-	if *reference != "" {
-		serveReference(*reference)
+	if *reference {
+		serveReference()
 	}
 	b.dir = must(os.MkdirTemp("", "bench"))
 	defer os.RemoveAll(b.dir)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -48,4 +49,18 @@ func (b *bench) searching() {
 	}
 	expect(fresh.call("search_files", args{"text": "needle", "context": 20, "max_results": 5000}), "capped=true")
 	fmt.Printf("\nPeak memory of the daemon for 5,600 matches with `context` 20: %s.\n", fresh.mib("VmHWM"))
+}
+
+// places lists the files and line numbers in a search's output.
+func places(output string) (all []string) {
+	file, number := "", regexp.MustCompile(`^\d+:`)
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "/") {
+			file = line
+		} else if n := number.FindString(line); n != "" {
+			all = append(all, file+n)
+		}
+	}
+	slices.Sort(all)
+	return all
 }

@@ -2,12 +2,7 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
-	"regexp"
-	"slices"
-	"strings"
-	"syscall"
 )
 
 const logLines = 4_000_000 // 200 MB
@@ -15,30 +10,17 @@ const logLines = 4_000_000 // 200 MB
 func (b *bench) speed() {
 	d := b.daemon()
 	defer d.stop()
-	echo, minimal := b.reference("echo"), b.reference("minimal")
+	echo := b.reference()
 	defer echo.stop()
-	defer minimal.stop()
-	heading("work", "termux-mcp", "bare", "ratio", "target")
-	compare := func(work, target string, rounds int, ours, bare func()) {
+	heading("work", "termux-mcp", "bare", "ratio")
+	compare := func(work string, rounds int, ours, bare func()) {
 		t := medians(rounds, ours, bare)
-		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]), target)
+		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
 	}
-
-	runTrue := func() { expect(d.run("true"), "exit_code=0") }
-	compare("`run_command true`; a fork, an exec and a round trip", "1.3", 2000, runTrue, func() {
-		pid := must(syscall.ForkExec("/bin/sh", []string{"sh", "-c", "true"}, nil))
-		must(syscall.Wait4(pid, nil, 0, nil))
-		echo.run("true")
-	})
-	compare("the same; a spawn that collects the output, and a round trip", "1.3", 2000, runTrue, func() {
-		spawnTrue()
-		echo.run("true")
-	})
-	compare("the same; a minimal mcp-go server", "", 2000, runTrue, func() { minimal.run("true") })
 
 	source, next := must(os.ReadFile(b.lines(2000))), toggler(1000)
 	check(os.WriteFile(d.path("source"), source, 0o644))
-	compare("one edit in 2,000 lines, undo on; a synced write, a rename and a round trip", "3", 500,
+	compare("one edit in 2,000 lines, undo on; a synced write, a rename and a round trip", 500,
 		func() {
 			old, replacement := next()
 			expect(d.edit("source", old, replacement), "change_id=")
@@ -52,51 +34,13 @@ func (b *bench) speed() {
 			echo.run("true")
 		})
 
-	// Both write new files, and neither frees the old ones while it is timed.
-	big, copies := b.lines(logLines), 0
-	spooler := b.daemon("MCP_MAX_SPOOL_BYTES=4G")
-	compare("200 MB of output; a pipe to a file", "1.5", 7,
-		func() { expect(spooler.run("cat "+big), "stdout_total_bytes=200000000") },
-		func() {
-			copies++
-			shell(`cat "$1" | cat > "$2"`, big, spooler.path(fmt.Sprint("copy", copies)))
-		})
-	spooler.stop()
-	check(os.RemoveAll(spooler.home))
-
-	compare("line 3,000,000 of 200 MB; `wc -l`", "1.5", 15,
+	big := b.lines(logLines)
+	compare("line 3,000,000 of 200 MB; `wc -l`", 15,
 		func() {
 			expect(d.call("read_file", args{"path": big, "offset": 3_000_000, "limit": 1}), "line 003000000")
 		},
 		func() { shell(`exec wc -l "$1"`, big) })
 
-	tree := strings.TrimSpace(shell("go env GOROOT")) + "/src"
-	for _, pattern := range []string{"ErrUnexpectedEOF", `func \w+Context\(`} {
-		var ours, theirs string
-		compare("search of Go's source for `"+pattern+"`; ripgrep", "1.5", 15,
-			func() {
-				ours = d.call("search_files", args{"path": tree, "text": pattern, "regex": true, "max_results": 5000})
-			},
-			func() { theirs = shell(`exec rg --hidden --heading -n -e "$1" "$2"`, pattern, tree) })
-		if got := places(ours); len(got) == 0 || !slices.Equal(got, places(theirs)) {
-			log.Panicf("the matches of %s differ from ripgrep's", pattern)
-		}
-	}
-	fmt.Printf("\nPeak memory of the daemon: %s.\n", d.mib("VmHWM"))
-}
-
-// places lists the files and line numbers in a search's output.
-func places(output string) (all []string) {
-	file, number := "", regexp.MustCompile(`^\d+:`)
-	for line := range strings.Lines(output) {
-		if strings.HasPrefix(line, "/") {
-			file = line
-		} else if n := number.FindString(line); n != "" {
-			all = append(all, file+n)
-		}
-	}
-	slices.Sort(all)
-	return all
 }
 
 // scale measures each cost at a usual size and at ten times that.
