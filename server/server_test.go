@@ -109,7 +109,7 @@ func TestALargeCallWithoutItsTurnIsRefusedUnrunAndSmallOnesPass(t *testing.T) {
 		contains(t, b.post("/mcp", appendX), "bytes_written=1")
 		release()
 	}
-	if _, err := os.Stat(filepath.Join(b.dir, "large")); err == nil {
+	if b.file("large") != "" {
 		t.Error("a refused call ran")
 	}
 	eventually(t, "the large call has its turn", func() bool { return strings.Contains(b.post("/mcp", large), "bytes_written=2097152") })
@@ -173,7 +173,8 @@ func TestALargeReplyArrivesUnchanged(t *testing.T) {
 				StructuredContent struct{ Content string }
 			}
 		}
-		must(t, json.Unmarshal([]byte(got[strings.Index(got, "{"):]), &reply))
+		_, body, _ := strings.Cut(got, "{")
+		must(t, json.Unmarshal([]byte("{"+body), &reply))
 		contains(t, cmp.Or(reply.Result.StructuredContent.Content, reply.Result.Content[0].Text), "1\t"+line)
 	}
 }

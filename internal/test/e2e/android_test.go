@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"testing"
 
-	"termux-mcp/internal/termux/api/apitest"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -60,7 +59,7 @@ func traced(t *testing.T, binary string) (argv []string, seen func() map[string]
 
 func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 	slow(t)
-	h, phone := onPhone(t, apitest.Working)
+	h, phone := onPhone(t)
 	var seen func() map[string]bool
 	h.program, seen = traced(t, build(t, "termux-mcp"))
 	h.drive(node(t, "every-tool.mjs", slices.Concat(h.program, []string{"stdio", "--toolsets", "all"})...), nil)

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"termux-mcp/internal/termux/api/apitest"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -83,7 +82,7 @@ func TestAdd(t *testing.T) {
 }
 
 func TestTheTypeScriptClientUsesEveryToolOverStdio(t *testing.T) {
-	h, _ := onPhone(t, apitest.Working)
+	h, _ := onPhone(t)
 	h.drive(node(t, "every-tool.mjs", slices.Concat(program, []string{"stdio", "--toolsets", "all"})...), nil)
 }
 

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"termux-mcp/internal/base/quote"
-	"termux-mcp/internal/termux/api/apitest"
 )
 
 // stubbornBuild ignores SIGTERM, and has a child that does too.
@@ -142,7 +141,7 @@ func TestTheNotificationsButtonLocks(t *testing.T) {
 	for _, then := range []string{"button", "button with the daemon dead", "the command ends", "turned off"} {
 		t.Run(then, func(t *testing.T) {
 			t.Parallel()
-			h, phone := onPhone(t, apitest.Working)
+			h, phone := onPhone(t)
 			h.env = append(h.env, "MCP_STATE_DIR=it's elsewhere", "MCP_AUTH_TOKEN=0123456789abcdef")
 			if then == "turned off" {
 				h.env = append(h.env, "MCP_NOTIFY=off")

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/termux/api/apitest"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -63,7 +62,7 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 	if runtime.GOOS == "android" || os.Getenv("TERMUX_MCP_COMMAND") != "" {
 		t.Skip("needs Landlock, and a program that this machine's loader takes")
 	}
-	h, _ := onPhone(t, apitest.Working)
+	h, _ := onPhone(t)
 	bin := strings.TrimSpace(h.sh(`echo "$PREFIX/bin"`))
 	self, linker := bin+"/termux-mcp", filepath.Join(t.TempDir(), "linker64")
 	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`,

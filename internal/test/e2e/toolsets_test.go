@@ -56,7 +56,7 @@ func TestTerminalToolsKeepTheirHabits(t *testing.T) {
 }
 
 // onPhone is a home in a Termux-shaped prefix, with stand-ins for Termux:API.
-func onPhone(t *testing.T, mode apitest.Mode) (*home, *apitest.Phone) {
+func onPhone(t *testing.T) (*home, *apitest.Phone) {
 	t.Helper()
 	prefix := filepath.Join(t.TempDir(), "usr")
 	for _, dir := range []string{"bin", "tmp"} {
@@ -65,7 +65,7 @@ func onPhone(t *testing.T, mode apitest.Mode) (*home, *apitest.Phone) {
 	must(t, os.Symlink("/bin/sh", prefix+"/bin/sh"))
 	must(t, os.WriteFile(prefix+"/bin/getprop", []byte("#!/bin/sh\necho \"<$1>\"\n"), 0o755))
 	return newHome(t, "PREFIX="+prefix, "TERMUX_VERSION=0.118.3", "PATH="+prefix+"/bin:"+os.Getenv("PATH"), "TZ=Asia/Kolkata"),
-		apitest.Install(t, prefix+"/bin", mode)
+		apitest.Install(t, prefix+"/bin", apitest.Working)
 }
 
 func TestTheHandshakeSaysWhatTheMachineIs(t *testing.T) {
