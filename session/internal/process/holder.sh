@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The holder is a command's parent. It keeps the command's pipes open, so that they and the exit
 # status outlive the daemon. $1 is a file for that status; the other arguments are the command.
 #
@@ -31,7 +32,7 @@ exec <&8 >&4 7>&-
 # It has none for INT, which we then caught as well, or for PIPE.
 echo >&2
 read -r message
-how=exit
+how='exit'
 if [ -n "$message" ] || [ "$status" = "$MCP_HOLDER" ] || [ "$status" = 141 ]; then
 	how=signal
 fi
