@@ -7,11 +7,13 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +33,8 @@ func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "termux-mcp" {
 		os.Exit(cli.Main(os.Args[1:]))
 	}
+	// Most of these tests wait more than they work. The flag, if given, still wins.
+	_ = flag.Set("test.parallel", fmt.Sprint(max(6, runtime.NumCPU())))
 	dir, err := os.MkdirTemp("", "e2e")
 	self, _ := os.Executable()
 	program = []string{filepath.Join(dir, "termux-mcp")}

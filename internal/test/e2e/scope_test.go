@@ -171,7 +171,7 @@ func TestLetterCaseOnSharedStorageLeadsNowhereOutside(t *testing.T) {
 	client := b.as("folder", "--folder", b.path("storage/shared/Notes"), "--folder", b.dir)
 	client.call("write_file", args{"path": "~/storage/shared/Notes/a.md", "content": "mine"})
 	contains(t, client.text("read_file", args{"path": "A.MD"}), "mine")
-	client.fails("move_path", args{"source": "APP", "destination": "moved"}, "outside")
+	client.fails("move_path", args{"source": "APP", "destination": "moved"}, "not the folder itself")
 
 	// What the owner deletes goes to a trash, which a token for all of the storage must not see.
 	must(t, os.WriteFile(shared+"/deleted", []byte(secretText), 0o644))

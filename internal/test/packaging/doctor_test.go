@@ -146,7 +146,7 @@ func TestDoctorShowsTheLockAndTheTrash(t *testing.T) {
 	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"delete_path","arguments":{"path":"~/video"}}}`
 	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "change_id")
 	m.mcp("lock").want(0)
-	m.mcp("doctor").want(0, "trash: holds 3.0 MiB", "warn lock", "fix: termux-mcp unlock", "listed its tools")
+	m.mcp("doctor").want(0, "trash: holds 3 MiB", "warn lock", "fix: termux-mcp unlock", "listed its tools")
 }
 
 func TestDoctorChecksMessagesAndTheScreenOnlyWhenTheyAreOn(t *testing.T) {
