@@ -101,6 +101,9 @@ func (p Place) Remove() error {
 		return nil
 	}
 	info, statErr := p.Lstat()
+	if errors.Is(statErr, fs.ErrNotExist) { // Another process was removing it too.
+		return nil
+	}
 	if statErr != nil || !info.IsDir() || !errors.Is(err, fs.ErrExist) { // ErrExist covers "not empty".
 		return err
 	}
@@ -117,6 +120,9 @@ func (p Place) Remove() error {
 	}
 	if err == nil {
 		err = p.View.Remove(p.Path)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	if err != nil && locked {
 		_ = p.View.Chmod(p.Path, info.Mode())
