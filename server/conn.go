@@ -112,6 +112,8 @@ func (c *conn) fate() fate {
 		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the fate is already settled
 	}
 	switch {
+	case !c.broken.Load() && c.tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():
+		return arrived // loopback loses nothing, though it too delays its acknowledgements
 	case waiting > 0:
 		return lost
 	case c.broken.Load():

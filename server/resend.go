@@ -91,12 +91,11 @@ func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request
 
 // takeOver finds an equal request whose client is still without the reply, and makes s its latest sending.
 func (t *requests) takeOver(key requestKey, s *sending) (*request, *sending) {
-	for waited := false; ; waited = true {
-		r, previous, inDoubt := t.find(key, s, waited)
+	for deadline := time.Now().Add(ackDelay); ; time.Sleep(ackDelay / 50) {
+		r, previous, inDoubt := t.find(key, s, time.Now().After(deadline))
 		if !inDoubt {
 			return r, previous
 		}
-		time.Sleep(ackDelay)
 	}
 }
 
