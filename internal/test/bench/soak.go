@@ -33,7 +33,9 @@ type soak struct {
 func (b *bench) runSoak() {
 	s := &soak{b: b, end: time.Now().Add(b.soak)}
 	s.env = []string{"MCP_TOOLSETS=all", "MCP_MAX_RUNNING=64", "MCP_MAX_SESSIONS=200", "MCP_UNDO_BYTES=32M"}
-	s.server = b.daemon(s.env...)
+	s.server = b.daemon()
+	s.stop()
+	s.server = s.start() // on the port that the first was given, which a restart then keeps
 	daemon := s.server
 	defer func() { daemon.stop() }()
 	heading("time", "restarts and kills", "rounds", "rounds cut short", "memory", "descriptors", "state folder")
@@ -68,7 +70,7 @@ func (b *bench) runSoak() {
 }
 
 func (s *soak) cli(words ...string) string {
-	return shell(`HOME=$1; shift; cd; "$@"`, append([]string{s.home, s.b.binary}, words...)...)
+	return shell(`HOME=$1; shift; cd; "$@" 2>cli.log`, append([]string{s.home, s.b.binary}, words...)...)
 }
 
 func (s *soak) upheaval(daemon *server) *server {
@@ -79,6 +81,10 @@ func (s *soak) upheaval(daemon *server) *server {
 	}
 	check(daemon.cmd.Process.Kill())
 	daemon.stop()
+	return s.start()
+}
+
+func (s *soak) start() *server {
 	return launch(s.home, s.env, s.b.binary, "--host", "127.0.0.1", "--port", must(url.Parse(s.url)).Port()).listening()
 }
 
