@@ -65,6 +65,7 @@ func (b *bench) daemon(env ...string) *server {
 }
 
 func (s *server) stop() {
+	_ = s.in.Close() // a shell acts on no signal while it waits for its next line
 	_ = s.cmd.Process.Signal(syscall.SIGTERM)
 	defer time.AfterFunc(5*time.Second, func() { _ = s.cmd.Process.Kill() }).Stop()
 	_ = s.cmd.Wait()

@@ -12,7 +12,7 @@ const sshSetup = `set -e
 ip link set lo up; mount -t tmpfs none /run; mkdir /run/sshd
 /usr/sbin/sshd -f /dev/null -h "$HOME/key" -o ListenAddress=127.0.0.1 -o PidFile="$HOME/pid$$" -o StrictModes=no \
 	-o AuthorizedKeysFile="$HOME/key.pub" -o SetEnv="HOME=$HOME"
-trap 'remote -O exit 2>/dev/null; kill $(cat pid$$)' EXIT; trap exit TERM
+trap 'kill $(cat pid$$); remote -O exit 2>/dev/null' EXIT; trap : TERM # the end of its input ends it
 remote() {
 	ssh -n -F /dev/null -S "$HOME/socket$$" -i "$HOME/key" -o BatchMode=yes -o LogLevel=ERROR \
 		-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null 127.0.0.1 "$@"
