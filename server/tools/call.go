@@ -59,8 +59,8 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	describe(&entry, access)
 	if access.Need() > 2*c.size {
 		release()
-		releaseAll, err := b.Budget.Work.Take(ctx, access.Need()+c.size)
-		defer releaseAll()
+		release, err = b.Budget.Work.Take(ctx, access.Need()+c.size)
+		defer release()
 		if err != nil {
 			return err
 		}

@@ -91,3 +91,10 @@ func TestAURLCanAskForSmallerPagesAndNoProgress(t *testing.T) {
 	got := d.request("POST", "/mcp?progress=off", message(1, "tools/call", call), d.bearer())
 	equal(t, got.header.Get("Content-Type"), "application/json")
 }
+
+func TestACommandThatWaitsHoldsNoMemoryFromOthers(t *testing.T) {
+	d := start(t)
+	defer d.background(toolCall(1, "run_command", args{"command": sleeper, "stdin": strings.Repeat("x", 500_000), "wait": 300}))()
+	equal(t, d.alive("pid"), true)
+	contains(t, d.text("write_file", args{"path": "f", "content": strings.Repeat("x", 5_000_000)}), "bytes_written=5000000")
+}
