@@ -89,9 +89,6 @@ func firstLine(result reflect.Value) string {
 	return strings.Join(pairs, " ")
 }
 
-// oneLine is text as it is, or as a JSON string where it could pass for more than one line.
-func oneLine(text string) string { return spelling.Line(text) }
-
 func bracket(text string) string {
 	if text == "" {
 		return ""

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/base/spelling"
 	"termux-mcp/session"
 )
 
@@ -66,7 +67,7 @@ type envResult struct {
 func (r *envResult) payload() string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
-		lines = append(lines, oneLine(name)+"="+oneLine(r.Env[name]))
+		lines = append(lines, spelling.Line(name)+"="+spelling.Line(r.Env[name]))
 	}
 	return joinLines(lines...)
 }

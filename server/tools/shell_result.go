@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"termux-mcp/internal/base/spelling"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
@@ -54,7 +55,7 @@ func (b *Box) newCommandResult(reply session.Reply) commandResult {
 		r.note("termux-mcp is restarting. The command runs on; call wait_session in a moment.")
 	}
 	if reply.ExitCode != nil && *reply.ExitCode == exitNotFound && reply.Path != "" {
-		r.note("Exit code 127 usually means that a program was not found; PATH was %s.", oneLine(reply.Path))
+		r.note("Exit code 127 usually means that a program was not found; PATH was %s.", spelling.Line(reply.Path))
 	}
 	if reply.ForeignKill && !b.Host.Android {
 		r.note("termux-mcp did not send this SIGKILL. The system kills processes when memory runs out.")
