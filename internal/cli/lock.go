@@ -3,14 +3,10 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	"termux-mcp/internal/base/quote"
-	"termux-mcp/internal/policy/audit"
-	"termux-mcp/internal/state"
-	"termux-mcp/session"
+	"termux-mcp/internal/owner"
 )
 
 func lockCommand() command {
@@ -25,32 +21,35 @@ func unlockCommand() command {
 	return command{name: "unlock", summary: "let clients in again", run: (*app).unlock}
 }
 
-// lock does every step that it can, whichever fails: it is what the owner reaches for in a hurry.
+func killCommand() command {
+	return command{
+		name: "kill", usage: "SESSION", summary: "end one command",
+		details: "`termux-mcp status` shows the sessions. The output is kept.",
+		run:     (*app).kill,
+	}
+}
+
 func (a *app) lock(args []string) error {
 	d, err := a.locate(args)
 	if err != nil {
 		return err
 	}
-	if _, err := state.Open(d.StateDir); err != nil {
-		a.warn(err)
-	}
-	// The lock comes first, so that no new command takes the place of those that end.
-	lockErr := a.done(d.state.Lock(), "Locked. Every call is refused until `termux-mcp unlock`.")
-	a.logAction(d, "lock", lockErr)
-	a.printEnded(a.endCommands(d, selection{}, session.Locked))
-	daemons := d.state.Daemons()
-	if len(daemons) == 0 {
+	result, err := a.owner(d).Lock()
+	a.printLocked(result)
+	if result.Daemons == 0 {
 		fmt.Fprintf(a.stdout, "No daemon is running with the state folder %s. One with another is not locked.\n", quote.Terminal(d.StateDir))
 	}
-	var stopErr error
-	for _, daemon := range daemons {
-		if _, knowsLocks := daemon.Launch(); !knowsLocks || lockErr != nil {
-			stopped := fmt.Sprintf("Stopped process %d, which would not have seen the lock.", daemon.Pid)
-			stopErr = errors.Join(stopErr, a.done(terminate(d, daemon), stopped))
-		}
+	return err
+}
+
+func (a *app) printLocked(result owner.Locked) {
+	if result.Locked {
+		fmt.Fprintln(a.stdout, "Locked. Every call is refused until `termux-mcp unlock`.")
 	}
-	a.removeNotifications(d, "")
-	return errors.Join(lockErr, stopErr)
+	a.printEnded(result.Ended)
+	for _, pid := range result.Stopped {
+		fmt.Fprintf(a.stdout, "Stopped process %d, which would not have seen the lock.\n", pid)
+	}
 }
 
 func (a *app) unlock(args []string) error {
@@ -58,17 +57,35 @@ func (a *app) unlock(args []string) error {
 	if err != nil {
 		return err
 	}
-	if !d.state.Locked() {
-		return a.done(nil, "It was not locked.")
+	wasLocked, err := a.owner(d).Unlock()
+	if !wasLocked {
+		return a.done(err, "It was not locked.")
 	}
-	err = d.state.Unlock()
-	a.logAction(d, "unlock", err)
 	return a.done(err, "Unlocked.")
 }
 
-// logAction puts what the owner did into the log, where it explains the refusals around it.
-func (a *app) logAction(d device, action string, err error) {
-	if err == nil {
-		a.auditLog(d).Add(audit.Entry{Time: time.Now(), Peer: "phone", Tool: action, Outcome: "ok"})
+func (a *app) kill(args []string) error {
+	ids, err := parse(args, 1, nil)
+	if err != nil {
+		return err
+	}
+	if len(ids) == 0 || ids[0] == "" {
+		return usageError("kill needs a session's id, as `termux-mcp status` shows it")
+	}
+	d, err := a.locate(nil)
+	if err != nil {
+		return err
+	}
+	ended, err := a.owner(d).Kill(ids[0])
+	if err != nil {
+		return fmt.Errorf("%w\n`termux-mcp status` shows those that run", err)
+	}
+	a.printEnded(ended)
+	return nil
+}
+
+func (a *app) printEnded(commands []owner.Command) {
+	for _, c := range commands {
+		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(c.ID), commandLine(c.Client, c.Line))
 	}
 }

@@ -36,7 +36,7 @@ func (n notification) show(ctx context.Context, records []session.Record, lock s
 	}
 	var lines []string
 	for _, record := range records[:min(len(records), 5)] {
-		lines = append(lines, commandLine(record))
+		lines = append(lines, commandLine(record.Client, record.Command))
 	}
 	_ = os.WriteFile(n.marker(), nil, 0o600) // on a full disk, the button matters more than tidying up
 	return n.phone.Show(ctx, api.Ongoing{ID: n.id(), Title: title, Text: strings.Join(lines, "\n"), Button: "Stop and lock", Action: lock})

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/owner"
 	"termux-mcp/internal/state"
 	"termux-mcp/server"
 	"termux-mcp/session"
@@ -80,11 +81,11 @@ func (a *app) restartDaemon(d device, old state.Daemon) error {
 	if err := a.checkProgram(d.StateDir, launch); err != nil {
 		return err
 	}
-	if err := signalDaemon(old, restartSignal); err != nil {
+	if err := owner.Signal(old, restartSignal); err != nil {
 		return err
 	}
 	var now state.Daemon
-	await(restartWait, func() bool {
+	owner.Await(restartWait, func() bool {
 		now, _ = daemonWithPid(d.state.Daemons(), old.Pid)
 		return now.Pid != 0 && !now.Started.Equal(old.Started) || syscall.Kill(old.Pid, 0) != nil
 	})

@@ -3,9 +3,6 @@
 package cli
 
 import (
-	"math"
-	"slices"
-
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy"
@@ -42,32 +39,4 @@ func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *sta
 			}
 		},
 	})
-}
-
-// selection names running commands. An empty field matches all.
-type selection struct {
-	Kind string // of the ring: "daemon" or "stdio"
-	ID   string
-}
-
-// endCommands ends running commands, whether or not the process that started them lives, and returns those that it ended.
-func (a *app) endCommands(d device, which selection, cause session.Cause) []session.Record {
-	rings := d.state.Rings(which.Kind)
-	ended := session.End(rings, which.ID, cause)
-	for _, ring := range rings {
-		if slices.ContainsFunc(session.Records(ring, func(error) {}), func(r session.Record) bool { return r.Running }) {
-			d.state.Borrow(ring, func() { a.collectResults(d, ring) })
-		}
-	}
-	return ended
-}
-
-// collectResults stores the results of a ring's finished commands, which lets their holders go.
-// It drops nothing: the ring's owner may have had higher limits than our settings.
-func (a *app) collectResults(d device, ring string) {
-	log := a.auditLog(d)
-	session.Open(session.Options{
-		Dir: ring, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: a.warn,
-		Ended: func(record session.Record) { tools.LogEnd(log, record) },
-	}).Detach()
 }

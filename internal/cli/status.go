@@ -8,11 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
-	"termux-mcp/internal/state"
-	"termux-mcp/session"
+	"termux-mcp/internal/owner"
 )
 
 func statusCommand() command {
@@ -28,36 +26,33 @@ func (a *app) status(args []string) error {
 	if err != nil {
 		return err
 	}
-	daemons := d.state.Daemons()
-	for _, daemon := range daemons {
-		a.printDaemon(daemon)
-	}
-	if d.state.Locked() {
-		a.row("LOCKED", "every call is refused until `termux-mcp unlock`")
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	switch size, err := a.openFiles(d).TrashSize(ctx); {
-	case size > 0 && err != nil:
-		a.row("trash", "over %s; see `termux-mcp trash`", units.Size(size))
-	case size > 0:
-		a.row("trash", "%s; see `termux-mcp trash`", units.Size(size))
-	}
-	// Those of stdio processes, and those that a killed daemon has left, are the owner's business too.
-	var running []session.Record
-	for _, ring := range d.state.Rings("") {
-		running = append(running, session.Running(ring)...)
-	}
-	if len(daemons)+len(running) > 0 {
-		a.row("commands", "%d running", len(running))
-	}
-	for _, record := range running {
-		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", record.ID, since(record.Started), commandLine(record))
-	}
-	if len(daemons) == 0 {
+	status := a.owner(d).Status(context.Background())
+	a.printStatus(status)
+	if len(status.Daemons) == 0 {
 		return a.notRunning()
 	}
 	return nil
+}
+
+func (a *app) printStatus(status owner.Status) {
+	for _, daemon := range status.Daemons {
+		a.printDaemon(daemon)
+	}
+	if status.Locked {
+		a.row("LOCKED", "every call is refused until `termux-mcp unlock`")
+	}
+	switch {
+	case status.Trash.Partial:
+		a.row("trash", "over %s; see `termux-mcp trash`", units.Size(status.Trash.Bytes))
+	case status.Trash.Bytes > 0:
+		a.row("trash", "%s; see `termux-mcp trash`", units.Size(status.Trash.Bytes))
+	}
+	if len(status.Daemons)+len(status.Commands) > 0 {
+		a.row("commands", "%d running", len(status.Commands))
+	}
+	for _, c := range status.Commands {
+		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), commandLine(c.Client, c.Line))
+	}
 }
 
 func (a *app) notRunning() error {
@@ -65,8 +60,8 @@ func (a *app) notRunning() error {
 }
 
 // commandLine shows a command on one line, after the name of the client that started it.
-func commandLine(record session.Record) string {
-	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", record.Client, record.Command)))
+func commandLine(client, command string) string {
+	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", client, command)))
 }
 
 // row prints one line of a table of two columns.
@@ -76,29 +71,24 @@ func (a *app) row(label, format string, values ...any) {
 
 func since(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }
 
-func (a *app) printDaemon(daemon state.Daemon) {
+func (a *app) printDaemon(daemon owner.Daemon) {
 	if daemon.Port == 0 {
 		fmt.Fprintln(a.stdout, "termux-mcp is running, but has not recorded where; the disk may be full")
 	} else {
 		fmt.Fprintf(a.stdout, "termux-mcp is running as process %d\n", daemon.Pid)
-		a.printAddresses(daemon)
+		for _, address := range daemon.Addresses {
+			a.row(address.Kind, "%s", address.URL(schemeAt(daemon.Daemon, address), daemon.Port))
+		}
 		a.row("version", "%s", daemon.Version)
 		a.row("uptime", "%s", since(daemon.Started))
 	}
-	if resident, err := residentBytes(daemon.Pid); err == nil {
-		a.row("memory", "%s", units.Size(resident))
+	if daemon.Memory > 0 {
+		a.row("memory", "%s", units.Size(daemon.Memory))
 	}
 	if daemon.NoAuth {
 		a.row("token", "OFF: anyone who reaches the port gets in")
 	}
-	if launch, known := daemon.Launch(); known {
-		if changed, _ := launch.Settings.Changed(); len(changed) > 0 {
-			a.row("restart", "is due, for %s", strings.Join(changed, ", "))
-		}
+	if len(daemon.RestartFor) > 0 {
+		a.row("restart", "is due, for %s", strings.Join(daemon.RestartFor, ", "))
 	}
-}
-
-// residentBytes fails for a process that has ended, even if nobody has waited for it yet.
-func residentBytes(pid int) (int64, error) {
-	return proc.Kilobytes(fmt.Sprintf("/proc/%d/status", pid), "VmRSS")
 }

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"text/tabwriter"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/owner"
 	"termux-mcp/internal/state"
 )
 
@@ -75,7 +73,7 @@ func (a *app) token(args []string) error {
 	case "list":
 		return a.listTokens(d)
 	case "revoke":
-		return a.done(d.state.RevokeClient(name), "The token is revoked. Commands that it started run on; `termux-mcp status` shows them.")
+		return a.done(a.owner(d).RevokeToken(name), "The token is revoked. Commands that it started run on; `termux-mcp status` shows them.")
 	case "rotate":
 		if d.AuthToken != "" {
 			return fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon",
@@ -107,59 +105,27 @@ func (d device) checkDaemonsUseOurToken() error {
 // addToken prints only the token on stdout, so that a script can capture it.
 func (a *app) addToken(d device, client state.Client) error {
 	for i, given := range client.Folders {
-		folder, err := a.scopeFolder(d, given)
-		if err != nil {
-			return fmt.Errorf("--folder %s: %w", quote.Shell(given), err)
-		}
-		client.Folders[i] = folder
-		if !client.ReadOnly && (within(a.host.Home, folder) || within(a.host.Prefix, folder) || within(folder, a.host.Prefix)) {
-			a.warn(fmt.Errorf("%s holds programs or start-up files, so a client that writes there can get a shell", folder))
+		if given != "" {
+			client.Folders[i] = d.Abs(given)
 		}
 	}
-	token, err := d.state.AddClient(client)
+	o := a.owner(d)
+	client, warnings, err := o.CheckToken(client)
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		a.warn(errors.New(warning))
+	}
+	token, err := o.AddToken(client)
 	if err != nil {
 		return err
 	}
 	if d.NoAuth {
 		a.warn(errors.New("MCP_NO_AUTH is on, so a client gets everything without any token"))
 	}
-	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, quote.Terminal(scopeOf(client)))
+	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, quote.Terminal(owner.Scope(client)))
 	return a.done(nil, token)
-}
-
-// scopeFolder resolves a folder's links now, so that changing a link later cannot widen the scope.
-func (a *app) scopeFolder(d device, given string) (string, error) {
-	folder, err := filepath.EvalSymlinks(d.Abs(given))
-	if given == "" || err != nil {
-		return "", errors.New("there is no such folder")
-	}
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return "", errors.New("it is not a folder")
-	}
-	for _, private := range d.privatePaths() {
-		if within(folder, private) {
-			return "", errors.New("termux-mcp keeps its own files there, which no such token may reach")
-		}
-	}
-	return folder, nil
-}
-
-// within reports whether path is folder or lies below it, once links are resolved.
-func within(path, folder string) bool {
-	path, pathErr := filepath.EvalSymlinks(path)
-	folder, folderErr := filepath.EvalSymlinks(folder)
-	relative, err := filepath.Rel(folder, path)
-	return errors.Join(pathErr, folderErr, err) == nil && filepath.IsLocal(relative)
-}
-
-func scopeOf(c state.Client) string {
-	switch {
-	case len(c.Folders) == 0:
-		return "everything, the shell included"
-	case c.ReadOnly:
-		return "the files in " + strings.Join(c.Folders, ", ") + ", read-only"
-	}
-	return "the files in " + strings.Join(c.Folders, ", ")
 }
 
 func (a *app) listTokens(d device) error {
@@ -175,7 +141,7 @@ func (a *app) listTokens(d device) error {
 		if !c.LastUsed.IsZero() {
 			used = c.LastUsed.In(zone).Format("2006-01-02 15:04")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, quote.Terminal(scopeOf(c)))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, quote.Terminal(owner.Scope(c)))
 	}
 	return table.Flush()
 }
