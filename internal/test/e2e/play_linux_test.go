@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -65,9 +66,12 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 	h, _ := onPhone(t)
 	bin := strings.TrimSpace(h.sh(`echo "$PREFIX/bin"`))
 	self, linker := bin+"/termux-mcp", filepath.Join(t.TempDir(), "linker64")
-	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`,
+	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"
+		for name in env ls mktemp readlink seq; do cp "$(PATH=/usr/bin:/bin command -v $name)" .; done`,
 		testenv.Need(t, "bash"), program[0], loaderOf(t, program[0]), linker)
-	h.env = append(h.env, "TERMUX_VERSION=googleplay.2026.06.21", "TERMUX_EXEC__PROC_SELF_EXE="+self)
+	h.env = append(h.env, "TERMUX_VERSION=googleplay.2026.06.21", "TERMUX_EXEC__PROC_SELF_EXE="+self,
+		"LD_PRELOAD="+testenv.PlayTermuxExec(t, filepath.Dir(bin), linker))
+	curl := testenv.Need(t, "curl")
 	h.program = []string{linker, self}
 
 	executeOnlyBelow(t, "/usr", "/bin", "/lib", filepath.Dir(linker))
@@ -76,9 +80,19 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 	}
 	d := h.serve()
 	for _, terminal := range []bool{false, true} {
-		r := d.call("run_command", args{"command": `echo {a,b} "$(readlink /proc/$$/exe)"; exit 3`, "pty": terminal})
-		contains(t, r.Stdout+r.Screen, "a b "+linker)
-		equal(t, r.exit(), 3)
+		for _, env := range []args{{}, {"A": "1"}, {"IFS": ":"}} {
+			line := `echo {a,b} "$(readlink /proc/$$/exe)"; sh -c 'ls -d /usr' && exit 3`
+			r := d.call("run_command", args{"command": line, "pty": terminal, "env": env})
+			equal(t, r.exit(), 3)
+			contains(t, r.Stdout+r.Screen, "a b "+linker, "/usr")
+		}
 	}
+	// Without termux-exec the shell itself must still start.
+	equal(t, d.call("run_command", args{"command": "exit 3", "env": args{"LD_PRELOAD": ""}}).exit(), 3)
+
+	smoke := exec.Command("/bin/sh", "../../../scripts/smoke.sh", d.base)
+	smoke.Env = []string{"PATH=" + filepath.Dir(curl), "MCP_AUTH_TOKEN=" + d.auth}
+	out, _ := smoke.CombinedOutput()
+	contains(t, string(out), "PASS")
 	contains(t, d.text("device_get", args{"what": "battery"}), "percentage") // a script
 }

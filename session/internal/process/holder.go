@@ -73,11 +73,13 @@ func shared(f *os.File) (fd uintptr) {
 // holderCommand passes the script and its arguments in the environment. In the holder's command line,
 // `pgrep -f` and `pkill -f` would take them for the command itself.
 func holderCommand(spec Spec) (argv, env []string) {
-	command, launchEnv := spec.Spawner.Indirect(spec.Argv)
+	holder := spec.Spawner
+	holder.Env = proc.Setenv(holder.Env, spec.Env...)
+	command, launchEnv := holder.Indirect(spec.Argv)
 	env = slices.Concat(spec.Env, launchEnv)
-	if odd := oddVariables(proc.Setenv(spec.Spawner.Env, spec.Env...)); len(odd) > 0 {
+	if odd := oddVariables(slices.Clone(holder.Env)); len(odd) > 0 {
 		if program, err := spec.Spawner.LookPath("env"); err == nil {
-			command, _ = spec.Spawner.Indirect(slices.Concat([]string{program}, odd, command))
+			command, _ = holder.Indirect(slices.Concat([]string{program}, odd, command))
 			env = append(env, shellVariables...) // a name alone removes its variable
 		}
 	}
