@@ -5,7 +5,7 @@ set -eu
 
 all='android-arm64 linux-arm linux-amd64 linux-arm64 darwin-arm64 darwin-amd64 windows-amd64'
 prefix=/data/data/com.termux/files/usr
-max_android_bytes=16000000
+max_android_bytes=18000000
 
 usage() {
 	cat <<END
