@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-releases=d8be32f
+releases="d8be32f 07d0615"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

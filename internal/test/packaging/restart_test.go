@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -189,27 +187,11 @@ func TestAnAgentUpgradesItsDaemonAndItsCommandsRunOn(t *testing.T) {
 	}
 }
 
-const firstCommit = "d8be32f"
-
-var builtFirstRelease = sync.OnceValue(func() string {
-	inCheckout("sh", "-ec", `mkdir "$1"; git archive "$0" | tar x -C "$1"; cd "$1"; go build -buildvcs=false -o termux-mcp .`,
-		firstCommit, scratch+"/first")
-	return scratch + "/first/termux-mcp"
-})
-
-// firstRelease builds the first release from the history, which a source archive or a shallow clone lacks.
-func firstRelease(t *testing.T) string {
-	if exec.Command(testenv.Need(t, "git"), "-C", checkout(), "cat-file", "-e", firstCommit).Run() != nil {
-		t.Skip("the history does not hold ", firstCommit)
-	}
-	return builtFirstRelease()
-}
-
 func TestTheFirstReleaseUpgradesWithAllThatItStored(t *testing.T) {
 	slow(t)
 	m := newTermux(t).withServices()
 	m.program = m.prefix + "/bin/termux-mcp"
-	old := firstRelease(t)
+	old := testenv.Release(t, testenv.Release1)
 	m.install(fakeRelease(t, read(old))).want(0)
 	first := m.mcp("service", "install").want(0).pid()
 	pin := func() string { return m.mcp("connect", "claude-desktop", "--tls").find(`--pin\W+([\w:]{64,})`) }
@@ -242,7 +224,7 @@ func TestTheFirstReleaseUpgradesWithAllThatItStored(t *testing.T) {
 func TestADaemonOfTheFirstReleaseCannotIgnoreTheOwner(t *testing.T) {
 	slow(t)
 	m := newLinux(t)
-	m.start(firstRelease(t), "serve")
+	m.start(testenv.Release(t, testenv.Release1), "serve")
 	m.mcp("restart").want(1, "cannot restart itself", "termux-mcp stop")
 	m.mcp("lock").want(0, "would not have seen the lock")
 	m.mcp("status").want(1, "not running", "LOCKED")
