@@ -1,188 +1,28 @@
 // Package picture turns an image file into one that a model accepts: valid, upright and small.
+//
+// Deprecated: The work is done by an internal package. These names remain for programs that import them.
 package picture
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"image"
 	"io"
-	"strings"
-)
 
-const (
-	maxSide  = 1568
-	maxBytes = 1_000_000 / 4 * 3 // 1 MB once in base64
-
-	maxSourceSide   = 65535
-	maxSourcePixels = 250_000_000 // above the largest phone cameras' 200 million
-	maxDecodeBytes  = 192 << 20
+	"termux-mcp/internal/picture"
 )
 
 // ErrNotImage says that the content is of none of the formats, whatever the file is called.
-var ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP or TIFF image")
+var ErrNotImage = picture.ErrNotImage
 
 // Image is an encoded picture of at most 1568 pixels a side and 1 MB in base64.
-type Image struct {
-	Data          []byte
-	MIME          string
-	Width, Height int
-	// OriginalWidth and OriginalHeight are the file's own size, once upright.
-	OriginalWidth, OriginalHeight int
-	Animated                      bool // Data is the first frame only
-	Pages                         bool // Data is the first page only
-}
-
-// source is what a file's headers tell before any pixel is decoded.
-type source struct {
-	format      string // such as PNG
-	size        image.Point
-	orientation orientation
-	memory      int64 // what decode will allocate
-	lossy       bool
-	animated    bool
-	pages       bool
-	recode      bool // the file must not be handed on as it is
-
-	// decode gives the image in one piece. It may cover only a part of size.
-	decode func(io.Reader) (image.Image, error)
-	bands  *bandedJPEG // nil unless it can also be decoded a band at a time
-}
+type Image = picture.Image
 
 // Options adjust LoadWith.
-type Options struct {
-	// Crop is the part to show, in the upright image's pixels. The zero value is all of it.
-	Crop image.Rectangle
-	// Reserve, if set, is asked for the memory that decoding will take, and may wait for it.
-	Reserve func(ctx context.Context, bytes int64) (release func(), err error)
-}
+type Options = picture.Options
 
 // Load reads r from its start. A file that already fits is decoded as a check and returned unchanged.
-func Load(ctx context.Context, r io.ReadSeeker) (Image, error) { return LoadWith(ctx, r, Options{}) }
+func Load(ctx context.Context, r io.ReadSeeker) (Image, error) { return picture.Load(ctx, r) }
 
 // LoadWith is Load with options.
 func LoadWith(ctx context.Context, r io.ReadSeeker, options Options) (Image, error) {
-	f, err := open(ctx, r)
-	if err != nil {
-		return Image{}, err
-	}
-	src, err := inspect(f)
-	if err != nil {
-		return Image{}, err
-	}
-	upright := image.Rectangle{Max: src.orientation.apply(src.size)}
-	crop := cmp.Or(options.Crop, upright)
-	if crop.Empty() || !crop.In(upright) {
-		return Image{}, fmt.Errorf("the crop [%d, %d, %d, %d] does not lie inside the image, which is %dx%d pixels",
-			crop.Min.X, crop.Min.Y, crop.Dx(), crop.Dy(), upright.Dx(), upright.Dy())
-	}
-	unchanged := f.small != nil && !src.recode && !src.animated && src.orientation <= 1 &&
-		crop == upright && max(src.size.X, src.size.Y) <= maxSide
-	if unchanged {
-		src.bands = nil // only the decoder itself vouches for every byte
-	}
-	if err := src.checkSize(); err != nil {
-		return Image{}, err
-	}
-	if options.Reserve != nil {
-		release, err := options.Reserve(ctx, src.cost(crop.Size(), unchanged))
-		if err != nil {
-			return Image{}, err
-		}
-		defer release()
-	}
-	var img Image
-	if unchanged {
-		_, err = src.decode(f.from(0))
-		img = Image{Data: f.small, MIME: "image/" + strings.ToLower(src.format), Width: src.size.X, Height: src.size.Y}
-	} else {
-		img, err = src.convert(f, src.orientation.stored(crop, src.size))
-	}
-	if err != nil {
-		return Image{}, f.explain(src.format, err)
-	}
-	img.OriginalWidth, img.OriginalHeight, img.Animated, img.Pages = upright.Dx(), upright.Dy(), src.animated, src.pages
-	return img, nil
-}
-
-// cost estimates the memory that showing a part of this size takes.
-func (s *source) cost(part image.Point, unchanged bool) int64 {
-	if unchanged {
-		return s.memory
-	}
-	const encoders = 3 << 20
-	scaled := fit(part, maxSide)
-	cost := 6*int64(scaled.X*scaled.Y) + encoders // with a smaller copy, should the first not fit
-	if s.bands != nil {
-		return 2 * cost // each band is garbage at once, and the collector lets as much pile up as is in use
-	}
-	return cost + s.memory
-}
-
-func inspect(f *file) (src source, err error) {
-	switch head := string(f.peek(0, 12)); {
-	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
-		src.format = "PNG"
-		err = src.inspectPNG(f)
-	case strings.HasPrefix(head, "\xff\xd8\xff"):
-		src.format = "JPEG"
-		err = src.inspectJPEG(f)
-	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
-		src.format = "GIF"
-		err = src.inspectGIF(f)
-	case strings.HasPrefix(head, "RIFF") && len(head) == 12 && head[8:] == "WEBP":
-		src.format = "WebP"
-		err = src.inspectWebP(f)
-	case strings.HasPrefix(head, "BM"):
-		src.format = "BMP"
-		err = src.inspectBMP(f)
-	case strings.HasPrefix(head, "II*\x00"), strings.HasPrefix(head, "MM\x00*"):
-		src.format = "TIFF"
-		err = src.inspectTIFF(f)
-	case f.err != nil:
-		return src, f.err
-	default:
-		return src, ErrNotImage
-	}
-	if err == nil && (src.size.X <= 0 || src.size.Y <= 0) {
-		err = errors.New("it has no pixels")
-	}
-	if err != nil {
-		return src, f.explain(src.format, err)
-	}
-	return src, nil
-}
-
-func (s *source) pixels() int64 { return int64(s.size.X) * int64(s.size.Y) }
-
-func (s *source) checkSize() error {
-	var cause string
-	switch {
-	case max(s.size.X, s.size.Y) > maxSourceSide || s.pixels() > maxSourcePixels:
-		cause = fmt.Sprintf("the limits are %d a side and %d megapixels", maxSourceSide, maxSourcePixels/1_000_000)
-	case s.bands == nil && s.memory > maxDecodeBytes:
-		cause = fmt.Sprintf("decoding it would take %d MiB of memory and the limit is %d MiB", (s.memory-1)>>20+1, maxDecodeBytes>>20)
-	default:
-		return nil
-	}
-	return fmt.Errorf("the %s image of %dx%d pixels is too large: %s; make a smaller copy and read that",
-		s.format, s.size.X, s.size.Y, cause)
-}
-
-// convert shows a part of the stored pixels.
-func (s *source) convert(f *file, part image.Rectangle) (Image, error) {
-	sc := newScaler(part, fit(part.Size(), maxSide), s.orientation)
-	if s.bands != nil {
-		if err := s.bands.decode(f.from(s.bands.scanStart), sc.add); err != nil {
-			return Image{}, err
-		}
-	} else {
-		img, err := s.decode(f.from(0))
-		if err != nil {
-			return Image{}, err
-		}
-		sc.add(img, s.size.Y)
-	}
-	return encode(f.ctx, sc.out, s.lossy)
+	return picture.LoadWith(ctx, r, options)
 }

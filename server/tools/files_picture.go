@@ -7,7 +7,7 @@ import (
 	"image"
 	"slices"
 
-	"termux-mcp/fileops/picture"
+	"termux-mcp/internal/picture"
 )
 
 // maxCropNumber is above any image's size, and keeps sums from overflowing.

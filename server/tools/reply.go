@@ -10,8 +10,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"termux-mcp/fileops/picture"
 	"termux-mcp/internal/base/spelling"
+	"termux-mcp/internal/picture"
 )
 
 // A result struct gives both reply forms. Its `json` tags name the fields. In text, the first

@@ -10,8 +10,8 @@ import (
 	"image"
 	"time"
 
-	"termux-mcp/fileops/picture"
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/picture"
 )
 
 const (

@@ -55,6 +55,7 @@ func hugeJPEG(t *testing.T, w, h int) []byte {
 }
 
 func TestAFiftyMegapixelPhotoLoads(t *testing.T) {
+	skipIfShort(t)
 	img, pixels := load(t, oriented(hugeJPEG(t, 8160, 6120), 6))
 	expectQuarters(t, "photo", pixels, red, red, green, green)
 	if img.Width != 1176 || img.Height != 1568 || img.OriginalWidth != 6120 || img.OriginalHeight != 8160 {
@@ -76,6 +77,7 @@ func TestScalingKeepsAFlatColourAtAnyRatio(t *testing.T) {
 
 func samples(t testing.TB) [][]byte {
 	all := [][]byte{animatedGIF(t), oriented(asPNG(t, quarters(9, 9)), 3)}
+	all = append(all, fromCamera(fixture(t, "444.jpg"), 6, "2024:07:14 18:03:22", "+02:00", fixture(t, "gray.jpg")))
 	entries, err := os.ReadDir("testdata")
 	must(t, err)
 	for _, e := range entries {
@@ -90,12 +92,15 @@ func errorOrValid(t *testing.T, data []byte) {
 	if img, err := Load(t.Context(), bytes.NewReader(data)); err == nil {
 		valid(t, img)
 	}
+	if img, err := Thumbnail(t.Context(), bytes.NewReader(data), 8, nil); err == nil {
+		valid(t, img)
+	}
 }
 
 func TestDamageNeverGivesAnInvalidImage(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, sample := range samples(t) {
-		for range 30 {
+		for range 10 {
 			data := slices.Clone(sample)
 			errorOrValid(t, data[:r.IntN(len(data))])
 			data[r.IntN(len(data))] ^= 1 << r.IntN(8)

@@ -74,8 +74,8 @@ func TestBMPAndTIFFBecomePNG(t *testing.T) {
 	}
 	// The encoder's tag for the resolution's unit has the value 2, which as an orientation mirrors.
 	mirrored := bytes.Replace(otherFormats(t)["TIFF"], []byte("\x28\x01\x03\x00"), []byte("\x12\x01\x03\x00"), 1)
-	if tags, _ := firstDirectory(bytes.NewReader(mirrored)); orientationOf(tags) != 2 {
-		t.Errorf("tags: %v", tags)
+	if got := parseExif(mirrored).orientation; got != 2 {
+		t.Errorf("orientation %d", got)
 	}
 }
 

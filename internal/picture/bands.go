@@ -28,6 +28,7 @@ type bandedJPEG struct {
 }
 
 type component struct {
+	index         int // in the frame
 	blocks        int // in one MCU
 	dc, ac        *huffman
 	read, written int32 // the latest DC value in the file and in the band
@@ -47,7 +48,7 @@ func newBandedJPEG(h *jpegHeader, size image.Point) *bandedJPEG {
 		for j := range count {
 			if h.frame[6+3*j] == id {
 				across, down := h.sampling(j)
-				c.blocks = across * down
+				c.index, c.blocks = j, across*down
 			}
 		}
 		if c.blocks == 0 || c.dc == nil || c.ac == nil {
@@ -62,6 +63,7 @@ func newBandedJPEG(h *jpegHeader, size image.Point) *bandedJPEG {
 func (b *bandedJPEG) decode(scan *bufio.Reader, add func(band image.Image, rows int)) error {
 	in, out := &bitReader{r: scan}, &bitWriter{}
 	width, height := b.mcuSize()
+	copyBlock := func(c *component, _ int) bool { return c.readDC(in) && c.writeDC(out) && c.copyAC(in, out) }
 	mcu := 0
 	for y := 0; y < b.size.Y; y += bandHeight {
 		rows := min(bandHeight, b.size.Y-y)
@@ -70,7 +72,7 @@ func (b *bandedJPEG) decode(scan *bufio.Reader, add func(band image.Image, rows 
 			b.components[i].written = 0
 		}
 		for range ceilDiv(b.size.X, width) * ceilDiv(rows, height) {
-			if err := b.copyMCU(in, out, mcu); err != nil {
+			if err := b.readMCU(in, mcu, copyBlock); err != nil {
 				return err
 			}
 			mcu++
@@ -103,7 +105,8 @@ func (b *bandedJPEG) appendHeader(out []byte, rows int) []byte {
 	return appendSegment(out, sos, scan)
 }
 
-func (b *bandedJPEG) copyMCU(in *bitReader, out *bitWriter, index int) error {
+// readMCU has readBlock take each block of an MCU from in. That returns false at a code which is not valid.
+func (b *bandedJPEG) readMCU(in *bitReader, index int, readBlock func(c *component, block int) bool) error {
 	restart := b.restart > 0 && index > 0 && index%b.restart == 0
 	if restart {
 		if err := in.restart(byte(rst0 + (index/b.restart-1)%8)); err != nil {
@@ -115,8 +118,8 @@ func (b *bandedJPEG) copyMCU(in *bitReader, out *bitWriter, index int) error {
 		if restart {
 			c.read = 0
 		}
-		for range c.blocks {
-			ok := c.copyDC(in, out) && c.copyAC(in, out)
+		for block := range c.blocks {
+			ok := readBlock(c, block)
 			if !in.has(0) || !ok && !in.has(16) {
 				return io.ErrUnexpectedEOF
 			}
@@ -128,7 +131,7 @@ func (b *bandedJPEG) copyMCU(in *bitReader, out *bitWriter, index int) error {
 	return nil
 }
 
-func (c *component) copyDC(in *bitReader, out *bitWriter) bool {
+func (c *component) readDC(in *bitReader) bool {
 	length, size := c.dc.lookup(in.peek())
 	if length == 0 || size >= dcSizes {
 		return false
@@ -139,8 +142,13 @@ func (c *component) copyDC(in *bitReader, out *bitWriter) bool {
 		diff -= 1<<size - 1
 	}
 	c.read += diff
-	diff, c.written = c.read-c.written, c.read
-	size = uint(bits.Len32(uint32(max(diff, -diff))))
+	return true
+}
+
+func (c *component) writeDC(out *bitWriter) bool {
+	diff := c.read - c.written
+	c.written = c.read
+	size := uint(bits.Len32(uint32(max(diff, -diff))))
 	if size >= dcSizes {
 		return false
 	}
@@ -151,12 +159,15 @@ func (c *component) copyDC(in *bitReader, out *bitWriter) bool {
 	return true
 }
 
+// copyAC only passes over the coefficients if out is nil.
 func (c *component) copyAC(in *bitReader, out *bitWriter) bool {
 	const endOfBlock, sixteenZeros = 0x00, 0xf0
 	for k := uint(1); k < 64; k++ {
 		length, symbol := c.ac.lookup(in.peek())
 		zeros, size := symbol>>4, symbol&15
-		out.put(in.take(length+size), length+size)
+		if code := in.take(length + size); out != nil {
+			out.put(code, length+size)
+		}
 		if symbol == endOfBlock {
 			return length > 0
 		}

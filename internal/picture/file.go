@@ -65,13 +65,11 @@ func (f *file) explain(format string, err error) error {
 		return f.err
 	// The decoders have many words for it, and few of them wrap an error.
 	case strings.Contains(cause, "EOF"), strings.Contains(cause, "not enough"), strings.Contains(cause, "short "):
-		return fmt.Errorf("the %s image is cut short (%w); let it finish saving, or fetch it again", format, err)
+		return fmt.Errorf("the %s image is cut short (%w); if it is still being saved, try again later", format, err)
 	case strings.Contains(cause, "dimension overflow"): // on 32 bits, DecodeConfig gives up before checkSize can
-		const tooLarge = "the %s image is too large: the limit is %d megapixels; make a smaller copy and read that"
-		return fmt.Errorf(tooLarge, format, maxSourcePixels/1_000_000)
+		return fmt.Errorf("the %s image is %w: the limit is %d megapixels", format, ErrTooLarge, maxSourcePixels/1_000_000)
 	case strings.Contains(cause, "unsupported"):
-		return fmt.Errorf("the %s image is of a kind that cannot be decoded (%w); "+
-			"convert it to PNG with magick (pkg install imagemagick) and read that", format, err)
+		return fmt.Errorf("the %s image is %w (%w)", format, ErrUnsupported, err)
 	}
-	return fmt.Errorf("the %s image is broken (%w); save or fetch it again", format, err)
+	return fmt.Errorf("the %s image is broken (%w)", format, err)
 }

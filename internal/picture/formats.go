@@ -46,11 +46,11 @@ func (s *source) inspectTIFF(f *file) error {
 	if err := s.configure(config, err); err != nil {
 		return err
 	}
-	tags, more := firstDirectory(f)
+	data := newTIFFData(f)
 	s.decode = func(io.Reader) (image.Image, error) { return tiff.Decode(whole) }
-	s.recode, s.orientation, s.pages = true, orientationOf(tags), more
+	s.recode, s.metadata, s.pages = true, data.metadata(), data.second != 0
 	// Beside the image, one strip or tile is unpacked into a buffer that grows by doubling.
-	rows := min(int64(cmp.Or(tags[tileLengthTag], tags[rowsPerStripTag], maxSourceSide)), int64(s.size.Y))
+	rows := min(int64(cmp.Or(data.first[tileLengthTag], data.first[rowsPerStripTag], maxSourceSide)), int64(s.size.Y))
 	s.memory = (s.pixels() + 2*rows*int64(s.size.X)) * bytesPerPixel(config.ColorModel)
 	return nil
 }
@@ -99,7 +99,7 @@ func (s *source) inspectPNG(f *file) error {
 		case "acTL":
 			s.animated = true
 		case "eXIf":
-			s.orientation = exifOrientation(f.peek(at+8, int(min(length, maxExifBytes))))
+			s.metadata = parseExif(f.peek(at+8, int(min(length, maxExifBytes))))
 		}
 		at += 12 + length
 	}
@@ -140,7 +140,7 @@ func (s *source) inspectWebP(f *file) error {
 			s.lossy = true
 			s.memory += s.pixels() * 8
 		case "EXIF":
-			s.orientation = exifOrientation(f.peek(at+8, int(min(length, maxExifBytes))))
+			s.metadata = parseExif(f.peek(at+8, int(min(length, maxExifBytes))))
 		case "ANMF":
 			if !s.animated {
 				if err := s.firstFrame(f, head[8:], at+8, length); err != nil {
@@ -163,8 +163,8 @@ func (s *source) firstFrame(f *file, frame []byte, at, length int64) error {
 		return io.ErrUnexpectedEOF
 	}
 	field := func(i int) int { return int(binary.LittleEndian.Uint32(frame[3*i:]) & 0xffffff) }
-	place := image.Rect(0, 0, field(2)+1, field(3)+1).Add(image.Pt(2*field(0), 2*field(1)))
-	if !place.In(image.Rectangle{Max: s.size}) {
+	bounds := image.Rect(0, 0, field(2)+1, field(3)+1).Add(image.Pt(2*field(0), 2*field(1)))
+	if !bounds.In(image.Rectangle{Max: s.size}) {
 		return errors.New("its first frame lies outside it")
 	}
 	var flags byte
@@ -180,11 +180,11 @@ func (s *source) firstFrame(f *file, frame []byte, at, length int64) error {
 		// Frames lie on even coordinates, so the chroma samples move with them.
 		switch img := img.(type) {
 		case *image.NRGBA:
-			img.Rect = place
+			img.Rect = bounds
 		case *image.YCbCr:
-			img.Rect = place
+			img.Rect = bounds
 		case *image.NYCbCrA:
-			img.Rect = place
+			img.Rect = bounds
 		}
 		return img, err
 	}

@@ -30,7 +30,8 @@ type jpegHeader struct {
 	huffman     []byte // the bodies of DHT
 	restart     int    // MCUs between restart markers
 	scanStart   int64
-	orientation orientation
+	exif        []byte // the body of the first APP1 that holds EXIF data
+	quantizers  []byte // the bodies of DQT
 }
 
 func (s *source) inspectJPEG(f *file) error {
@@ -45,8 +46,9 @@ func (s *source) inspectJPEG(f *file) error {
 	if len(h.frame) < 9 || len(h.frame) != 6+3*int(h.frame[5]) {
 		return jpeg.FormatError("no frame before the scan")
 	}
-	s.decode, s.lossy, s.orientation, s.bands = jpeg.Decode, true, h.orientation, newBandedJPEG(h, s.size)
+	s.decode, s.lossy, s.metadata, s.bands = jpeg.Decode, true, parseExif(h.exif), newBandedJPEG(h, s.size)
 	s.recode = config.ColorModel == color.CMYKModel // few readers get it right
+	s.luma = config.ColorModel == color.YCbCrModel || config.ColorModel == color.GrayModel
 
 	width, height := h.mcuSize()
 	for i := range int(h.frame[5]) {
@@ -122,6 +124,7 @@ func (h *jpegHeader) take(marker byte, body []byte) {
 		h.huffman = append(h.huffman, body...)
 		h.tables = appendSegment(h.tables, marker, body)
 	case dqt:
+		h.quantizers = append(h.quantizers, body...)
 		h.tables = appendSegment(h.tables, marker, body)
 	case app0, app14: // their first bytes name the colour space
 		h.tables = appendSegment(h.tables, marker, body[:min(len(body), 14)])
@@ -130,8 +133,8 @@ func (h *jpegHeader) take(marker byte, body []byte) {
 			h.restart = int(binary.BigEndian.Uint16(body))
 		}
 	case app1:
-		if h.orientation == 0 && bytes.HasPrefix(body, []byte(exifPrefix)) {
-			h.orientation = exifOrientation(body)
+		if h.exif == nil && bytes.HasPrefix(body, []byte(exifPrefix)) {
+			h.exif = slices.Clone(body)
 		}
 	}
 }

@@ -107,13 +107,17 @@ func load(t *testing.T, data []byte) (Image, image.Image) {
 	return img, valid(t, img)
 }
 
+func near(a, b color.RGBA) bool {
+	apart := func(a, b byte) byte { return max(a, b) - min(a, b) }
+	return max(apart(a.R, b.R), apart(a.G, b.G), apart(a.B, b.B), apart(a.A, b.A)) <= 8
+}
+
 func expectQuarters(t *testing.T, name string, img image.Image, want ...color.RGBA) {
 	t.Helper()
 	size := img.Bounds().Size()
-	near := func(a, b byte) bool { return max(a, b)-min(a, b) <= 8 }
 	for i, w := range want {
 		got := color.RGBAModel.Convert(img.At((1+i%2*2)*size.X/4, (1+i/2*2)*size.Y/4)).(color.RGBA)
-		if !near(got.R, w.R) || !near(got.G, w.G) || !near(got.B, w.B) || !near(got.A, w.A) {
+		if !near(got, w) {
 			t.Errorf("%s: quarter %d is %v, want %v", name, i, got, w)
 		}
 	}
@@ -188,12 +192,24 @@ func TestOddShapesAndDepthsKeepTheirLook(t *testing.T) {
 	expectQuarters(t, "16 bits", pixels, red, green, color.RGBA{}, color.RGBA{})
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 func TestNoiseStillFits(t *testing.T) {
+	skipIfShort(t)
 	img := noise(1568, 1568)
 	for i := range img.Pix {
 		img.Pix[i] = img.Pix[i] & 1 * 255
 	}
-	if got, _ := load(t, asPNG(t, img)); got.Width < 800 {
+	for i := 3; i < len(img.Pix); i += 4 {
+		img.Pix[i] = 255
+	}
+	got, err := encode(t.Context(), &image.RGBA{Pix: img.Pix, Stride: img.Stride, Rect: img.Rect}, false)
+	must(t, err)
+	if valid(t, got); got.Width < 800 || got.Width == 1568 {
 		t.Errorf("shrunk to %d", got.Width)
 	}
 }
