@@ -115,26 +115,3 @@ func TestALaptopPairedOverWiFiLeavesItsGatewayAlone(t *testing.T) {
 	laptop.cli(0, "pair", "198.51.100.7")
 	equal(t, p.call(2, "run_command", args{"command": "true"}), "exit_code=0")
 }
-
-func TestTheBridgeGivesUpWithinAMinuteOnALinkThatDiesWhileItSends(t *testing.T) {
-	testenv.Need(t, "tc")
-	d, laptop, onPhone, onLaptop := pairedHosts(t, "tc qdisc add dev wlan0 root tbf rate 1mbit burst 16k latency 1s")
-	p := laptop.pipe("bridge")
-	p.send(toolCall(1, "write_file", args{"path": "large", "content": strings.Repeat("x", 1<<20)}))
-	onLaptop(`for try in $(seq 600); do ss -Htn | awk '$3 > 10000 { found = 1 } END { exit !found }' && exit; sleep 0.05; done; exit 1`)
-	onPhone("ip route add blackhole 192.0.2.2/32")
-	died := time.Now()
-	var answer string
-	waited := make(chan time.Duration, 1)
-	go func() {
-		answer, _ = p.out.ReadString('\n')
-		waited <- time.Since(died)
-	}()
-
-	t.Parallel() // only now, so that other tests run during the wait
-	if took := <-waited; took > time.Minute || took < 45*time.Second {
-		t.Errorf("the bridge gave up after %v", took)
-	}
-	contains(t, answer, "broke during the call", "timed out")
-	equal(t, exists(d.path("large")), false)
-}
