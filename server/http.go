@@ -45,6 +45,7 @@ type HTTP struct {
 	server    *http.Server
 	memory    trimmer
 	requests  requests
+	tickets   tickets
 }
 
 // NewHTTP makes a server that is not yet serving.
@@ -106,7 +107,7 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, "ok")
 	case path == "/mcp" || underMCP && h.mayBeToken(rest):
-		if caller, ok := h.identify(w, r, rest); ok {
+		if caller, ok := h.identify(w, r, rest); ok && h.tickets.admit(w, r) {
 			h.serveMCP(w, r, caller)
 		}
 	case strings.HasPrefix(path, filesRoute+"/") && h.settings.Toolsets.Has(config.Files):

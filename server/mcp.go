@@ -37,7 +37,7 @@ type exchange struct {
 }
 
 func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
-	q, err := parseQuery(r.URL.Query())
+	q, err := parseQuery(r.URL)
 	switch {
 	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
 		w.Header().Set("Allow", "POST, DELETE")
@@ -50,6 +50,7 @@ func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Cal
 	x := exchange{HTTP: h, w: newReplyWriter(w, r), r: r, caller: caller, library: h.mcp, query: q, session: r.Header.Get(mcp.HeaderSessionID)}
 
 	x.caller.Replies, x.caller.PageBytes = q.replies, int(min(q.page, math.MaxInt32))
+	x.caller.MaxWait = q.wait
 	if !q.noProgress {
 		x.caller.Notify = notifyStream
 	}
@@ -113,11 +114,14 @@ func (x exchange) answer(raw []byte) {
 		writeJSON(x.w, http.StatusBadRequest, reply)
 	case m.Method == rpcpipe.Cancelled:
 		if x.session != "" { // without one, the id could be another client's
-			x.requests.cancels.Cancel(x.id(m.Params.RequestID))
+			x.requests.cancels.Cancel(x.id(m.Params.RequestID), m.Params.Reason)
 		}
 		x.w.WriteHeader(http.StatusAccepted)
 	case m.Method == string(mcp.MethodToolsCall):
-		x.callTool(m, mcp.IsModernProtocol(revision) && x.session == "")
+		x.callTool(m, mcp.IsModernProtocol(revision) && x.session == "" && !x.query.prefersLegacy)
+	case m.Method == string(mcp.MethodServerDiscover) && x.query.prefersLegacy:
+		x.library = x.legacyMCP
+		x.toLibrary(x.r.Context(), m)
 	default:
 		x.toLibrary(x.r.Context(), m)
 	}

@@ -7,23 +7,23 @@ import (
 	"net/http"
 	"time"
 
-	"termux-mcp/internal/laptop/pairing"
 	"termux-mcp/internal/policy/audit"
+	"termux-mcp/internal/protocol"
 	"termux-mcp/internal/state"
 )
 
 // isPairing picks the requests that servePairing gets. At any other time, and without TLS, which
 // would show the token to the network, the route does not exist.
 func (h *HTTP) isPairing(r *http.Request) bool {
-	return r.URL.Path == pairing.Route && r.Method == http.MethodPost && r.TLS != nil && state.Dir(h.settings.StateDir).PairingIsOpen()
+	return r.URL.Path == protocol.PairRoute && r.Method == http.MethodPost && r.TLS != nil && state.Dir(h.settings.StateDir).PairingIsOpen()
 }
 
 // servePairing gives a laptop its token for the secret in the owner's code.
 func (h *HTTP) servePairing(w http.ResponseWriter, r *http.Request) {
 	// The sender is a stranger so far, and gets no longer for the body than for the header.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout)) // HTTP/1 supports it
-	var request pairing.Request
-	if json.NewDecoder(io.LimitReader(r.Body, pairing.MaxMessageBytes)).Decode(&request) != nil {
+	var request protocol.PairRequest
+	if json.NewDecoder(io.LimitReader(r.Body, protocol.MaxPairBytes)).Decode(&request) != nil {
 		h.refuse(w, r, http.StatusBadRequest, "this is no request to pair; run `termux-mcp pair ADDRESS CODE`")
 		return
 	}
@@ -31,7 +31,7 @@ func (h *HTTP) servePairing(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err == nil:
 		h.Tools.Audit.Add(audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "pair", Detail: name, Outcome: "ok"})
-		writeJSON(w, http.StatusOK, pairing.Reply{Name: name, Token: token})
+		writeJSON(w, http.StatusOK, protocol.PairReply{Name: name, Token: token})
 	case errors.Is(err, state.ErrNoPairing):
 		h.refuse(w, r, http.StatusNotFound, err.Error())
 	case errors.Is(err, state.ErrWrongSecret):

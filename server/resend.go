@@ -77,8 +77,13 @@ func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request
 		return r, s
 	}
 	r = &request{key: key, latest: s}
-	watched, unwatch := t.cancels.Watch(key.requestID)
-	r.cancelled, r.cancel = context.WithCancel(watched)
+	awaited, unwatch := t.cancels.Watch(key.requestID)
+	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
+	context.AfterFunc(awaited, func() {
+		if r.cancelled.Err() == nil { // the client has timed out, and output that the reply took would be lost
+			s.interrupt()
+		}
+	})
 	r.unwatch = unwatch
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -28,7 +28,7 @@ type Stdio struct {
 func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 	library, client := s.Tools.Server(s.Version), &watchedWriter{out: out}
 	pipe := rpcpipe.Pipe{Limit: int(s.Tools.Settings.MaxRequest), Turn: s.Tools.Budget.Messages.Take}
-	pipe.Handle = func(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
+	pipe.Handle = func(awaited context.Context, m rpcpipe.Message, send func([]byte)) {
 		s.answering.RLock()
 		defer s.answering.RUnlock()
 		defer s.memory.later()
@@ -41,12 +41,12 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 		}
 		caller := tools.Caller{Peer: "stdio", Arguments: m.Params.Arguments, Bulk: &tools.Bulk{}}
 		caller.Notify = func(_ context.Context, n mcp.JSONRPCNotification) { send(encode(n)) }
-		caller.Cancelled = ctx
-		ctx, answered := context.WithCancel(ctx)
+		caller.Cancelled = rpcpipe.Work(awaited)
+		ctx, answered := context.WithCancel(awaited)
 		defer answered()
 		caller.Delivered = func() bool {
 			<-ctx.Done()
-			return !client.failed.Load() && caller.Cancelled.Err() == nil
+			return !client.failed.Load() && awaited.Err() == nil
 		}
 		acknowledgement := make(subscriber, 1)
 		reply := library.HandleMessage(library.WithContext(tools.WithCaller(ctx, caller), acknowledgement), m.Envelope())

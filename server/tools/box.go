@@ -82,7 +82,7 @@ func (b *Box) listed(client policy.Client) []mcp.Tool {
 }
 
 func (b *Box) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, time.Duration(b.Settings.Wait))
+	return context.WithTimeout(ctx, shortened(ctx, time.Duration(b.Settings.Wait)))
 }
 
 // when writes a time for a reply, in the phone's zone.

@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -18,6 +19,7 @@ type Caller struct {
 	Peer      string
 	Replies   config.Replies // overrides the setting
 	PageBytes int            // lowers MCP_READ_MAX_BYTES, for a client that would cut a larger reply
+	MaxWait   time.Duration  // if set, caps each wait, for a client that would give up
 	// Notify sends a notification ahead of the reply.
 	Notify func(ctx context.Context, n mcp.JSONRPCNotification)
 	// Arguments, if set, are the tool's arguments, which the transport kept out of the message to save copies.
@@ -52,9 +54,18 @@ func clientOf(ctx context.Context) policy.Client { return callerOf(ctx).Client }
 
 func progressOf(ctx context.Context) *Progress { return cmp.Or(callerOf(ctx).Progress, &Progress{}) }
 
-// capped is a limit on a reply's size, lowered to what the caller can take.
+// frameBytes is the part of a caller's page that is kept for a reply's first line and its remarks.
+const frameBytes = 1024
+
+// capped is a limit on a reply's payload, lowered so that the whole reply fits the caller's page.
 func capped(ctx context.Context, limit int) int {
-	return min(limit, cmp.Or(callerOf(ctx).PageBytes, limit))
+	page := callerOf(ctx).PageBytes
+	return min(limit, cmp.Or(page-min(frameBytes, page/4), limit))
+}
+
+// shortened is a wait, lowered to what the caller can bear.
+func shortened(ctx context.Context, wait time.Duration) time.Duration {
+	return min(wait, cmp.Or(callerOf(ctx).MaxWait, wait))
 }
 
 // lifetime ends when the client cancels the call. A dropped connection ends it too, unless it must be

@@ -65,12 +65,12 @@ func (a runArgs) touches(b *Box) policy.Access {
 
 func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) {
 	timeout, timeoutErr := seconds("timeout", a.Timeout)
-	w, waitErr := b.waitFor(waitOptions{Wait: a.Wait, Until: a.Until})
+	w, waitErr := b.waitFor(ctx, waitOptions{Wait: a.Wait, Until: a.Until})
 	if err := errors.Join(timeoutErr, waitErr); err != nil {
 		return commandResult{}, err
 	}
 	cmd := session.Command{Line: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Terminal: a.Pty, Timeout: timeout}
-	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.cut())
+	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.cut(ctx))
 	r := b.newCommandResult(reply)
 	if w.For == 0 && w.Until != nil {
 		r.note("wait=0 returns at once; give `until` to wait_session.")
@@ -105,8 +105,8 @@ func sessionCaller(ctx context.Context) session.Caller {
 }
 
 // cut favours the end of the output, where the errors are.
-func (b *Box) cut() spool.Cut {
-	limit := int(b.Settings.TruncLimit)
+func (b *Box) cut(ctx context.Context) spool.Cut {
+	limit := capped(ctx, 2*int(b.Settings.TruncLimit)) / 2 // for each of two streams
 	return spool.Cut{Head: limit / 4, Tail: limit - limit/4}
 }
 

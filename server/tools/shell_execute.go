@@ -46,7 +46,7 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
 	// The wait may begin with one for a place, and ends with the time that a kill takes.
 	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout}, nil,
-		session.Patience{ForPlace: timeout, InAll: 2*timeout + 10*time.Second},
+		session.Patience{ForPlace: shortened(ctx, timeout), InAll: shortened(ctx, 2*timeout+10*time.Second)},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
 	r := b.newCommandResult(reply)
 	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {

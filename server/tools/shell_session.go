@@ -21,11 +21,12 @@ type waitOptions struct {
 	Until string   `arg:"until?" doc:"Regex; return once new output matches"`
 }
 
-func (b *Box) waitFor(a waitOptions) (w session.Wait, err error) {
+func (b *Box) waitFor(ctx context.Context, a waitOptions) (w session.Wait, err error) {
 	w.For = time.Duration(b.Settings.Wait)
 	if a.Wait != nil {
 		w.For, err = seconds("wait", *a.Wait)
 	}
+	w.For = shortened(ctx, w.For)
 	if a.Until != "" && err == nil {
 		w.Until, err = outputPattern("until", a.Until)
 	}
@@ -33,8 +34,10 @@ func (b *Box) waitFor(a waitOptions) (w session.Wait, err error) {
 }
 
 // follow is the common course of the tools that act on a session and then report on it.
-func (b *Box) follow(id string, a waitOptions, act func(*session.Session, session.Wait) (session.Reply, error)) (waitResult, error) {
-	w, err := b.waitFor(a)
+func (b *Box) follow(ctx context.Context, id string, a waitOptions,
+	act func(*session.Session, session.Wait) (session.Reply, error),
+) (waitResult, error) {
+	w, err := b.waitFor(ctx, a)
 	if err != nil {
 		return waitResult{}, err
 	}
@@ -57,8 +60,8 @@ type waitArgs struct {
 }
 
 func (b *Box) waitSession(ctx context.Context, a waitArgs) (waitResult, error) {
-	return b.follow(a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
-		return s.Reader(sessionCaller(ctx)).Wait(ctx, w, b.cut())
+	return b.follow(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
+		return s.Reader(sessionCaller(ctx)).Wait(ctx, w, b.cut(ctx))
 	})
 }
 
@@ -70,12 +73,12 @@ type inputArgs struct {
 }
 
 func (b *Box) sendInput(ctx context.Context, a inputArgs) (waitResult, error) {
-	return b.follow(a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
+	return b.follow(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
 		reader := s.Reader(sessionCaller(ctx))
 		if actedBefore(ctx, a.SessionID) {
-			return reader.Wait(ctx, w, b.cut())
+			return reader.Wait(ctx, w, b.cut(ctx))
 		}
-		return reader.Type(ctx, a.Text, a.Keys, w, b.cut())
+		return reader.Type(ctx, a.Text, a.Keys, w, b.cut(ctx))
 	})
 }
 
@@ -98,12 +101,12 @@ func (a killArgs) touches(*Box) policy.Access {
 }
 
 func (b *Box) killSession(ctx context.Context, a killArgs) (waitResult, error) {
-	return b.follow(a.SessionID, waitOptions{}, func(s *session.Session, _ session.Wait) (session.Reply, error) {
+	return b.follow(ctx, a.SessionID, waitOptions{}, func(s *session.Session, _ session.Wait) (session.Reply, error) {
 		if !actedBefore(ctx, a.SessionID) {
 			if err := s.Kill(ctx, a.Signal); err != nil {
 				return session.Reply{}, err
 			}
 		}
-		return s.Reader(sessionCaller(ctx)).Wait(ctx, session.Wait{}, b.cut())
+		return s.Reader(sessionCaller(ctx)).Wait(ctx, session.Wait{}, b.cut(ctx))
 	})
 }

@@ -30,6 +30,7 @@ type tool struct {
 	name, toolset, description string
 	describe                   func(*Box) string // if set, gives the description that is true of this machine
 	effect                     effect
+	asks                       bool // the user should approve each call, whatever the client was told to allow
 	args, result               reflect.Type
 	run                        func(ctx context.Context, b *Box, args arguments) (reflect.Value, error)
 }
@@ -85,5 +86,10 @@ func (t tool) definition() mcp.Tool {
 	if t.effect == adds {
 		hints.IdempotentHint = new(true)
 	}
-	return mcp.Tool{Name: t.name, Description: t.description, RawInputSchema: schema, Annotations: hints}
+	definition := mcp.Tool{Name: t.name, Description: t.description, RawInputSchema: schema, Annotations: hints}
+	if t.asks {
+		// Claude Code heeds this. The library's type for it is a map.
+		definition.Meta = mcp.NewMetaFromMap(map[string]any{"anthropic/requiresUserInteraction": true})
+	}
+	return definition
 }

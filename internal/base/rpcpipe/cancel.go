@@ -2,6 +2,7 @@ package rpcpipe
 
 import (
 	"context"
+	"regexp"
 	"sync"
 )
 
@@ -10,32 +11,54 @@ import (
 // Several requests may have one key, since scripts send the same id for every call.
 type Cancellations[Key comparable] struct {
 	mu      sync.Mutex
-	watched map[*context.CancelFunc]Key
+	watched map[*watch]Key
 }
 
-// Watch returns a context that ends when key is cancelled, until forget is called.
-func (c *Cancellations[Key]) Watch(key Key) (cancelled context.Context, forget func()) {
-	cancelled, cancel := context.WithCancel(context.Background())
+type watch struct{ stopWork, stopWaiting context.CancelFunc }
+
+type workKey struct{}
+
+// Watch returns a context that ends when the client no longer waits for the reply to key, until forget is called.
+// Work tells whether the client also wants the work stopped.
+func (c *Cancellations[Key]) Watch(key Key) (awaited context.Context, forget func()) {
+	work, stopWork := context.WithCancel(context.Background())
+	awaited, stopWaiting := context.WithCancel(context.WithValue(work, workKey{}, work))
+	w := &watch{stopWork, stopWaiting}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.watched == nil {
-		c.watched = map[*context.CancelFunc]Key{}
+		c.watched = map[*watch]Key{}
 	}
-	c.watched[&cancel] = key
-	return cancelled, func() {
+	c.watched[w] = key
+	return awaited, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		delete(c.watched, &cancel)
+		delete(c.watched, w)
 	}
 }
 
-// Cancel ends the contexts that watch key.
-func (c *Cancellations[Key]) Cancel(key Key) {
+// Work returns, for a context from Watch, one that ends only when the client wants the work stopped.
+func Work(awaited context.Context) context.Context {
+	if work, ok := awaited.Value(workKey{}).(context.Context); ok {
+		return work
+	}
+	return awaited
+}
+
+// Cancel acts on a cancellation of key. One whose reason is the client's own deadline ends only the wait:
+// nobody asked for the command to be killed, and its result can still be fetched.
+func (c *Cancellations[Key]) Cancel(key Key, reason string) {
+	timedOut := regexp.MustCompile(`(?i)timed?[ _-]?out|deadline`).MatchString(reason)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for cancel, watched := range c.watched {
-		if watched == key {
-			(*cancel)()
+	for w, watched := range c.watched {
+		if watched != key {
+			continue
 		}
+		if !timedOut {
+			w.stopWork()
+		}
+		w.stopWaiting()
+		delete(c.watched, w) // opencode follows its time-out with a second cancellation
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 const maxInFlight = 1024
 
-// Handler answers one message through send. ctx ends when the client cancels it.
+// Handler answers one message through send. ctx ends when the client no longer waits for the reply; see Work.
 type Handler func(ctx context.Context, m Message, send func(line []byte))
 
 // Pipe serves one client.
@@ -29,7 +29,7 @@ type Pipe struct {
 	// Turn, if set, waits until there is memory for a message. Meanwhile no more is read.
 	Turn func(ctx context.Context, bytes int64) (release func(), err error)
 
-	places  chan struct{}
+	slots   chan struct{}
 	batches bool
 	cancels Cancellations[string]
 
@@ -47,7 +47,7 @@ func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
 func (p *Pipe) Serve(in io.Reader, out io.Writer) error {
 	var working sync.WaitGroup
 	defer working.Wait()
-	p.out, p.places = out, make(chan struct{}, maxInFlight)
+	p.out, p.slots = out, make(chan struct{}, maxInFlight)
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for {
 		line, whole, err := readLine(reader, p.Limit)
@@ -103,7 +103,7 @@ func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte))
 		send(refusal)
 		return
 	case m.Method == Cancelled:
-		p.cancels.Cancel(string(m.Params.RequestID))
+		p.cancels.Cancel(string(m.Params.RequestID), m.Params.Reason)
 		return
 	case m.Method == string(mcp.MethodInitialize):
 		p.batches = m.Params.ProtocolVersion == BatchRevision
@@ -133,7 +133,7 @@ func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte))
 }
 
 func (p *Pipe) admit(size int) (release func(), err error) {
-	if len(p.places) == maxInFlight {
+	if len(p.slots) == maxInFlight {
 		return nil, fmt.Errorf("%d requests are already in flight", maxInFlight)
 	}
 	memory := func() {}
@@ -143,10 +143,10 @@ func (p *Pipe) admit(size int) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.places <- struct{}{}
+	p.slots <- struct{}{}
 	return func() {
 		memory()
-		<-p.places
+		<-p.slots
 	}, nil
 }
 

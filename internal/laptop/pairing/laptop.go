@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/laptop/link"
+	"termux-mcp/internal/protocol"
 )
 
 const timeout = 30 * time.Second
@@ -49,7 +50,7 @@ func Pair(ctx context.Context, file link.PhoneFile, address string, code Code) (
 	}
 
 	phone.Name, phone.Token = reply.Name, reply.Token
-	// The same phone, paired again, keeps the places where it has been found.
+	// The same phone, paired again, keeps the addresses where it has been found.
 	before, _ := file.Load()
 	if before.Pin == phone.Pin {
 		phone.Addresses, phone.HotspotPort = before.Addresses, before.HotspotPort
@@ -58,26 +59,26 @@ func Pair(ctx context.Context, file link.PhoneFile, address string, code Code) (
 	return phone, file.Commit(draft, phone)
 }
 
-func redeem(ctx context.Context, conn *link.Conn, secret string) (Reply, error) {
-	body, _ := json.Marshal(Request{secret}) // one string cannot fail
+func redeem(ctx context.Context, conn *link.Conn, secret string) (protocol.PairReply, error) {
+	body, _ := json.Marshal(protocol.PairRequest{Secret: secret}) // one string cannot fail
 	response, err := conn.Do(ctx, link.Request{
-		Method: http.MethodPost, Target: url.URL{Path: Route}, Body: bytes.NewReader(body), Length: int64(len(body)),
+		Method: http.MethodPost, Target: url.URL{Path: protocol.PairRoute}, Body: bytes.NewReader(body), Length: int64(len(body)),
 	})
 	if err != nil {
-		return Reply{}, fmt.Errorf("the link broke while pairing: %w\nTry again; if the code is spent, get a new one", err)
+		return protocol.PairReply{}, fmt.Errorf("the link broke while pairing: %w\nTry again; if the code is spent, get a new one", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusNotFound {
-		return Reply{}, errors.New("the phone is not waiting to pair: the code has been used, has expired, or was ended by wrong tries\n" +
+		return protocol.PairReply{}, errors.New("the phone is not waiting to pair: the code has been used, has expired, or was ended by wrong tries\n" +
 			"Run `termux-mcp pair` on the phone for a new one")
 	}
 	if response.StatusCode != http.StatusOK {
-		return Reply{}, conn.Refusal(response.StatusCode, response.Body)
+		return protocol.PairReply{}, conn.Refusal(response.StatusCode, response.Body)
 	}
-	var reply Reply
-	err = json.NewDecoder(io.LimitReader(response.Body, MaxMessageBytes)).Decode(&reply)
+	var reply protocol.PairReply
+	err = json.NewDecoder(io.LimitReader(response.Body, protocol.MaxPairBytes)).Decode(&reply)
 	if err != nil || reply.Token == "" {
-		return Reply{}, errors.New("the phone's answer did not arrive whole\nRun `termux-mcp pair` on the phone for a new code")
+		return protocol.PairReply{}, errors.New("the phone's answer did not arrive whole\nRun `termux-mcp pair` on the phone for a new code")
 	}
 	return reply, nil
 }

@@ -16,12 +16,17 @@ const gated = "echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo x >> ra
 // dialAndSend makes a request by hand, so that the test decides how its connection ends.
 func (d *daemon) dialAndSend(body string, headers ...string) *net.TCPConn {
 	d.t.Helper()
+	return d.dialAndSendTo("/mcp", body, headers...)
+}
+
+func (d *daemon) dialAndSendTo(path, body string, headers ...string) *net.TCPConn {
+	d.t.Helper()
 	c, err := net.Dial("tcp", "127.0.0.1:"+d.port)
 	must(d.t, err)
 	d.t.Cleanup(func() { c.Close() })
 	must(d.t, c.SetDeadline(time.Now().Add(patience)))
 	head := strings.Join(append(headers, d.bearer(), "Host: localhost", "Connection: close"), "\r\n")
-	_, err = fmt.Fprintf(c, "POST /mcp HTTP/1.1\r\n%s\r\nContent-Length: %d\r\n\r\n%s", head, len(body), body)
+	_, err = fmt.Fprintf(c, "POST %s HTTP/1.1\r\n%s\r\nContent-Length: %d\r\n\r\n%s", path, head, len(body), body)
 	must(d.t, err)
 	return c.(*net.TCPConn)
 }
