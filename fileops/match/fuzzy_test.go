@@ -91,6 +91,10 @@ func TestALiteralEditThatMisindentsBringsARemark(t *testing.T) {
 	for _, c := range []editCase{
 		{"unindented lines", method, "return x", "a = 1\nb = 2\nreturn x",
 			strings.Replace(method, "return x", "a = 1\nb = 2\nreturn x", 1), "line 6"},
+		{"an old text of two lines", "def f(x):\n    g(x,\n      1)", "g(x,\n      1)", "x += 1\ng(x,\n      1)",
+			"def f(x):\n    x += 1\ng(x,\n      1)", "line 2"},
+		{"the same, done right", "def f(x):\n    g(x,\n      1)", "g(x,\n      1)", "x += 1\n    g(x,\n      1)", "", ""},
+		{"an old text that leaves its block too", function, "return x\n\n\ndef g():", "return x\n\n\nA = 1\ndef h():", "", ""},
 		{"after a blank line", function, "return x", "a = 1\n\nreturn x", "", "line 2"},
 		{"a body no deeper than its head", function, "return x", "if x:  # why\n    return x", "", "line 2"},
 		{"too little indentation", method, "    return x", "    f(a,\n        b)", "", "line 6"},

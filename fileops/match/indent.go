@@ -7,13 +7,20 @@ import "strings"
 func misindents(text string, start, end int, replacement string) bool {
 	old := text[start:end]
 	oldFirst, oldRest := cutLine(old)
-	// With a second line, the old text could only match by having the file's indentation.
-	if isBlankLine(oldFirst) || firstFilled(oldRest) != "" {
+	missed, startsLine := indentBefore(text, start)
+	if isBlankLine(oldFirst) || !startsLine || missed == "" {
 		return false
 	}
-	missed, startsLine := indentBefore(text, start)
-	if !startsLine || missed == "" {
-		return false
+	first, rest := cutLine(replacement)
+	depth := len(missed) + len(indentOf(first))
+	if firstFilled(oldRest) != "" {
+		// The later old lines have the file's indentation, so a new line may be as far out as any of them.
+		for line := range strings.Lines(oldRest) {
+			if !isBlankLine(line) {
+				depth = min(depth, len(indentOf(line)))
+			}
+		}
+		return fallsOut(first, rest, text[end:], depth)
 	}
 	if replacement == "" { // The indentation is left over, in front of the next line.
 		if !strings.HasSuffix(old, "\n") {
@@ -22,7 +29,6 @@ func misindents(text string, start, end int, replacement string) bool {
 		next, _ := cutLine(text[end:])
 		return !isBlankLine(next)
 	}
-	first, rest := cutLine(replacement)
 	second := firstFilled(rest)
 	if second == "" {
 		return false
@@ -30,14 +36,15 @@ func misindents(text string, start, end int, replacement string) bool {
 	if indentOf(old) != "" { // The edit has indentation, but not enough.
 		return true
 	}
-	depth := len(missed) + len(indentOf(first))
-	if opensBlock(first) && len(indentOf(second)) <= depth {
-		return true
-	}
+	return opensBlock(first) && len(indentOf(second)) <= depth || fallsOut(first, rest, text[end:], depth)
+}
+
+// fallsOut reports whether a new line after the first has less indentation than depth, with no sign that this is meant.
+func fallsOut(first, rest, following string, depth int) bool {
 	open := brackets(first)
 	for line := range strings.Lines(rest) {
 		if !isBlankLine(line) && len(indentOf(line)) < depth {
-			return open > 0 || !leavesBlock(line, rest, text[end:])
+			return open > 0 || !leavesBlock(line, rest, following)
 		}
 		open += brackets(line)
 	}
