@@ -60,6 +60,17 @@ func unwrap[T any](raw []byte, parts *T) bool {
 	return rpcpipe.CheckValues(raw) == nil && json.Unmarshal(raw, parts) == nil
 }
 
+// brokenJSON explains a string that was meant to hold an array or object. Mending it would be a guess at the text of an edit.
+func brokenJSON(raw []byte, at string) error {
+	text, _ := textOf(raw)
+	syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage)))
+	if !broken || strings.IndexAny(strings.TrimSpace(text), "[{") != 0 {
+		return nil
+	}
+	return fmt.Errorf("%s is a string that is not valid JSON (%w, at byte %d); send the array or object itself, not a string",
+		cmp.Or(strings.TrimSuffix(at, "[0]"), "arguments"), syntax, syntax.Offset)
+}
+
 // value decodes raw into v. at names v in errors.
 func (d decoder) value(raw []byte, v reflect.Value, at string) error {
 	wrong := func(want string) error {
@@ -94,7 +105,7 @@ func (d decoder) value(raw []byte, v reflect.Value, at string) error {
 	case reflect.Struct:
 		var members map[string]rpcpipe.Part
 		if !unwrap(raw, &members) {
-			return wrong("an object")
+			return cmp.Or(brokenJSON(raw, at), wrong("an object"))
 		}
 		return d.object(members, v, at)
 	default:

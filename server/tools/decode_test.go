@@ -72,6 +72,8 @@ var decodeCases = []struct {
 	{decodeAs[someEdit], `{"path":"a","edits":"[{\"oldText\":\"x\",\"newText\":\"\"}]"}`, "{{/base/a} [{x  false}] false}"},
 	{decodeAs[someEdit], `{"path":"a","edits":{"old_str":"x","new_str":"y"},"dryRun":1}`, "{{/base/a} [{x y false}] true}"},
 	{decodeAs[someEdit], `{"path":"a","old_string":"x","new_string":"y","replace_all":true}`, "{{/base/a} [{x y true}] false}"},
+	{decodeAs[someEdit], `{"path":"a","edits":"[{\"old_text\":\"x\ny\",\"new_text\":\"\"}]"}`,
+		`!edits is a string that is not valid JSON (invalid character '\n' in string literal, at byte 16); send the array`},
 	{decodeAs[someEdit], `{"path":"a","edits":[null]}`, "!edits[0].old_text is missing"},
 	{decodeAs[someEdit], `{"path":"a","edits":[{"old_text":"x","new_text":"y","count":2}]}`, "!unknown argument edits[0].count"},
 	{decodeAs[someInput], `{"session_id":"s","keys":"["}`, "{s [[] []}"},
