@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"termux-mcp/fileops/internal/ignore"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/internal/base/confine"
 )
@@ -22,6 +23,7 @@ const (
 	maxListDepth = 32
 	// maxRankedOffset bounds a listing by time or size, which holds every entry before its page.
 	maxRankedOffset = 50_000
+	maxNamedIgnored = 3
 )
 
 // ListOptions choose a page of a listing.
@@ -29,6 +31,8 @@ type ListOptions struct {
 	Depth  int    // 1, the default, is the folder's own entries; 32 at most
 	Offset int    // entries to skip
 	Sort   string // name, the default; or modified or size, which rank the entries of all depths together, largest first
+	// SkipIgnored keeps out of .git and of the folders that .gitignore files name. Each is still an entry.
+	SkipIgnored bool
 	// MaxEntries is required. MaxBytes, if set, caps the names and link targets together with EntryOverhead for each.
 	MaxEntries, MaxBytes, EntryOverhead int
 }
@@ -45,8 +49,9 @@ type Entry struct {
 // ListResult is a page of entries. Sorted by name, each folder is followed by what it holds.
 type ListResult struct {
 	Entries    []Entry
-	NextOffset int // 0 at the end
-	Unreadable int // folders on this page that could not be listed
+	NextOffset int      // 0 at the end
+	Unreadable int      // folders on this page that could not be listed
+	Ignored    []string // the first few folders that SkipIgnored kept out of
 }
 
 // List follows a symlink at path, but none inside it. It does not enter a trash.
@@ -78,35 +83,40 @@ func (l *lister) list() error {
 	if l.Offset < 0 || l.Depth < 0 || l.Depth > maxListDepth {
 		return because(fs.ErrInvalid, "the depth must be 1 to %d, and the offset 0 or more", maxListDepth)
 	}
+	root := listed{depth: l.Depth}
+	if l.SkipIgnored && l.Depth > 1 {
+		root.rules, _ = ignore.Above(l.view, l.root) // a rule that is missed only makes the listing longer
+	}
 	switch strings.ToLower(strings.TrimSpace(l.Sort)) {
 	case "", "name":
 		l.skip = min(l.Offset, math.MaxInt32/4)
-		return l.byName("", l.Depth)
+		return l.byName(root)
 	case "modified", "mtime", "time", "date", "newest":
-		return l.ranked(func(a, b Entry) int { return b.Modified.Compare(a.Modified) })
+		return l.ranked(root, func(a, b Entry) int { return b.Modified.Compare(a.Modified) })
 	case "size", "largest":
-		return l.ranked(func(a, b Entry) int { return cmp.Compare(b.Size, a.Size) })
+		return l.ranked(root, func(a, b Entry) int { return cmp.Compare(b.Size, a.Size) })
 	}
 	return because(fs.ErrInvalid, "unknown sort %.40q; give name, modified or size", l.Sort)
 }
 
 // byName looks only at the entries of its page, since on shared storage each look is a round trip to another process.
-func (l *lister) byName(prefix string, depth int) error {
+func (l *lister) byName(dir listed) error {
+	l.readRules(&dir)
 	first := top[fs.DirEntry]{
 		size:    l.skip + l.MaxEntries - len(l.result.Entries) + 1,
 		compare: func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) },
 	}
-	if err := l.read(prefix, first.add); err != nil {
+	if err := l.read(dir.prefix, first.add); err != nil {
 		return err
 	}
 	for _, found := range first.sorted() {
 		if l.skip > 0 {
 			l.skip--
 		} else {
-			l.add(listEntry(prefix, found))
+			l.add(listEntry(dir.prefix, found))
 		}
-		if l.result.NextOffset == 0 && enters(found, depth) {
-			err := l.byName(prefix+found.Name()+"/", depth-1)
+		if l.result.NextOffset == 0 && l.enters(dir, found) {
+			err := l.byName(dir.below(found))
 			if err != nil && len(l.result.Entries) > 0 {
 				l.result.Unreadable++
 			}
@@ -118,7 +128,7 @@ func (l *lister) byName(prefix string, depth int) error {
 	return l.ctx.Err()
 }
 
-func (l *lister) ranked(compare func(a, b Entry) int) error {
+func (l *lister) ranked(root listed, compare func(a, b Entry) int) error {
 	if l.Offset > maxRankedOffset {
 		return because(fs.ErrInvalid, "with this sort the offset is %d at most; list a smaller folder", maxRankedOffset)
 	}
@@ -126,7 +136,7 @@ func (l *lister) ranked(compare func(a, b Entry) int) error {
 		size:    l.Offset + l.MaxEntries + 1,
 		compare: func(a, b Entry) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) },
 	}
-	if err := l.gather(&best, "", l.Depth); err != nil {
+	if err := l.gather(&best, root); err != nil {
 		return err
 	}
 	entries := best.sorted()
@@ -136,18 +146,45 @@ func (l *lister) ranked(compare func(a, b Entry) int) error {
 	return nil
 }
 
-func (l *lister) gather(best *top[Entry], prefix string, depth int) error {
-	err := l.read(prefix, func(found fs.DirEntry) {
-		best.add(listEntry(prefix, found))
-		if enters(found, depth) && l.gather(best, prefix+found.Name()+"/", depth-1) != nil {
+func (l *lister) gather(best *top[Entry], dir listed) error {
+	l.readRules(&dir)
+	err := l.read(dir.prefix, func(found fs.DirEntry) {
+		best.add(listEntry(dir.prefix, found))
+		if l.enters(dir, found) && l.gather(best, dir.below(found)) != nil {
 			l.result.Unreadable++
 		}
 	})
 	return cmp.Or(l.ctx.Err(), err)
 }
 
-func enters(found fs.DirEntry, depth int) bool {
-	return depth > 1 && found.IsDir() && !confine.IsTrash(found.Name())
+// listed is a folder that a listing enters.
+type listed struct {
+	prefix string // of its entries' names
+	depth  int    // the levels left, its own included
+	rules  ignore.Rules
+}
+
+func (d listed) below(sub fs.DirEntry) listed {
+	return listed{d.prefix + sub.Name() + "/", d.depth - 1, d.rules.Below(sub.Name())}
+}
+
+func (l *lister) readRules(dir *listed) {
+	if l.SkipIgnored && dir.depth > 1 {
+		for _, name := range ignore.Names {
+			_ = dir.rules.Read(l.view, l.root+dir.prefix, name)
+		}
+	}
+}
+
+func (l *lister) enters(dir listed, found fs.DirEntry) bool {
+	if dir.depth <= 1 || !found.IsDir() || confine.IsTrash(found.Name()) {
+		return false
+	}
+	hidden := l.SkipIgnored && dir.rules.Hides(found.Name(), true)
+	if hidden && len(l.result.Ignored) < maxNamedIgnored {
+		l.result.Ignored = append(l.result.Ignored, dir.prefix+found.Name())
+	}
+	return !hidden
 }
 
 // read visits a folder's entries in no order, and holds only a few at a time.

@@ -32,6 +32,9 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 		say("offset is past the last match, as there are %d.", r.Passed)
 		return remarks
 	}
+	if p, err := compile(q.Text, q.Regex, false); err == nil && p.multiline {
+		say("Each line is searched alone, so no match spans a line break. Search for one part, with context.")
+	}
 	ctx, cancel := context.WithTimeout(ctx, adviceTime)
 	defer cancel()
 	links := linksOut(q, left.Links)

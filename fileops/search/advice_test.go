@@ -55,6 +55,18 @@ func TestAnEmptySearchNamesWhatWouldHaveMatched(t *testing.T) {
 	}
 }
 
+func TestAnEmptySearchAcrossLinesSaysThatItGoesByLine(t *testing.T) {
+	root := write(t, t.TempDir(), map[string]string{"f": "foo\nbar\n"})
+	for text, want := range map[string]bool{
+		`(?s)foo.*bar`: true, `foo[\s\S]*bar`: true, `foo(.|\n)+bar`: true, `foo[\r\n]+bar`: true, `foo\n?bar`: true,
+		`foo.*bar`: false, `foo\s+baz`: false, `foo[^\n]+bar`: false,
+	} {
+		if got := remarks(t, Query{Root: root, Text: text, Regex: true}); strings.Contains(got, "Each line is searched alone") != want {
+			t.Errorf("%s: %q", text, got)
+		}
+	}
+}
+
 func TestAnEmptySearchSaysWhatItLeftOut(t *testing.T) {
 	top := write(t, t.TempDir(), map[string]string{
 		"home/.git/HEAD": "", "home/.gitignore": ".env\n*.log\n", "home/.env": "KEY=1", "home/a.log": "", "home/bin": "\x00KEY",

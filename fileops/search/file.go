@@ -122,13 +122,11 @@ func (s *scanner) search(j *job, want share) error {
 		return nil
 	}
 
-	text := func() io.Reader { return decision.Reader(fd.from(decision.BOM)) }
-	s.progress = progress{again: rereader{open: text}, want: want, pathLen: len(j.path)}
+	s.progress = progress{want: want, pathLen: len(j.path)}
 	if decision.Encoding == textenc.UTF8 {
 		s.src, s.data, s.eof = fd.from(len(head)), head[decision.BOM:], whole
-		s.read = int64(len(s.data))
 	} else {
-		s.src = text()
+		s.src = decision.Reader(fd.from(decision.BOM))
 	}
 	err = s.scan()
 	if decision.Assumed && (!s.pattern.ascii || slices.ContainsFunc(s.matches, Match.beyondASCII)) {

@@ -211,7 +211,7 @@ func (p *probe) starts(b []byte) bool {
 	return true
 }
 
-// prefilter finds the few lines that are worth giving to package regexp, which is many times slower a byte.
+// prefilter finds the few lines that are worth giving to the automaton, which is several times slower a byte.
 // It walks one block of lines, remembering each probe's next hit so that none scans twice.
 type prefilter struct {
 	probes []probe

@@ -34,6 +34,7 @@ type scanner struct {
 	ctx    context.Context
 	named  bool // the file was asked for by name, so it may be binary or a link
 	filter prefilter
+	dfa    *dfa
 	buf    []byte
 	progress
 }
@@ -43,8 +44,6 @@ type progress struct {
 	src     io.Reader
 	data    []byte // the part of buf not yet dealt with
 	eof     bool
-	read    int64 // how much of the text has come into buf
-	again   rereader
 	peek    bool // only ask the prefilter
 	want    share
 	pathLen int      // each match repeats the path
@@ -56,7 +55,10 @@ type progress struct {
 }
 
 func newScanner(ctx context.Context, p *plan, named bool) *scanner {
-	return &scanner{plan: p, ctx: ctx, named: named, filter: prefilter{probes: p.pattern.probes}, buf: make([]byte, blockBytes)}
+	return &scanner{
+		plan: p, ctx: ctx, named: named, buf: make([]byte, blockBytes),
+		filter: prefilter{probes: p.pattern.probes}, dfa: newDFA(ctx, p.pattern.program),
+	}
 }
 
 func (s *scanner) satisfied() bool {
@@ -96,7 +98,6 @@ func (s *scanner) fill() error {
 			return err
 		}
 		n += more
-		s.read += int64(more)
 	}
 	s.data = s.buf[:n]
 	if s.peek && !s.pattern.ascii && !s.validSoFar() {
@@ -128,11 +129,11 @@ func (s *scanner) lines(b []byte) error {
 		start := pos + bytes.LastIndexByte(b[pos:hit], '\n') + 1
 		line, rest := cutLine(b[start:])
 		pos = len(b) - len(rest)
-		end, matched := s.pattern.find(s.ctx, line)
-		if err := s.ctx.Err(); err != nil {
-			return err
+		outcome, end := s.dfa.run(lineStart, line, true)
+		if outcome == stopped {
+			return s.ctx.Err()
 		}
-		if !matched {
+		if outcome != matched {
 			continue
 		}
 		s.pass(b[passed:start])

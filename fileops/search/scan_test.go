@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -64,8 +63,7 @@ func scanText(t *testing.T, q Query, text string, block int) []Match {
 	must(t, err)
 	s := newScanner(t.Context(), p, false)
 	s.buf = s.buf[:block]
-	open := func() io.Reader { return strings.NewReader(text) }
-	s.progress = progress{src: open(), again: rereader{open: open}, want: share{matches: maxResults, bytes: math.MaxInt}}
+	s.progress = progress{src: strings.NewReader(text), want: share{matches: maxResults, bytes: math.MaxInt}}
 	must(t, s.scan())
 	return s.matches
 }
@@ -151,7 +149,7 @@ func TestLinesAndContextAgreeWithPackageRegexp(t *testing.T) {
 }
 
 func TestASlowPatternEndsWithItsCall(t *testing.T) {
-	// Each of these lines would take package regexp many seconds. TestMain fails if a reader is still at work.
+	// Each of these lines would take many seconds. TestMain fails if a reader is still at work.
 	line := strings.Repeat("ab", 50_000)
 	for _, text := range []string{strings.Repeat(line+"\n", 50), strings.Repeat(line, 50)} {
 		root := write(t, t.TempDir(), map[string]string{"f": text})
@@ -165,7 +163,7 @@ func TestASlowPatternEndsWithItsCall(t *testing.T) {
 	}
 }
 
-func TestALiteralIsFoundAtEveryPlaceInALongLine(t *testing.T) {
+func TestALiteralIsFoundAtEveryOffsetInALongLine(t *testing.T) {
 	const block, length = 5 * windowBytes, 4000
 	for at := 0; at <= length; at++ {
 		line := strings.Repeat("-", at) + "needle" + strings.Repeat("-", length-at)

@@ -65,7 +65,7 @@ type Result struct {
 	LeftOut  LeftOut
 }
 
-// job is one place in the order of results.
+// job is one slot in the order of results.
 type job struct {
 	path    string
 	link    string        // one that the walk did not follow

@@ -216,7 +216,7 @@ func TestADeadlineKeepsWhatWasFoundAndACancelIsAnError(t *testing.T) {
 }
 
 func TestUnreadableThingsAreSkippedAndCounted(t *testing.T) {
-	root := write(t, t.TempDir(), map[string]string{"z": "needle", "big/.gitignore": strings.Repeat("#", maxIgnoreBytes+1)})
+	root := write(t, t.TempDir(), map[string]string{"z": "needle", "big/.gitignore": strings.Repeat("#", 256<<10+1)})
 	// A path too long to open is unreadable for root too.
 	inside, err := os.OpenRoot(root)
 	must(t, err)

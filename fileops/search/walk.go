@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"termux-mcp/fileops/internal/ignore"
 	"termux-mcp/fileops/tree"
 	"termux-mcp/internal/base/confine"
 )
@@ -19,7 +20,7 @@ const maxAhead = 8
 type folder struct {
 	path, rel string
 	ready     chan struct{} // closed once the fields below are final
-	rules     rules
+	rules     ignore.Rules
 	entries   []fs.DirEntry
 	skipped   int
 	ignored   Some
@@ -34,7 +35,7 @@ func (s *search) walkRoot(ctx context.Context, root fs.FileInfo) {
 	}
 	top := &folder{path: s.Root}
 	if !s.All {
-		top.rules, top.skipped = rulesAbove(s.View, s.Root)
+		top.rules, top.skipped = ignore.Above(s.View, s.Root)
 	}
 	s.list(top)
 	s.walk(ctx, top)
@@ -70,7 +71,7 @@ func (s *search) walk(ctx context.Context, f *folder) {
 func (s *search) start(parent *folder, name string) *folder {
 	f := &folder{
 		path: join(parent.path, name), rel: join(parent.rel, name),
-		rules: parent.rules.below(name), ready: make(chan struct{}),
+		rules: parent.rules.Below(name), ready: make(chan struct{}),
 	}
 	s.ahead++
 	go func() {
@@ -89,19 +90,13 @@ func (s *search) list(f *folder) {
 		return
 	}
 	for _, e := range f.entries { // sorted, so .git comes before .gitignore
-		switch e.Name() {
-		case ".git":
-			f.rules, err = repositoryRules(s.View, f.path)
-			f.skipped += unreadable(err)
-		case ".gitignore":
-			f.skipped += unreadable(f.rules.add(s.View, join(f.path, ".gitignore")))
-		}
+		f.skipped += unreadable(f.rules.Read(s.View, f.path, e.Name()))
 	}
 	f.entries = slices.DeleteFunc(f.entries, func(e fs.DirEntry) bool {
 		if e.IsDir() && join(f.path, e.Name()) == s.Skip {
 			return true
 		}
-		ignored := e.Name() == ".git" || f.rules.ignores(e.Name(), e.IsDir())
+		ignored := f.rules.Hides(e.Name(), e.IsDir())
 		if ignored && (e.IsDir() || s.wants(join(f.rel, e.Name()), tree.TypeName(e.Type()))) {
 			f.ignored.add(one(join(f.path, e.Name())))
 		}

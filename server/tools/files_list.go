@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/spelling"
@@ -24,6 +25,7 @@ type listArgs struct {
 	Sort   string `arg:"sort?" doc:"name, modified (newest first) or size"`
 	Limit  int    `arg:"limit?" ref:"Entries in the reply; 500 at most, and by default"`
 	Offset int    `arg:"offset?" ref:"Entries to pass over"`
+	All    bool   `arg:"all?" ref:"With depth, also enter .git and the folders that .gitignore names"`
 }
 
 func (a listArgs) touches(*Box) policy.Access {
@@ -73,7 +75,7 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 	defer cancel()
 	r, err := b.files(ctx).List(ctx, dir, fileops.ListOptions{
 		Depth: a.Depth, Offset: a.Offset, Sort: a.Sort, MaxEntries: min(cmp.Or(a.Limit, maxListedEntries), maxListedEntries),
-		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryRoom,
+		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryRoom, SkipIgnored: !a.All,
 	})
 	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
 	atStart := filepath.Clean(dir) == b.startDir(ctx) || filepath.Clean(dir) == b.currentDir()
@@ -85,6 +87,9 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 	}
 	if r.NextOffset > 0 && result.Count != a.Limit {
 		result.note("More entries follow at offset=%d.", r.NextOffset)
+	}
+	if len(r.Ignored) > 0 {
+		result.note("Ignored folders, such as %s, are not entered without all=true.", spelling.Line(strings.Join(r.Ignored, ", ")))
 	}
 	result.noteSkipped(r.Unreadable)
 	return result, err

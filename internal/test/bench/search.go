@@ -23,8 +23,9 @@ func (b *bench) searching() {
 		{"a literal beyond ASCII", "世界", 7},
 		{"a literal in any case", "(?i)deadline exceeded", 7},
 		{"a pattern around a literal", `func \w+Context\(`, 7},
-		{"a pattern without a literal", `^\s+[A-Z][A-Za-z]{20,}\s+[a-z]+$`, 3},
-		{"the same, unanchored", `[A-Z][a-z]{19,}`, 1},
+		{"a pattern without a literal", `^\s+[A-Z][A-Za-z]{20,}\s+[a-z]+$`, 5},
+		{"the same, unanchored", `[A-Z][a-z]{19,}`, 5},
+		{"an address and port", `\b\d{1,3}(\.\d{1,3}){3}:\d+`, 5},
 		{"no match, with the advice", "ErrNowhereAtAll", 7},
 	} {
 		var ours, theirs string
@@ -35,7 +36,7 @@ func (b *bench) searching() {
 			func() {
 				theirs = shell(`rg --hidden --heading -n -e "$1" "$2" || test $? = 1`, c.pattern, source)
 			})
-		if !slices.Equal(places(ours), places(theirs)) {
+		if !slices.Equal(matchedLines(ours), matchedLines(theirs)) {
 			log.Panicf("the matches of %s differ from ripgrep's", c.pattern)
 		}
 		row(c.kind, "`"+c.pattern+"`", ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
@@ -51,8 +52,8 @@ func (b *bench) searching() {
 	fmt.Printf("\nPeak memory of the daemon for 5,600 matches with `context` 20: %s.\n", fresh.mib("VmHWM"))
 }
 
-// places lists the files and line numbers in a search's output.
-func places(output string) (all []string) {
+// matchedLines lists the files and line numbers in a search's output.
+func matchedLines(output string) (all []string) {
 	file, number := "", regexp.MustCompile(`^\d+:`)
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, "/") {

@@ -31,6 +31,23 @@ func TestFoldersAreListedAndSearched(t *testing.T) {
 	equal(t, d.call("search_files", args{"path": "p", "name": "main*"}).Matches[0].Path, d.path("p/src/Main.go"))
 }
 
+func TestAProjectsListingShowsTheProject(t *testing.T) {
+	d := start(t)
+	for _, name := range []string{".git/objects/a", "app/node_modules/left/index.js", "app/src/main.js", "app/debug.log"} {
+		d.write("p/"+name, "")
+	}
+	d.write("p/.gitignore", "node_modules/\n*.log\n")
+	for _, listing := range []args{{"path": "p"}, {"path": "p", "sort": "size"}, {"path": "p/app"}} {
+		listing["depth"] = 4
+		text := d.text("list_dir", listing)
+		contains(t, text, "src/main.js\n", "node_modules\n", "debug.log\n", "all=true")
+		lacks(t, text, "left", "objects")
+		listing["all"] = true
+		contains(t, d.text("list_dir", listing), "node_modules/left/index.js\n")
+	}
+	contains(t, d.text("list_dir", args{"path": "p/app/node_modules", "depth": 2}), "left/index.js")
+}
+
 func TestASearchReplyIsBounded(t *testing.T) {
 	d := start(t)
 	d.write("f", strings.Repeat("needle"+strings.Repeat(".", 280)+"\n", 4900))
