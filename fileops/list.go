@@ -83,7 +83,7 @@ func (l *lister) list() error {
 	if l.Offset < 0 || l.Depth < 0 || l.Depth > maxListDepth {
 		return because(fs.ErrInvalid, "the depth must be 1 to %d, and the offset 0 or more", maxListDepth)
 	}
-	root := listed{depth: l.Depth}
+	root := listedDir{depth: l.Depth}
 	if l.SkipIgnored && l.Depth > 1 {
 		root.rules, _ = ignore.Above(l.view, l.root) // a rule that is missed only makes the listing longer
 	}
@@ -100,7 +100,7 @@ func (l *lister) list() error {
 }
 
 // byName looks only at the entries of its page, since on shared storage each look is a round trip to another process.
-func (l *lister) byName(dir listed) error {
+func (l *lister) byName(dir listedDir) error {
 	l.readRules(&dir)
 	first := top[fs.DirEntry]{
 		size:    l.skip + l.MaxEntries - len(l.result.Entries) + 1,
@@ -128,7 +128,7 @@ func (l *lister) byName(dir listed) error {
 	return l.ctx.Err()
 }
 
-func (l *lister) ranked(root listed, compare func(a, b Entry) int) error {
+func (l *lister) ranked(root listedDir, compare func(a, b Entry) int) error {
 	if l.Offset > maxRankedOffset {
 		return because(fs.ErrInvalid, "with this sort the offset is %d at most; list a smaller folder", maxRankedOffset)
 	}
@@ -146,7 +146,7 @@ func (l *lister) ranked(root listed, compare func(a, b Entry) int) error {
 	return nil
 }
 
-func (l *lister) gather(best *top[Entry], dir listed) error {
+func (l *lister) gather(best *top[Entry], dir listedDir) error {
 	l.readRules(&dir)
 	err := l.read(dir.prefix, func(found fs.DirEntry) {
 		best.add(listEntry(dir.prefix, found))
@@ -157,18 +157,18 @@ func (l *lister) gather(best *top[Entry], dir listed) error {
 	return cmp.Or(l.ctx.Err(), err)
 }
 
-// listed is a folder that a listing enters.
-type listed struct {
+// listedDir is a folder that a listing enters.
+type listedDir struct {
 	prefix string // of its entries' names
 	depth  int    // the levels left, its own included
 	rules  ignore.Rules
 }
 
-func (d listed) below(sub fs.DirEntry) listed {
-	return listed{d.prefix + sub.Name() + "/", d.depth - 1, d.rules.Below(sub.Name())}
+func (d listedDir) below(sub fs.DirEntry) listedDir {
+	return listedDir{d.prefix + sub.Name() + "/", d.depth - 1, d.rules.Below(sub.Name())}
 }
 
-func (l *lister) readRules(dir *listed) {
+func (l *lister) readRules(dir *listedDir) {
 	if l.SkipIgnored && dir.depth > 1 {
 		for _, name := range ignore.Names {
 			_ = dir.rules.Read(l.view, l.root+dir.prefix, name)
@@ -176,7 +176,7 @@ func (l *lister) readRules(dir *listed) {
 	}
 }
 
-func (l *lister) enters(dir listed, found fs.DirEntry) bool {
+func (l *lister) enters(dir listedDir, found fs.DirEntry) bool {
 	if dir.depth <= 1 || !found.IsDir() || confine.IsTrash(found.Name()) {
 		return false
 	}
