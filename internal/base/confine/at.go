@@ -40,7 +40,7 @@ func (w *walker) reach(path string, use Use, follow bool) error {
 	}
 	// A granted folder is an entry of the folder above it, which is outside. And whoever could swap a folder on the
 	// way to the settings could bring settings of their own.
-	if use == Replace && (len(w.levels) == 1 || slices.ContainsFunc(w.view.pinned, place{w.path, w.last().info}.is)) {
+	if use == Replace && (len(w.levels) == 1 || slices.ContainsFunc(w.view.pinned, identity{w.path, w.last().info}.is)) {
 		return ErrOutside
 	}
 	return nil
@@ -68,16 +68,17 @@ func (v *View) at(path string, use Use, follow bool, do func(dir int, name strin
 	if parent < 0 {
 		parent, name = 0, "."
 	}
-	root, err := w.open(parent)
-	if err != nil {
-		return pathError("open", path, err)
+	folder := &w.levels[parent]
+	if folder.file == nil {
+		root, err := w.open(parent)
+		if err == nil {
+			folder.file, err = root.Open(".")
+		}
+		if err != nil {
+			return pathError("open", path, err)
+		}
 	}
-	dir, err := root.Open(".")
-	if err != nil {
-		return pathError("open", path, err)
-	}
-	defer dir.Close()
-	return uninterrupted(do, int(dir.Fd()), name)
+	return uninterrupted(do, int(folder.file.Fd()), name)
 }
 
 // endsInFile reports whether a path that asks for a folder, with a final slash, has led to something else.

@@ -34,47 +34,52 @@ var (
 type View struct {
 	folders  []string
 	readOnly bool
-	private  []place
-	pinned   []place // the folders and links on the way to a private place
+	private  []identity
+	pinned   []identity // the folders and links on the way to something private
 }
 
-// A place is known by its identity, which holds under every spelling, and also by its path, because it may not
+// An identity knows a file by its inode, which holds under every spelling, and also by its path, because the file may not
 // exist yet and because FUSE may give each spelling of a name an inode number of its own.
-type place struct {
+type identity struct {
 	path string
 	info fs.FileInfo // nil if nothing is there
 }
 
-func placeAt(path string) place {
+func identify(path string) identity {
 	info, _ := os.Lstat(path)
-	return place{path, info}
+	return identity{path, info}
 }
 
-func (p place) is(other place) bool {
+func (p identity) is(other identity) bool {
 	return strings.EqualFold(p.path, other.path) || os.SameFile(p.info, other.info)
 }
 
 // New makes a View of folders, without the private files and folders. Make one for each call.
 //
 // The folders are real paths, as Resolve gave them when they were granted. A client may reach them through links,
-// but a link that has since taken a folder's place grants nothing.
+// but a link that has since replaced a folder grants nothing.
 func New(folders, private []string, readOnly bool) *View {
 	v := &View{readOnly: readOnly}
 	for _, folder := range folders {
 		v.folders = append(v.folders, filepath.Clean(folder))
 	}
 	for _, path := range private {
-		w := walker{passed: func(step string) { v.pinned = append(v.pinned, placeAt(step)) }}
+		w := walker{passed: func(step string) { v.pinned = append(v.pinned, identify(step)) }}
 		if w.walk(path, true) == nil {
-			v.private = append(v.private, placeAt(w.path))
+			v.private = append(v.private, identify(w.path))
 		}
 	}
 	return v
 }
 
 // hides reports whether p is private. What lies below p is covered too, as every walk to it passes p.
-func (v *View) hides(p place) bool {
+func (v *View) hides(p identity) bool {
 	return IsTrash(filepath.Base(p.path)) || slices.ContainsFunc(v.private, p.is)
+}
+
+// inPrivate reports whether a granted folder lies in a private one.
+func (v *View) inPrivate(folder string) bool {
+	return slices.ContainsFunc(v.private, func(p identity) bool { return Within(strings.ToLower(folder), strings.ToLower(p.path)) })
 }
 
 // folderAt returns the granted folder that path names, if any.
@@ -84,7 +89,7 @@ func (v *View) folderAt(path string) (folder string, ok bool) {
 	}
 	for _, folder := range v.folders {
 		// Android's shared storage ignores letter case.
-		if path == folder || strings.EqualFold(path, folder) && os.SameFile(placeAt(path).info, placeAt(folder).info) {
+		if path == folder || strings.EqualFold(path, folder) && os.SameFile(identify(path).info, identify(folder).info) {
 			return folder, true
 		}
 	}

@@ -123,7 +123,7 @@ func TestLinksThatEndInsideWork(t *testing.T) {
 	}
 }
 
-func TestNothingOnTheWayToAPrivatePlaceCanBeSwapped(t *testing.T) {
+func TestNothingOnTheWayToAPrivateFolderCanBeSwapped(t *testing.T) {
 	top := build(t, t.TempDir(), "f", "dotfiles/conf/app/settings", ".config -> dotfiles/conf", "link -> dotfiles")
 	v := New([]string{top}, []string{top + "/.config/app", top + "/.local/state/app"}, false)
 	for _, name := range []string{"", "/.config", "/dotfiles", "/link/conf", "/.local", "/.LOCAL/state"} {
@@ -139,7 +139,7 @@ func TestNothingOnTheWayToAPrivatePlaceCanBeSwapped(t *testing.T) {
 	}
 }
 
-func TestALinkInAGrantedFoldersPlaceGrantsNothing(t *testing.T) {
+func TestALinkThatReplacedAGrantedFolderGrantsNothing(t *testing.T) {
 	top := build(t, t.TempDir(), "out/f", "in -> out")
 	if _, err := read(New([]string{top + "/in"}, nil, false), top+"/in/f"); !errors.Is(err, ErrOutside) {
 		t.Errorf("got %v", err)
@@ -178,8 +178,8 @@ func TestALinkSwappedInMidCallReachesNothing(t *testing.T) {
 	var swapper sync.WaitGroup
 	swapper.Go(func() {
 		for !stop.Load() {
-			for link, place := range map[string]string{"/in/0": "/in/d", "/in/1": "/in/d", "/in/2": "/in/f"} {
-				for _, move := range [][2]string{{place, "/in/aside"}, {link, place}, {place, link}, {"/in/aside", place}} {
+			for link, path := range map[string]string{"/in/0": "/in/d", "/in/1": "/in/d", "/in/2": "/in/f"} {
+				for _, move := range [][2]string{{path, "/in/aside"}, {link, path}, {path, link}, {"/in/aside", path}} {
 					_ = syscall.Rename(top+move[0], top+move[1])
 				}
 			}

@@ -101,7 +101,7 @@ func (v *View) Visible(dir string, entries []fs.DirEntry) []fs.DirEntry {
 	visible := entries[:0]
 	for _, found := range entries {
 		e := entry{found, v, dir + "/" + found.Name()}
-		named := func(p place) bool { return strings.EqualFold(filepath.Base(p.path), e.Name()) }
+		named := func(p identity) bool { return strings.EqualFold(filepath.Base(p.path), e.Name()) }
 		suspect := IsTrash(e.Name()) || slices.ContainsFunc(v.private, named)
 		if !suspect || v.Check(e.path, Read) == nil {
 			visible = append(visible, e)

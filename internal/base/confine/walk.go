@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -26,6 +25,16 @@ type level struct {
 	info fs.FileInfo
 	err  error    // why there is no info
 	dir  *os.Root // opened when the walk goes below it
+	file *os.File // the same folder, for its descriptor
+}
+
+func (l *level) close() {
+	if l.dir != nil {
+		_ = l.dir.Close()
+	}
+	if l.file != nil {
+		_ = l.file.Close()
+	}
 }
 
 func (w *walker) inside() bool { return len(w.levels) > 0 }
@@ -36,6 +45,9 @@ func (w *walker) last() *level { return &w.levels[len(w.levels)-1] }
 func (w *walker) walk(path string, followLast bool) error {
 	if !filepath.IsAbs(path) || strings.ContainsRune(path, 0) {
 		return fs.ErrInvalid
+	}
+	if w.shortcut(path, followLast) {
+		return nil
 	}
 	w.path = "/"
 	rest := strings.Split(path, "/")
@@ -84,7 +96,7 @@ func (w *walker) unlessOutside(err error) error {
 
 // down steps to name. If that is a link to be followed, it stays where it is and returns the target.
 func (w *walker) down(name string, follow bool) (target string, err error) {
-	next := filepath.Join(w.path, name)
+	next := strings.TrimSuffix(w.path, "/") + "/" + name
 	if w.passed != nil {
 		w.passed(next)
 	}
@@ -97,7 +109,7 @@ func (w *walker) down(name string, follow bool) (target string, err error) {
 		found.info, err = dir.Lstat(name)
 	}
 	found.err = err
-	if w.view.hides(place{next, found.info}) {
+	if w.view.hides(identity{next, found.info}) {
 		return "", ErrOutside
 	}
 	if err == nil && follow && found.info.Mode()&fs.ModeSymlink != 0 {
@@ -120,8 +132,7 @@ func (w *walker) approach(next string, follow bool) (target string, err error) {
 	}
 	top := level{}
 	top.info, top.err = os.Lstat(folder)
-	holdsFolder := func(p place) bool { return Within(strings.ToLower(folder), strings.ToLower(p.path)) }
-	if w.view.hides(place{folder, top.info}) || slices.ContainsFunc(w.view.private, holdsFolder) {
+	if w.view.hides(identity{folder, top.info}) || w.view.inPrivate(folder) {
 		return "", ErrOutside
 	}
 	w.path, w.levels = folder, []level{top}
@@ -149,7 +160,7 @@ func (w *walker) open(i int) (*os.Root, error) {
 		l.err = err
 		return nil, err
 	}
-	// If a link took its place since it was looked at, something else has been opened.
+	// If a link replaced it since it was looked at, something else has been opened.
 	opened, err := dir.Stat(".")
 	if err != nil || !os.SameFile(opened, l.info) {
 		_ = dir.Close()
@@ -165,17 +176,13 @@ func (w *walker) up() {
 	if !w.inside() {
 		return
 	}
-	if dir := w.last().dir; dir != nil {
-		_ = dir.Close()
-	}
+	w.last().close()
 	w.levels = w.levels[:len(w.levels)-1]
 }
 
 func (w *walker) close() {
 	for _, l := range w.levels {
-		if l.dir != nil {
-			_ = l.dir.Close()
-		}
+		l.close()
 	}
 	w.levels = nil
 }
