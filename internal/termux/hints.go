@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"termux-mcp/internal/base/confine"
 )
 
 // Hint says what to do about a missing or forbidden path, where the cause is one of Android's.
@@ -37,4 +39,17 @@ func opens(path string) bool {
 		dir.Close()
 	}
 	return err == nil
+}
+
+// SharedStorage returns a test for whether a path without links is on shared storage or a card.
+func (h Host) SharedStorage() func(path string) bool {
+	roots := []string{"/storage"}
+	for _, link := range []string{h.Sdcard, filepath.Join(h.Home, "storage/shared")} {
+		if root, err := filepath.EvalSymlinks(link); err == nil {
+			roots = append(roots, root)
+		}
+	}
+	return func(path string) bool {
+		return h.Android && slices.ContainsFunc(roots, func(root string) bool { return confine.Within(path, root) })
+	}
 }

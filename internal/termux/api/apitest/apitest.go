@@ -77,7 +77,7 @@ func Install(t testing.TB, dir string, mode Mode) *Phone {
 	p.check(err)
 	for name := range strings.FieldsSeq(`battery-status camera-info camera-photo clipboard-get clipboard-set location
 		notification notification-remove open-url sensor share toast torch tts-speak vibrate volume wifi-connectioninfo
-		call-log contact-list notification-list sms-list sms-send`) {
+		call-log contact-list media-scan notification-list sms-list sms-send`) {
 		p.check(os.Symlink(".phone/standin", filepath.Join(dir, "termux-"+name)))
 	}
 	return p

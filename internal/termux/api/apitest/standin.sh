@@ -16,6 +16,7 @@ termux-notification) flags=t:c:i: operands=0 ;;
 termux-notification-remove) flags='' operands=1 ;;
 termux-sms-list | termux-call-log) flags=l:o: operands=0 ;;
 termux-sms-send) flags=n:s: operands=text ;;
+termux-media-scan) flags=rv operands=text ;;
 termux-toast) flags=sc:b:g: operands=text ;;
 termux-tts-speak) flags=e:l:n:v:p:r:s: operands=text ;;
 termux-clipboard-set) flags='' operands=text ;;
