@@ -9,11 +9,11 @@ import (
 // closest gives the index of the line of text at which old most nearly starts.
 func closest(ctx context.Context, text string, old []string) (first int, ok bool) {
 	old = old[:min(len(old), maxCompared)]
-	places := map[string][]int{}
+	indexes := map[string][]int{}
 	for i, line := range old {
 		line = strings.TrimSpace(line)
 		if line != "" {
-			places[line] = append(places[line], i)
+			indexes[line] = append(indexes[line], i)
 		}
 	}
 	// Each line that is equal but for its indentation votes for a start. Only the last maxCompared starts can still gain.
@@ -22,7 +22,7 @@ func closest(ctx context.Context, text string, old []string) (first int, ok bool
 	for number, line := range linesOf(ctx, text) {
 		votes[number%maxCompared] = 0
 		line = strings.TrimSpace(line)
-		for _, i := range places[line] {
+		for _, i := range indexes[line] {
 			start := number - i
 			if start < 0 {
 				break

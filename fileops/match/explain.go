@@ -13,7 +13,7 @@ import (
 
 // Limits on what a miss looks at and shows.
 const (
-	maxCompared   = 64     // lines of the old text that find the closest place
+	maxCompared   = 64     // lines of the old text that find the closest match
 	maxExplained  = 50_000 // lines of it that are compared there
 	maxShownLines = 12
 	maxShownBytes = 200

@@ -37,7 +37,7 @@ func TestAnEditSurvivesAUniformShift(t *testing.T) {
 		{"CRLF", "  a\r\n  b\r\nc\r\n", "a\nb\n", "a\nx\nb\n", "  a\r\n  x\r\n  b\r\nc\r\n", ""},
 		{"deleted", "x\n  a\n  b\n  y\n", "a\nb\n", "", "x\n  y\n", ""},
 		{"with other tolerance", "  “a” \n  \n  b\n", "\"a\"\n\nb", "\"a\"\n\nc", "  “a” \n  \n  c\n", ""},
-		{"only one place is uniform", "  a\n    b\n  a\n  b\n", "a\nb", "c", "  a\n    b\n  c\n", ""},
+		{"only one match is uniform", "  a\n    b\n  a\n  b\n", "a\nb", "c", "  a\n    b\n  c\n", ""},
 		{"new text with the file's indentation", "  a\n  b\n", "a\nb", "  a\n  c", "    a\n    c\n", "indentation already"},
 		{"spaces into tabs", "\ta\n\tb\n", "a\nb", "if a:\n    b", "\tif a:\n\t    b\n", "mixes tabs and spaces"},
 	} {

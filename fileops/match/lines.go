@@ -85,7 +85,7 @@ func (e *endings) adapt(start, end int, replacement string) string {
 	return e.answer
 }
 
-// withEndings ends each line of the replacement like the old line in its place, or with ending where there is none.
+// withEndings ends each line of the replacement like the old line that it replaces, or with ending where there is none.
 func withEndings(old, replacement, ending string) string {
 	old = old[:strings.LastIndexByte(old, '\n')+1]
 	lines := replacement[:strings.LastIndexByte(replacement, '\n')+1]

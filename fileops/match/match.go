@@ -47,7 +47,7 @@ func (e *Error) Unwrap() error { return e.Err }
 type Plan struct {
 	Fuzzy  bool   // an edit needed more tolerance than LF for CRLF
 	Size   int    // of the result
-	Remark string // about the first place where the result is plainly not what was meant
+	Remark string // about the first span where the result is plainly not what was meant
 
 	text         string
 	hits         []hit

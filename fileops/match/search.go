@@ -62,7 +62,7 @@ func (p *Plan) search(ctx context.Context, l level, queries []*query) error {
 			}
 			p.scan(v, q)
 			if len(p.hits) > maxSpans {
-				return fmt.Errorf("the edits match more than %d places; use a command such as sed", maxSpans)
+				return fmt.Errorf("the edits match more than %d times; make old_text longer, so that it matches less often", maxSpans)
 			}
 		}
 		active = slices.DeleteFunc(active, (*query).finished)

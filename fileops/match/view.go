@@ -24,32 +24,32 @@ const (
 // chunkSize is how much of the original a view holds at a time, so that a search needs no copy of the file.
 var chunkSize = 16 << 10
 
-// A view is a text as a level shows it, one chunk after another, with the way back to the original's offsets.
+// A view is a text normalised for one level, a chunk at a time. It maps its own offsets back to the original's.
 type view struct {
 	orig    string
 	level   level
-	starts  []place // of the chunks so far
+	starts  []offsets // of the chunks so far
 	current chunk
 	earlier chunk // built again when a match began in it
 }
 
-// A place is an offset in the original and the same one in the view.
-type place struct{ orig, shown int }
+// offsets are one point of the text, counted in the original and in the view.
+type offsets struct{ orig, shown int }
 
 type chunk struct {
-	place
+	offsets
 	end   int // in the original
 	text  []byte
 	units []unit
 }
 
-// A unit is a piece of the original that the view shows as something else, or not at all. No match may split it.
+// A unit is a run of bytes of the original that the view shows as something else, or not at all. No match may split it.
 // start and end count from the chunk's start.
 type unit struct{ start, end, origEnd int32 }
 
 // next moves on to the following chunk, if there is one.
 func (v *view) next() bool {
-	at := place{v.current.end, v.current.shown + len(v.current.text)}
+	at := offsets{v.current.end, v.current.shown + len(v.current.text)}
 	if at.orig == len(v.orig) {
 		return false
 	}
@@ -73,7 +73,7 @@ func (v *view) start(at int) (orig int, ok bool) {
 		return v.current.original(at, true)
 	}
 	from := v.starts[sort.Search(len(v.starts), func(i int) bool { return v.starts[i].shown > at })-1]
-	if v.earlier.end == 0 || v.earlier.place != from {
+	if v.earlier.end == 0 || v.earlier.offsets != from {
 		v.earlier.build(v.orig, v.level, from)
 	}
 	return v.earlier.original(at, true)
@@ -108,8 +108,8 @@ func chunkEnd(text string, from int) int {
 	return end + max(0, norm.NFC.FirstBoundaryInString(text[end:end+chunkSize]))
 }
 
-func (c *chunk) build(text string, l level, from place) {
-	c.place, c.end, c.text, c.units = from, from.orig, c.text[:0], c.units[:0]
+func (c *chunk) build(text string, l level, from offsets) {
+	c.offsets, c.end, c.text, c.units = from, from.orig, c.text[:0], c.units[:0]
 	limit := chunkEnd(text, from.orig)
 	if l == raw || l == exact && strings.IndexByte(text[c.end:limit], '\r') < 0 {
 		c.keep(text[c.end:limit])
