@@ -5,11 +5,9 @@ import (
 	"flag"
 	"fmt"
 	"net"
-	"path/filepath"
 	"strconv"
 	"strings"
 
-	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/cli/connect"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/laptop/link"
@@ -71,6 +69,9 @@ func (a *app) pair(args []string) error {
 	}
 	fmt.Fprintf(a.stdout, "Paired with the phone at %s, where this computer is %q.\n", address, phone.Name)
 	a.printBridgeConfigs()
+	if len(words) > 1 {
+		bridgeCache(pairedCache).Fill(ctx, file.Link)
+	}
 	return nil
 }
 
@@ -104,10 +105,8 @@ func parseAddress(text string) (host string, port int, err error) {
 	return string(checked), port, nil
 }
 
-// printBridgeConfigs names this program by its full path, since desktop apps do not see a shell's PATH.
 func (a *app) printBridgeConfigs() {
-	// Windows takes forward slashes too, and they need no quoting in any of its shells.
-	e := connect.Endpoint{Bridge: quote.Terminal(cmp.Or(filepath.ToSlash(a.host.Self), "termux-mcp"))}
+	e := connect.Endpoint{Bridge: a.selfPath()}
 	for _, client := range connect.Clients() {
 		if client.TakesBridge() {
 			text, advice := client.Config(e)

@@ -37,11 +37,6 @@ type Pipe struct {
 	out     io.Writer
 }
 
-// Serve serves a Pipe that has no Turn.
-func Serve(in io.Reader, out io.Writer, limit int, handle Handler) error {
-	return (&Pipe{Limit: limit, Handle: handle}).Serve(in, out)
-}
-
 // Serve handles each message in a goroutine of its own. At the end of input it returns
 // once the replies that are due have been written.
 func (p *Pipe) Serve(in io.Reader, out io.Writer) error {

@@ -3,14 +3,12 @@
 package bridge
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,27 +30,36 @@ const (
 // middle of a result of over about 40,000 characters.
 const WholePages = "page=32K"
 
-// Bridge is one client's link to one daemon.
-type Bridge struct {
-	link     func() (*link.Link, error)
-	warn     func(error)
-	underWay atomic.Int32
-
-	mu               sync.Mutex
-	session, version string
+// Options configure a Bridge.
+type Options struct {
+	Link         func() (*link.Link, error) // asked at each message, so the daemon may move
+	Cache        Cache
+	Instructions string // added to the daemon's
+	Warn         func(error)
 }
 
-// New makes no connection. It asks for the link at each message, so the daemon may move.
-func New(link func() (*link.Link, error), warn func(error)) *Bridge {
-	// The daemon takes any session id, and needs one to pass a cancellation on.
-	return &Bridge{link: link, warn: warn, session: rand.Text()}
+// Bridge is one client's link to one daemon.
+type Bridge struct {
+	Options
+	session  string                 // the daemon takes any id, and needs one to pass a cancellation on
+	revision atomic.Pointer[string] // as initialize has settled it
+	pool     pool
+	underWay atomic.Int32
+}
+
+// New makes no connection.
+func New(options Options) *Bridge {
+	b := &Bridge{Options: options, session: rand.Text(), pool: pool{confirmWithin: confirmWithin}}
+	b.revision.Store(new(""))
+	return b
 }
 
 // Serve returns at the end of in, once the replies that are due have been written, or soon
 // after stop ends.
 func (b *Bridge) Serve(stop context.Context, in io.Reader, out io.Writer) error {
+	defer b.pool.close()
 	served := make(chan error, 1)
-	go func() { served <- rpcpipe.Serve(in, out, maxMessageBytes, b.forward) }()
+	go func() { served <- (&rpcpipe.Pipe{Limit: maxMessageBytes, Handle: b.handle}).Serve(in, out) }()
 	select {
 	case err := <-served:
 		return err
@@ -67,52 +74,53 @@ func (b *Bridge) Serve(stop context.Context, in io.Reader, out io.Writer) error 
 	return nil
 }
 
-// forward sends one message once, and answers for the daemon if that fails. The client's
-// cancellation ends ctx.
-func (b *Bridge) forward(ctx context.Context, m rpcpipe.Message, send func([]byte)) {
+// message is one from the client, with the headers that HTTP needs and stdio lacks.
+type message struct {
+	rpcpipe.Message
+	header http.Header
+	modern bool // of revision 2026-07-28 or later
+}
+
+func (m message) isRequest() bool { return m.ID != nil && m.Method != "" }
+
+// handle passes one message on, and answers for the daemon if that fails.
+func (b *Bridge) handle(awaited context.Context, raw rpcpipe.Message, send func([]byte)) {
 	b.underWay.Add(1)
 	defer b.underWay.Add(-1)
-	header, modern := b.headerFor(m)
-	err := b.deliver(ctx, m, header, send)
-	if err == nil || ctx.Err() != nil {
+	m, deliver := b.prepare(raw), b.deliver
+	if m.isStartup() {
+		deliver = b.deliverOrRecall
+	}
+	err := deliver(awaited, m, send)
+	if err == nil || awaited.Err() != nil {
 		return
 	}
-	b.warn(err)
-	if isRequest(m) {
-		send(failure(m, modern, err))
+	b.Warn(err)
+	if m.isRequest() {
+		send(failure(m, err))
 	}
 }
 
-func isRequest(m rpcpipe.Message) bool { return m.ID != nil && m.Method != "" }
-
-// deliver uses a fresh connection. A kept one may have died unnoticed, and a call written into
-// it would be in doubt; a fresh one that fails proves that nothing was sent.
-func (b *Bridge) deliver(ctx context.Context, m rpcpipe.Message, header http.Header, send func([]byte)) error {
-	l, err := b.link()
-	if err != nil {
-		return err
-	}
-	conn, err := l.Dial(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if !isRequest(m) {
-		defer time.AfterFunc(noticeTimeout, conn.Close).Stop()
-	}
-	request := link.Request{
-		Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(m.Raw), Length: int64(len(m.Raw)),
+// deliver relays a message and its reply, until the client no longer waits for that.
+func (b *Bridge) deliver(awaited context.Context, m message, send func([]byte)) error {
+	connected, hangUp := context.WithCancel(context.Background())
+	defer hangUp()
+	if !m.isRequest() {
+		defer time.AfterFunc(noticeTimeout, hangUp).Stop()
 	}
 	finished := make(chan error, 1)
-	go func() { finished <- b.exchange(conn, request, m, send) }()
+	go func() { finished <- b.relay(awaited, connected, m, send) }()
 	select {
 	case err := <-finished:
 		return err
-	case <-ctx.Done():
+	case <-awaited.Done():
+	}
+	if rpcpipe.Work(awaited).Err() == nil {
+		return nil // the client has timed out, and hanging up ends only the daemon's wait
 	}
 	// The notification is repeated because it can overtake its request.
 	for range cancelTries {
-		b.forward(context.Background(), cancellation(m.ID), send)
+		b.handle(context.Background(), cancellation(m.ID), send)
 		select {
 		case <-finished:
 			return nil
@@ -127,18 +135,14 @@ func cancellation(id json.RawMessage) rpcpipe.Message {
 	return rpcpipe.Message{Raw: raw, Method: rpcpipe.Cancelled}
 }
 
-// headerFor gives the headers that HTTP needs and stdio lacks. modern is 2026-07-28 and later.
-func (b *Bridge) headerFor(m rpcpipe.Message) (header http.Header, modern bool) {
-	header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+func (b *Bridge) prepare(raw rpcpipe.Message) message {
+	m := message{Message: raw, header: http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}}
 	if m.Method == string(mcp.MethodInitialize) {
-		return header, false
+		return m
 	}
-	b.mu.Lock()
-	session, version := b.session, b.version
-	b.mu.Unlock()
 	// The modern revisions have no sessions, and take a closed connection for a cancellation.
 	// A session tells the daemon to wait for the notification, so that a cut link kills nothing.
-	header.Set(mcp.HeaderSessionID, session)
+	m.header.Set(mcp.HeaderSessionID, b.session)
 
 	var envelope struct {
 		Params json.RawMessage `json:"params"`
@@ -146,33 +150,19 @@ func (b *Bridge) headerFor(m rpcpipe.Message) (header http.Header, modern bool) 
 	var params struct {
 		Meta *mcp.Meta `json:"_meta"`
 	}
-	_ = json.Unmarshal(m.Raw, &envelope) // the daemon judges what is malformed
+	_ = json.Unmarshal(m.Envelope(), &envelope) // the daemon judges what is malformed
 	_ = json.Unmarshal(envelope.Params, &params)
-	modern = mcp.IsModernProtocol(params.Meta.ProtocolVersion())
-	if modern {
-		version = params.Meta.ProtocolVersion()
-		for name, value := range mcp.StandardHeaders(version, mcp.MCPMethod(m.Method), envelope.Params) {
-			header.Set(name, value)
+	revision := params.Meta.ProtocolVersion()
+	m.modern = mcp.IsModernProtocol(revision)
+	if m.modern {
+		for name, value := range mcp.StandardHeaders(revision, mcp.MCPMethod(m.Method), envelope.Params) {
+			m.header.Set(name, value)
 		}
+	} else {
+		revision = *b.revision.Load()
 	}
-	if version != "" {
-		header.Set(mcp.HeaderProtocolVersion, version)
+	if revision != "" {
+		m.header.Set(mcp.HeaderProtocolVersion, revision)
 	}
-	return header, modern
-}
-
-// remember keeps what the reply to initialize settles for all later messages.
-func (b *Bridge) remember(session string, reply []byte) {
-	var initialized struct {
-		Result struct {
-			ProtocolVersion string `json:"protocolVersion"`
-		} `json:"result"`
-	}
-	_ = json.Unmarshal(reply, &initialized) // an error reply names no version
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.version = initialized.Result.ProtocolVersion
-	if session != "" {
-		b.session = session
-	}
+	return m
 }

@@ -22,7 +22,7 @@ const (
 func serve(t *testing.T, daemon http.HandlerFunc) (in io.WriteCloser, out *bufio.Reader) {
 	server := httptest.NewServer(daemon)
 	t.Cleanup(server.Close)
-	b := New(func() (*link.Link, error) { return link.ToURL(server.URL+"?page=1K", "", "the-token") }, func(error) {})
+	b := New(Options{Link: func() (*link.Link, error) { return link.ToURL(server.URL+"?page=1K", "", "the-token") }, Warn: func(error) {}})
 	bridgeIn, in := io.Pipe()
 	clientOut, bridgeOut := io.Pipe()
 	go func() { bridgeOut.CloseWithError(b.Serve(t.Context(), bridgeIn, bridgeOut)) }()
@@ -66,18 +66,17 @@ func TestARequestGetsOneReplyWhateverTheDaemonOrAProxyAnswers(t *testing.T) {
 
 func TestEachMessageGetsTheHeadersOfItsRevision(t *testing.T) {
 	in, out := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Mcp-Session-Id", "minted")
-		got := []string{r.RequestURI}
-		for _, name := range []string{"Authorization", "Mcp-Session-Id", "Mcp-Protocol-Version", "Mcp-Name"} {
+		got := []string{r.RequestURI, fmt.Sprint(r.Header.Get("Mcp-Session-Id") != "")}
+		for _, name := range []string{"Authorization", "Mcp-Protocol-Version", "Mcp-Name"} {
 			got = append(got, r.Header.Get(name))
 		}
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":7,"result":{"protocolVersion":"2025-06-18","got":%q}}`, strings.Join(got, ","))
 	})
 	modern := strings.Replace(call, `"x"`, `"x","_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`, 1)
 	for _, step := range [][2]string{
-		{`{"jsonrpc":"2.0","id":6,"method":"initialize"}`, `"/mcp?page=1K,Bearer the-token,,,"`},
-		{call, `,minted,2025-06-18,"`},
-		{strings.Replace(modern, "7", "8", 1), `,minted,2026-07-28,x"`},
+		{`{"jsonrpc":"2.0","id":6,"method":"initialize"}`, `"/mcp?page=1K,false,Bearer the-token,,"`},
+		{call, `,true,Bearer the-token,2025-06-18,"`},
+		{strings.Replace(modern, "7", "8", 1), `,true,Bearer the-token,2026-07-28,x"`},
 	} {
 		fmt.Fprintln(in, step[0])
 		if got, _ := out.ReadString('\n'); !strings.Contains(got, step[1]) {

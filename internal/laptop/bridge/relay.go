@@ -14,24 +14,23 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"termux-mcp/internal/base/rpcpipe"
-	"termux-mcp/internal/laptop/link"
 )
 
-// exchange posts a message and passes on each one in the response. It fails if a reply was due
+// relay posts a message and passes on each one in the response. It fails if a reply was due
 // and none came, with an error that says whether the call may have run.
-func (b *Bridge) exchange(conn *link.Conn, request link.Request, m rpcpipe.Message, send func([]byte)) error {
-	response, err := conn.Do(context.Background(), request)
+func (b *Bridge) relay(wanted, connected context.Context, m message, send func([]byte)) error {
+	l, err := b.Link()
 	if err != nil {
-		return inDoubt(conn, err)
+		return err
+	}
+	conn, response, err := b.pool.post(wanted, connected, l, m)
+	if err != nil {
+		return err
 	}
 	defer response.Body.Close()
 	answered := false
 	pass := func(data []byte) {
-		line, isReply := forClient(data, m)
-		if isReply && m.Method == string(mcp.MethodInitialize) {
-			b.remember(response.Header.Get(mcp.HeaderSessionID), line)
-		}
-		if line != nil {
+		if line, isReply := forClient(data, m.ID); line != nil {
 			answered = answered || isReply
 			send(line)
 		}
@@ -41,11 +40,17 @@ func (b *Bridge) exchange(conn *link.Conn, request link.Request, m rpcpipe.Messa
 		err = eachEvent(response.Body, pass)
 	} else {
 		body, err = io.ReadAll(io.LimitReader(response.Body, maxMessageBytes))
-		pass(body)
 	}
+	// The connection is back before the reply is out, as the client's next call may follow at once.
+	if err == nil && len(body) < maxMessageBytes {
+		b.pool.put(conn, response)
+	} else {
+		conn.Close()
+	}
+	pass(body)
 	accepted := response.StatusCode < http.StatusMultipleChoices
 	switch {
-	case answered || accepted && !isRequest(m):
+	case answered || accepted && !m.isRequest():
 		return nil
 	case err != nil || body == nil:
 		return inDoubt(conn, cmp.Or(err, io.ErrUnexpectedEOF))
@@ -57,14 +62,9 @@ func (b *Bridge) exchange(conn *link.Conn, request link.Request, m rpcpipe.Messa
 	return refusal
 }
 
-func inDoubt(conn *link.Conn, cause error) error {
-	return fmt.Errorf("the link to %s broke during the call (%w). "+
-		"The call may have run and was not sent again; list_sessions finds a command and its result", conn.Address, cause)
-}
-
-// forClient puts a message that answers m on one line. It gives nil for anything else, such as
+// forClient puts a message from the daemon on one line. It gives nil for anything else, such as
 // a proxy's page.
-func forClient(data []byte, m rpcpipe.Message) (line []byte, isReply bool) {
+func forClient(data []byte, id json.RawMessage) (line []byte, isReply bool) {
 	var got struct {
 		JSONRPC, Method string
 		ID              json.RawMessage
@@ -76,7 +76,7 @@ func forClient(data []byte, m rpcpipe.Message) (line []byte, isReply bool) {
 	}
 	// The daemon gives no id where it could not read the message, but the client waits for one.
 	if got.Error != nil && (got.ID == nil || string(got.ID) == "null") {
-		return rpcpipe.Error(m.ID, got.Error.Code, got.Error.Message), true
+		return rpcpipe.Error(id, got.Error.Code, got.Error.Message), true
 	}
 	return compact.Bytes(), got.Method == ""
 }
@@ -101,12 +101,12 @@ func eachEvent(stream io.Reader, each func(data []byte)) error {
 
 // failure is the reply to a request that failed on the way. For a tool call it is a result,
 // since clients show a model those and often hide protocol errors.
-func failure(m rpcpipe.Message, modern bool, err error) []byte {
+func failure(m message, err error) []byte {
 	if m.Method != string(mcp.MethodToolsCall) {
 		return rpcpipe.Error(m.ID, mcp.INTERNAL_ERROR, err.Error())
 	}
 	result := mcp.NewToolResultError("Error: " + err.Error() + ".")
-	if modern {
+	if m.modern {
 		result.ResultType = mcp.ResultTypeComplete
 	}
 	encoded, _ := json.Marshal(result) // one string cannot fail

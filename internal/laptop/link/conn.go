@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"strings"
 
@@ -23,6 +26,7 @@ type Conn struct {
 	link    *Link
 	scheme  string
 	client  *http.ClientConn
+	tcp     *net.TCPConn
 }
 
 // Request is what to ask of the daemon. The token is added to it.
@@ -32,6 +36,8 @@ type Request struct {
 	Header http.Header
 	Body   io.Reader
 	Length int64 // of Body
+	// Received, if set, is called when the daemon begins to read Body, which may be long before it responds.
+	Received func()
 }
 
 // Do sends a request once, whatever happens to it.
@@ -49,6 +55,14 @@ func (c *Conn) Do(ctx context.Context, r Request) (*http.Response, error) {
 	if c.link.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.link.Token)
 	}
+	if r.Received != nil {
+		// In lower case net/http overlooks this header, and sends the body without waiting for the 100.
+		request.Header["expect"] = []string{"100-continue"}
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(int, textproto.MIMEHeader) error {
+			r.Received()
+			return nil
+		}})
+	}
 	return c.client.RoundTrip(request.WithContext(ctx))
 }
 
@@ -61,6 +75,16 @@ func (c *Conn) Close() {
 		c.client.Close()
 	}
 }
+
+// Abort ends the connection and drops what is unsent, which after Close could still arrive minutes later.
+func (c *Conn) Abort() {
+	_ = c.tcp.SetLinger(0) // it fails only if the connection has ended
+	c.tcp.Close()
+	c.client.Close()
+}
+
+// Token is the one that the connection's requests carry.
+func (c *Conn) Token() string { return c.link.Token }
 
 // Refusal is an HTTP answer that says no.
 type Refusal struct {

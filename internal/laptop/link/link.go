@@ -119,8 +119,14 @@ func (l *Link) dial(ctx context.Context, address string) (*Conn, error) {
 		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: probeEvery, Interval: probeEvery, Count: int(defaultPatience/probeEvery) - 1},
 		Control:         limitRetransmission(patience),
 	}
+	var tcp *net.TCPConn
 	transport := &http.Transport{
-		DialContext: dialer.DialContext, TLSClientConfig: l.TLS, TLSHandshakeTimeout: dialTimeout,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			tcp, _ = conn.(*net.TCPConn)
+			return conn, err
+		},
+		TLSClientConfig: l.TLS, TLSHandshakeTimeout: dialTimeout,
 		DisableCompression: true, ExpectContinueTimeout: dialTimeout,
 	}
 	scheme := "http"
@@ -131,5 +137,5 @@ func (l *Link) dial(ctx context.Context, address string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Address: address, link: l, scheme: scheme, client: client}, nil
+	return &Conn{Address: address, link: l, scheme: scheme, client: client, tcp: tcp}, nil
 }

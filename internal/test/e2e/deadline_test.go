@@ -26,24 +26,15 @@ func TestAClientsTimeOutEndsOnlyTheWait(t *testing.T) {
 }
 
 func TestAClientsTimeOutOverStdioEndsOnlyTheWait(t *testing.T) {
-	t.Parallel()
-	for _, way := range []string{"stdio"} {
-		h := newHome(t)
-		var p *piped
-		if way == "stdio" {
-			p = h.pipe("stdio")
-		} else {
-			d := h.serve()
-			p = d.bridge(d.auth, d.pin())
-		}
-		p.send(toolCall(7, "run_command", args{"command": gated, "wait": 300}))
+	bothPipes(t, func(t *testing.T, h *home, p *piped) {
+		p.send(toolCall(7, "run_command", args{"command": "echo early; " + gated, "wait": 300}))
 		equal(t, h.alive("pid"), true)
 		p.send(timeOutMessage(7))
 		eventually(t, "the wait has ended", func() bool { return strings.Contains((&daemon{home: h}).auditLog(), "connection lost") })
 		id := exampleID.FindStringSubmatch(p.call(8, "list_sessions", nil))[1]
 		h.write("go", "")
-		contains(t, p.call(9, "wait_session", args{"session_id": id}), "exit_code=0", "done")
-	}
+		contains(t, p.call(9, "wait_session", args{"session_id": id}), "exit_code=0", "\nearly\ndone\n")
+	})
 }
 
 func TestWaitInTheURLCapsEachWait(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"termux-mcp/internal/test/testenv"
 )
@@ -55,7 +54,6 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 		},
 		"restore": func() {
 			h.awaitDeath("pid")
-			time.Sleep(4 * time.Second) // the length of the outage
 			h.sh(`"$@" ip route delete blackhole 192.0.2.1/32`, laptop...)
 		},
 	})

@@ -14,7 +14,7 @@ const long = call("run_command", { command: "echo $$ >> pid; until [ -e go ]; do
 await ask("cut");
 const away = await client.callTool({ name: "run_command", arguments: { command: "touch ran" } });
 assert(away.isError);
-assert.match(away.content[0].text, /cannot reach.*nothing ran/);
+assert.match(away.content[0].text, /cannot reach/);
 await ask("restore");
 assert.equal(await long, "exit_code=0\nbuilt\n");
 

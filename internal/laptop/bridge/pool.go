@@ -1,0 +1,176 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"termux-mcp/internal/laptop/link"
+	"termux-mcp/internal/protocol"
+)
+
+const (
+	maxIdle = 4
+	// maxIdleTime is short of the two minutes after which the daemon closes a connection.
+	maxIdleTime = 100 * time.Second
+	// confirmWithin is how long the daemon gets to confirm a message on a kept connection, before we look for it anew.
+	confirmWithin = time.Second
+	// maxKeptBytes is the largest message for a kept connection. The daemon confirms a larger one only once it has memory for it.
+	maxKeptBytes = 128 << 10
+)
+
+// pool keeps connections between messages, which saves two round trips of three. A kept connection may have
+// died unnoticed, so each comes with a ticket; protocol.TicketHeader says how that keeps a call from running twice.
+// A daemon that gives no tickets gets a fresh connection for each message.
+type pool struct {
+	confirmWithin time.Duration
+
+	mu   sync.Mutex
+	idle []kept // the latest last
+}
+
+type kept struct {
+	conn   *link.Conn
+	ticket string
+	since  time.Time // by the wall clock, which also runs while the laptop sleeps
+}
+
+// take returns a connection that was made with l's token, if one is idle.
+func (p *pool) take(l *link.Link) (kept, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 {
+		k := p.idle[len(p.idle)-1]
+		p.idle = p.idle[:len(p.idle)-1]
+		if k.conn.Usable() && k.conn.Token() == l.Token && time.Since(k.since).Abs() < maxIdleTime {
+			return k, true
+		}
+		k.conn.Close()
+	}
+	return kept{}, false
+}
+
+// put takes back a connection whose response has been read to its end.
+func (p *pool) put(conn *link.Conn, response *http.Response) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ticket := response.Header.Get(protocol.TicketHeader)
+	if ticket == "" || len(p.idle) == maxIdle {
+		conn.Close()
+		return
+	}
+	p.idle = append(p.idle, kept{conn, ticket, time.Now().Round(0)})
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, k := range p.idle {
+		k.conn.Close()
+	}
+	p.idle = nil
+}
+
+// post has the daemon take a message at most once. It begins no sending after wanted has ended, and hangs up when
+// connected ends. Its error says whether the message may have arrived.
+func (p *pool) post(wanted, connected context.Context, l *link.Link, m message) (*link.Conn, *http.Response, error) {
+	if len(m.Raw) <= maxKeptBytes {
+		if k, ok := p.take(l); ok {
+			response, err := p.postOnKept(connected, l, k, m)
+			if err == nil {
+				return k.conn, response, nil
+			}
+			k.conn.Abort()
+			if !errors.Is(err, errNotTaken) {
+				return nil, nil, err
+			}
+			p.close() // the others have most likely died with it
+		}
+	}
+	conn, err := l.Dial(wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	response, err := conn.Do(connected, request(l, m.header, m.Raw, protocol.NoTicket))
+	if err != nil {
+		conn.Abort()
+		return nil, nil, inDoubt(conn, err)
+	}
+	return conn, response, nil
+}
+
+// errNotTaken is a message that the daemon has not taken and never will, so it may be sent again.
+var errNotTaken = errors.New("not taken")
+
+func (p *pool) postOnKept(connected context.Context, l *link.Link, k kept, m message) (*http.Response, error) {
+	unconfirmed, confirm := context.WithCancel(connected)
+	defer confirm()
+	var response *http.Response
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		r := request(l, m.header, m.Raw, k.ticket)
+		r.Received = confirm
+		if response, err = k.conn.Do(connected, r); err == nil {
+			confirm()
+		}
+	}()
+	select {
+	case <-unconfirmed.Done():
+	case <-done:
+	case <-time.After(p.confirmWithin):
+	}
+	if unconfirmed.Err() == nil {
+		switch spent, reachErr := spend(unconfirmed, l, k.ticket); {
+		case spent:
+			return nil, errNotTaken
+		case reachErr != nil && unconfirmed.Err() == nil:
+			return nil, fmt.Errorf("%w at %s, which has not confirmed this call. It may have run and was not sent again; "+
+				"list_sessions finds a command. Check that the device is awake and on this network", link.ErrUnreachable, k.conn.Address)
+		}
+	}
+	<-done
+	switch {
+	case err != nil:
+		return nil, inDoubt(k.conn, err)
+	case response.StatusCode == protocol.StatusSpent:
+		return nil, errNotTaken
+	}
+	return response, nil
+}
+
+// spend uses a ticket up, over a fresh connection, and reports whether it was still good.
+func spend(ctx context.Context, l *link.Link, ticket string) (spent bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, noticeTimeout)
+	defer cancel()
+	conn, err := l.Dial(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	ping := []byte(`{"jsonrpc":"2.0","id":0,"method":"ping"}`)
+	response, err := conn.Do(ctx, request(l, http.Header{}, ping, ticket))
+	if err != nil {
+		return false, err
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 1<<10) // so that the close is orderly
+	return response.Header.Get(protocol.TicketHeader) != "", nil
+}
+
+func request(l *link.Link, header http.Header, body []byte, ticket string) link.Request {
+	header = header.Clone()
+	header.Set(protocol.TicketHeader, ticket)
+	return link.Request{Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(body), Length: int64(len(body))}
+}
+
+func inDoubt(conn *link.Conn, cause error) error {
+	return fmt.Errorf("the link to %s broke during the call (%w). "+
+		"The call may have run and was not sent again; list_sessions finds a command and its result", conn.Address, cause)
+}
