@@ -17,21 +17,31 @@ import (
 	"termux-mcp/server/tools"
 )
 
-// identify learns who is calling, before the body is read. If it returns false it has answered.
+// handler serves a request whose caller is known.
+type handler func(w http.ResponseWriter, r *http.Request, caller tools.Caller)
+
+// authorized learns who is calling, before the body is read, and lets serve work for as long as the token does.
 // inPath is the token from the URL, if any.
-func (h *HTTP) identify(w http.ResponseWriter, r *http.Request, inPath string) (tools.Caller, bool) {
+func (h *HTTP) authorized(w http.ResponseWriter, r *http.Request, inPath string, serve handler) {
 	caller := tools.Caller{Peer: peerOf(r)}
 	ok := h.checkOrigin(w, r)
+	var tokenWorks func() bool
 	if ok && h.Token == nil {
 		ok = h.checkHost(w, r)
 	} else if ok {
-		caller.Client, ok = h.checkToken(w, r, inPath)
+		caller.Client, tokenWorks = h.checkToken(w, r, inPath)
+		ok = tokenWorks != nil
 	}
-	if ok {
-		connOf(r).trust()
-		w.Header().Del("Connection")
+	if !ok {
+		return
 	}
-	return caller, ok
+	connOf(r).trust()
+	w.Header().Del("Connection")
+	if tokenWorks == nil {
+		serve(w, r, caller)
+		return
+	}
+	h.untilRevoked(w, r, caller, tokenWorks, serve)
 }
 
 // checkHost is for a daemon without a token, where only the Host tells a browser that was tricked by DNS from a client.
@@ -76,37 +86,43 @@ func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) (policy.Client, bool) {
-	token, err := h.Token()
-	if err != nil {
-		h.refuse(w, r, http.StatusServiceUnavailable, "the daemon cannot read its token; run `termux-mcp token` on the device to see why")
-		return policy.Client{}, false
-	}
+// checkToken finds the client, and returns a function that checks its token again. If that is nil, it has answered.
+func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) (_ policy.Client, tokenWorks func() bool) {
 	var bearer string
 	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		bearer = strings.TrimSpace(value)
 	}
 	key := r.Header.Get("X-API-Key")
-	if same(bearer, token) || same(key, token) || inURL(inPath, token) {
-		return policy.Client{}, true
+	isOwners := func(token string) bool { return same(bearer, token) || same(key, token) || inURL(inPath, token) }
+	token, err := h.Token()
+	if err != nil {
+		h.refuse(w, r, http.StatusServiceUnavailable, "the daemon cannot read its token; run `termux-mcp token` on the device to see why")
+		return policy.Client{}, nil
+	}
+	if isOwners(token) {
+		return policy.Client{}, func() bool {
+			token, err := h.Token()
+			return err != nil || isOwners(token) // a lack of descriptors is no rotation
+		}
 	}
 	for _, given := range []string{bearer, key, strings.TrimSuffix(inPath, "/")} {
 		if given == "" || h.Identify == nil {
 			continue
 		}
 		if client, known := h.Identify(given); known {
-			return client, true
+			return client, func() bool {
+				_, known := h.Identify(given)
+				return known
+			}
 		}
 	}
-	problem := "the token is wrong"
+	problem := "the token is wrong, or no longer valid"
 	if bearer+key+inPath == "" {
 		problem = "a token is needed"
 	}
-	// A challenge with parameters would send clients off to look for OAuth.
-	w.Header().Set("WWW-Authenticate", "Bearer")
 	h.refuse(w, r, http.StatusUnauthorized, problem+". Run `termux-mcp token` on the device to get it (or see MCP_AUTH_TOKEN), "+
 		"and send it as `Authorization: Bearer TOKEN` or `X-API-Key: TOKEN`, or use the URL /mcp/TOKEN")
-	return policy.Client{}, false
+	return policy.Client{}, nil
 }
 
 // same compares hashes, so that the time taken tells nothing, not even the length.
@@ -130,6 +146,9 @@ func (h *HTTP) refuse(w http.ResponseWriter, r *http.Request, status int, messag
 	why, _, _ = strings.Cut(why, "; ")
 	outcome := fmt.Sprint("refused ", status)
 	h.Tools.Audit.Refused(audit.Entry{Time: time.Now(), Peer: peerOf(r), Tool: "request", Detail: why, Outcome: outcome})
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer") // with parameters, it would send clients off to look for OAuth
+	}
 	ignoreBody(w, r)
 	writeError(w, status, message)
 }

@@ -20,9 +20,9 @@ type conn struct {
 	tcp      net.Conn             // beneath any TLS
 	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
-	unread   []byte // the first request's head, which the listener has looked at
 
 	broken atomic.Bool // by a reset or a time-out, as against an orderly close
+	deaf   atomic.Bool // since stopReading
 
 	mu      sync.Mutex
 	pending []func(fate) // told what became of the latest reply
@@ -46,18 +46,23 @@ func withConn(ctx context.Context, c net.Conn) context.Context {
 func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if len(c.unread) > 0 {
-		n := copy(p, c.unread)
-		c.unread = c.unread[n:]
-		return n, nil
+	if c.deaf.Load() {
+		return 0, net.ErrClosed
 	}
-	c.unread = nil
 	n, err := c.Conn.Read(p)
 	// net/http uses deadlines to interrupt its own reads.
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.broken.Store(true)
 	}
 	return n, err
+}
+
+// stopReading ends the read under way and every later one. An answer can still be written.
+// The connection counts as broken, so that this is not taken for a client that hangs up to cancel its command.
+func (c *conn) stopReading() {
+	c.broken.Store(true)
+	c.deaf.Store(true)
+	_ = c.Conn.SetReadDeadline(time.Now()) // if closed, reads fail already
 }
 
 // Write gives up on a peer that has stopped reading, but not on a slow one.
@@ -75,7 +80,7 @@ func (c *conn) Write(p []byte) (written int, err error) {
 }
 
 // CloseWrite lets net/http get a refusal across before it closes on an unread body.
-func (c *conn) CloseWrite() error { return c.Conn.(interface{ CloseWrite() error }).CloseWrite() }
+func (c *conn) CloseWrite() error { return closeWrite(c.Conn) }
 
 func (c *conn) Close() error {
 	c.listener.dropStranger(c)
@@ -121,3 +126,23 @@ func (c *conn) fate() fate {
 	}
 	return arrived
 }
+
+// peeked is a connection whose first bytes have been looked at, and are read again.
+type peeked struct {
+	net.Conn
+	unread []byte
+}
+
+func (c *peeked) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		c.unread = nil // frees a large head
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
+
+func (c *peeked) CloseWrite() error { return closeWrite(c.Conn) }
+
+func closeWrite(c net.Conn) error { return c.(interface{ CloseWrite() error }).CloseWrite() }

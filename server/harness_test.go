@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	ownerToken = "the-token-of-the-owner"
-	notesToken = "the-token-for-notes"
+	ownerToken  = "the-token-of-the-owner"
+	notesToken  = "the-token-for-notes"
+	laptopToken = "the-token-of-the-laptop"
 )
 
 // bed is a server with the file tools, on a real port.
@@ -33,6 +34,7 @@ type bed struct {
 	dir     string
 	address string
 	locked  atomic.Bool
+	revoked atomic.Bool // the tokens of notes and laptop
 }
 
 func newBed(t *testing.T) *bed {
@@ -52,7 +54,10 @@ func newBed(t *testing.T) *bed {
 	b.http = NewHTTP(Options{
 		Tools: box, Token: func() (string, error) { return ownerToken, nil },
 		Identify: func(token string) (policy.Client, bool) {
-			return policy.Client{Name: "notes", Folders: []string{b.dir}, ReadOnly: true}, token == notesToken
+			if token == laptopToken {
+				return policy.Client{Name: "laptop"}, !b.revoked.Load()
+			}
+			return policy.Client{Name: "notes", Folders: []string{b.dir}, ReadOnly: true}, token == notesToken && !b.revoked.Load()
 		},
 	})
 	listener, err := Listen("127.0.0.1", 0)

@@ -107,13 +107,9 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, "ok")
 	case path == "/mcp" || underMCP && h.mayBeToken(rest):
-		if caller, ok := h.identify(w, r, rest); ok && h.tickets.admit(w, r) {
-			h.serveMCP(w, r, caller)
-		}
+		h.authorized(w, r, rest, h.serveMCP)
 	case strings.HasPrefix(path, filesRoute+"/") && h.settings.Toolsets.Has(config.Files):
-		if caller, ok := h.identify(w, r, ""); ok {
-			h.serveFile(w, r, caller)
-		}
+		h.authorized(w, r, "", h.serveFile)
 	case h.isPairing(r):
 		h.servePairing(w, r)
 	default:

@@ -110,11 +110,11 @@ func (l *listener) startTLS(c *conn) error {
 	if _, err := io.ReadFull(c.tcp, first); err != nil {
 		return err
 	}
+	c.Conn = &peeked{c.tcp, first}
 	if first[0] != tlsHandshake {
-		c.unread = first
 		return nil
 	}
-	secure := tls.Server(&replayed{c.tcp, first}, l.tls)
+	secure := tls.Server(c.Conn, l.tls)
 	if err := secure.Handshake(); err != nil {
 		return err
 	}
@@ -124,12 +124,13 @@ func (l *listener) startTLS(c *conn) error {
 
 // readHead reads up to the empty line that ends the headers, and leaves it all for net/http to read again.
 func readHead(c *conn) error {
-	head, chunk := c.unread, make([]byte, 1024)
+	var head []byte
+	chunk := make([]byte, 1024)
 	for {
 		lines, size := 0, 0
 		for line := range bytes.Lines(head) {
 			if string(line) == "\r\n" || string(line) == "\n" {
-				c.unread = head
+				c.Conn = &peeked{c.Conn, head}
 				return nil
 			}
 			lines, size = lines+1, size+len(line)
@@ -154,21 +155,6 @@ func refuseHead(c *conn) error {
 	_ = c.SetReadDeadline(time.Now().Add(time.Second))
 	_, _ = io.CopyN(io.Discard, c.Conn, 1<<20)
 	return errors.New(why)
-}
-
-// replayed is a connection whose first bytes have been looked at.
-type replayed struct {
-	net.Conn
-	unread []byte
-}
-
-func (r *replayed) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 {
-		return r.Conn.Read(p)
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
 }
 
 func (l *listener) Accept() (net.Conn, error) {

@@ -39,6 +39,8 @@ type exchange struct {
 func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
 	q, err := parseQuery(r.URL)
 	switch {
+	case !h.tickets.admit(w, r):
+		return
 	case r.Method != http.MethodPost && r.Method != http.MethodDelete:
 		w.Header().Set("Allow", "POST, DELETE")
 		writeError(w, http.StatusMethodNotAllowed, "this is an MCP endpoint (Streamable HTTP): POST a JSON-RPC message to it")
@@ -50,9 +52,9 @@ func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Cal
 	x := exchange{HTTP: h, w: newReplyWriter(w, r), r: r, caller: caller, library: h.mcp, query: q, session: r.Header.Get(mcp.HeaderSessionID)}
 
 	x.caller.Replies, x.caller.PageBytes = q.replies, int(min(q.page, math.MaxInt32))
-	x.caller.MaxWait = q.wait
+	x.caller.MaxWait, x.caller.NoSession = q.wait, x.session == ""
 	if !q.noProgress {
-		x.caller.Notify = notifyStream
+		x.caller.Notify = x.w.notify
 	}
 	if q.legacyOnly {
 		x.library = h.legacyMCP
@@ -154,9 +156,4 @@ func (x exchange) toLibrary(ctx context.Context, m rpcpipe.Message) {
 	x.library.Handle(x.w, &mcpserver.HTTPRequest{
 		Method: x.r.Method, URL: x.r.URL, Header: x.r.Header, Body: m.Envelope(), Context: tools.WithCaller(ctx, x.caller),
 	})
-}
-
-func notifyStream(ctx context.Context, n mcp.JSONRPCNotification) {
-	// Progress is a courtesy, so a full queue is no failure.
-	_ = mcpserver.ServerFromContext(ctx).SendNotificationToClient(ctx, n.Method, n.Params.AdditionalFields)
 }

@@ -15,7 +15,7 @@ const (
 	// keepUnanswered is how long a request whose reply was lost can be sent again, or cancelled:
 	// some clients hang up first and send the cancellation afterwards.
 	keepUnanswered = 2 * time.Minute
-	maxUnanswered  = 64
+	maxUnanswered  = 64 // for each client
 	// ackDelay is the longest that a client's TCP holds back an acknowledgement.
 	ackDelay = 300 * time.Millisecond
 )
@@ -56,7 +56,7 @@ type requests struct {
 
 	mu         sync.Mutex
 	known      map[requestKey][]*request
-	unanswered []*request // oldest first
+	unanswered map[string][]*request // by client, oldest first
 }
 
 func keyOf(id requestID, m rpcpipe.Message) requestKey {
@@ -70,41 +70,22 @@ func keyOf(id requestID, m rpcpipe.Message) requestKey {
 func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *sending) {
 	s := &sending{conn: c, returned: make(chan struct{})}
 	s.ctx, s.interrupt = context.WithCancel(ctx)
-	r, previous := t.takeOver(key, s)
-	if r != nil {
-		previous.interrupt()
-		<-previous.returned
-		return r, s
-	}
-	r = &request{key: key, latest: s}
-	awaited, unwatch := t.cancels.Watch(key.requestID)
-	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
-	context.AfterFunc(awaited, func() {
-		if r.cancelled.Err() == nil { // the client has timed out, and output that the reply took would be lost
-			s.interrupt()
-		}
-	})
-	r.unwatch = unwatch
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.known == nil {
-		t.known = map[requestKey][]*request{}
-	}
-	t.known[key] = append(t.known[key], r)
-	return r, s
-}
-
-// takeOver finds an equal request whose client is still without the reply, and makes s its latest sending.
-func (t *requests) takeOver(key requestKey, s *sending) (*request, *sending) {
 	for deadline := time.Now().Add(ackDelay); ; time.Sleep(ackDelay / 50) {
-		r, previous, inDoubt := t.find(key, s, time.Now().After(deadline))
-		if !inDoubt {
-			return r, previous
+		r, previous := t.join(key, s, time.Now().After(deadline))
+		if previous != nil {
+			previous.interrupt()
+			<-previous.returned
+		}
+		if r != nil {
+			return r, s
 		}
 	}
 }
 
-func (t *requests) find(key requestKey, s *sending, waited bool) (_ *request, previous *sending, inDoubt bool) {
+// join makes s the latest sending of an equal request whose client is still without the reply, or else of a new request.
+// One lock covers both, so that of two sendings at the same instant only one runs. Until the caller has waited
+// for ackDelay, a reply that is not yet acknowledged leaves the question open, and join returns nil.
+func (t *requests) join(key requestKey, s *sending, waited bool) (_ *request, previous *sending) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.known[key] {
@@ -121,13 +102,34 @@ func (t *requests) find(key requestKey, s *sending, waited bool) (_ *request, pr
 		case !key.missed(previous.conn.fate()):
 			continue
 		case !waited:
-			return nil, nil, true
+			return nil, nil
 		}
 		r.latest = s
-		t.unanswered = slices.DeleteFunc(t.unanswered, func(other *request) bool { return other == r })
-		return r, previous, false
+		t.unanswered[key.client] = without(t.unanswered[key.client], r)
+		return r, previous
 	}
-	return nil, nil, false
+	return t.add(key, s), nil
+}
+
+// add needs t.mu.
+func (t *requests) add(key requestKey, s *sending) *request {
+	awaited, unwatch := t.cancels.Watch(key.requestID)
+	r := &request{key: key, latest: s, unwatch: unwatch}
+	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
+	context.AfterFunc(awaited, func() {
+		if r.cancelled.Err() == nil { // the client has timed out, and output that the reply took would be lost
+			s.interrupt()
+		}
+	})
+	if t.known == nil {
+		t.known, t.unanswered = map[requestKey][]*request{}, map[string][]*request{}
+	}
+	t.known[key] = append(t.known[key], r)
+	return r
+}
+
+func without(list []*request, r *request) []*request {
+	return slices.DeleteFunc(list, func(other *request) bool { return other == r })
 }
 
 // missed reports whether a reply with this fate counts as lost. Scripts repeat ids, and their
@@ -162,9 +164,10 @@ func (t *requests) settle(r *request, s *sending, missed bool) {
 		t.forget(r)
 	default:
 		s.lost = true
-		t.unanswered = append(t.unanswered, r)
-		if len(t.unanswered) > maxUnanswered {
-			t.forget(t.unanswered[0])
+		client := r.key.client
+		t.unanswered[client] = append(t.unanswered[client], r)
+		if len(t.unanswered[client]) > maxUnanswered {
+			t.forget(t.unanswered[client][0])
 		}
 		time.AfterFunc(keepUnanswered, func() { t.settle(r, s, false) })
 	}
@@ -172,11 +175,10 @@ func (t *requests) settle(r *request, s *sending, missed bool) {
 
 // forget needs t.mu.
 func (t *requests) forget(r *request) {
-	same := func(other *request) bool { return other == r }
 	r.unwatch()
 	r.latest = nil
-	t.unanswered = slices.DeleteFunc(t.unanswered, same)
-	t.known[r.key] = slices.DeleteFunc(t.known[r.key], same)
+	t.unanswered[r.key.client] = without(t.unanswered[r.key.client], r)
+	t.known[r.key] = without(t.known[r.key], r)
 	if len(t.known[r.key]) == 0 {
 		delete(t.known, r.key)
 	}

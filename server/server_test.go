@@ -125,7 +125,7 @@ func TestARequestThatIsSentAgainRunsOnce(t *testing.T) {
 	eventually(t, "the reset is seen", func() bool {
 		b.http.requests.mu.Lock()
 		defer b.http.requests.mu.Unlock()
-		return len(b.http.requests.unanswered) == 1
+		return len(b.http.requests.unanswered[""]) == 1
 	})
 	// Neither another session, nor other arguments, nor another id is the same request.
 	b.post("/mcp", appendX, "Mcp-Session-Id: other")

@@ -127,7 +127,7 @@ func (a *app) checkSettings(daemon state.Daemon) error {
 	if err != nil {
 		return err
 	}
-	d, err := openDevice(cfg)
+	d, err := a.openDevice(cfg)
 	if err != nil {
 		return err
 	}

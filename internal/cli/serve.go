@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/state"
 	"termux-mcp/server"
 )
@@ -123,24 +124,28 @@ func (a *app) announce(d device, e engines, port int) state.Daemon {
 	return daemon
 }
 
-// serverOptions puts a keeper before all that reads the state folder, so that deleting the folder shuts no client out.
+// serverOptions puts a restorer before all that reads the state folder, so that deleting the folder shuts no client out.
 func (a *app) serverOptions(d device, e engines) server.Options {
-	keeper := d.state.Keep(e.ring, func(err error) {
+	restorer := d.state.NewRestorer(e.ring, func(err error) {
 		e.Sessions.Repair()
 		a.warn(cmp.Or(err, errors.New("the state folder was deleted; it is made again, with the same tokens")))
 	})
 	e.Locked = func() bool {
-		keeper.Await()
+		restorer.Await()
 		return d.state.Locked()
 	}
-	opts := server.Options{Tools: e.Box, Version: version, Identify: d.identify}
+	opts := server.Options{Tools: e.Box, Version: version}
+	opts.Identify = func(token string) (policy.Client, bool) {
+		restorer.Await()
+		return d.identify(token)
+	}
 	opts.Certificate = func() (tls.Certificate, error) {
-		keeper.Await()
+		restorer.Await()
 		return d.certificate()
 	}
 	if !d.NoAuth {
 		opts.Token = func() (string, error) {
-			keeper.Await()
+			restorer.Await()
 			return d.token()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"text/tabwriter"
+	"time"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
@@ -22,10 +23,11 @@ func tokenCommand() command {
     --folder DIR  give it only the file tools, below DIR;
                   may be repeated
     --read-only   with --folder: let it change nothing
+    --expires 8h  end it after so long: 30m, 8h, 7d, 2w
   list         show each one's scope and last use
   revoke NAME  take a client's token back
 
-A running daemon follows at its next request.
+A running daemon follows at once, also in requests under way.
 
 Example: termux-mcp token add notes --folder ~/notes`,
 		run: (*app).token,
@@ -36,6 +38,10 @@ func (a *app) token(args []string) error {
 	var client state.Client
 	words, err := parse(args, 2, func(flags *flag.FlagSet) {
 		flags.BoolVar(&client.ReadOnly, "read-only", false, "")
+		flags.Func("expires", "", func(text string) (err error) {
+			client.Expires, err = owner.ParseExpiry(text)
+			return err
+		})
 		flags.Func("folder", "", func(folder string) error {
 			client.Folders = append(client.Folders, folder)
 			return nil
@@ -53,8 +59,8 @@ func (a *app) token(args []string) error {
 		return usageError(fmt.Sprintf("unexpected argument %q", name))
 	case takesName && name == "":
 		return usageError("token " + action + " needs the client's name")
-	case action != "add" && (client.ReadOnly || client.Folders != nil):
-		return usageError("--folder and --read-only belong to `token add NAME`")
+	case action != "add" && (client.ReadOnly || client.Folders != nil || !client.Expires.IsZero()):
+		return usageError("--folder, --read-only and --expires belong to `token add NAME`")
 	case client.ReadOnly && client.Folders == nil:
 		return usageError("--read-only needs --folder, since a client that can read everything can read your own token")
 	}
@@ -124,7 +130,7 @@ func (a *app) addToken(d device, client state.Client) error {
 	if d.NoAuth {
 		a.warn(errors.New("MCP_NO_AUTH is on, so a client gets everything without any token"))
 	}
-	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, quote.Terminal(owner.Scope(client)))
+	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.host.Zone(a.spawner())))
 	return a.done(nil, token)
 }
 
@@ -141,7 +147,19 @@ func (a *app) listTokens(d device) error {
 		if !c.LastUsed.IsZero() {
 			used = c.LastUsed.In(zone).Format("2006-01-02 15:04")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, quote.Terminal(owner.Scope(c)))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, describeToken(c, zone))
 	}
 	return table.Flush()
+}
+
+// describeToken says what a token gives, and for how long.
+func describeToken(c state.Client, zone *time.Location) string {
+	end := c.Expires.In(zone).Format("2006-01-02 15:04")
+	switch {
+	case c.Expired():
+		return "nothing: it expired on " + end
+	case c.Expires.IsZero():
+		return quote.Terminal(owner.Scope(c))
+	}
+	return quote.Terminal(owner.Scope(c)) + ", until " + end
 }

@@ -70,8 +70,9 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 // device is the settings and the opened state folder.
 type device struct {
 	*config.Config
-	state state.Dir
-	token func() (string, error)
+	state   state.Dir
+	token   func() (string, error)
+	program string // the path of this program
 }
 
 // open is settings, followed by opening the state folder.
@@ -80,20 +81,21 @@ func (a *app) open(args []string, flags ...string) (device, error) {
 	if err != nil {
 		return device{}, err
 	}
-	return openDevice(cfg)
+	return a.openDevice(cfg)
 }
 
-func openDevice(cfg *config.Config) (device, error) {
+func (a *app) openDevice(cfg *config.Config) (device, error) {
 	_, err := state.Open(cfg.StateDir)
-	return newDevice(cfg), err
+	return a.newDevice(cfg), err
 }
 
-func newDevice(cfg *config.Config) device {
-	dir := state.Dir(cfg.StateDir)
+func (a *app) newDevice(cfg *config.Config) device {
+	d := device{Config: cfg, state: state.Dir(cfg.StateDir), program: a.host.Self}
+	d.token = d.state.Token
 	if cfg.AuthToken != "" {
-		return device{cfg, dir, func() (string, error) { return string(cfg.AuthToken), nil }}
+		d.token = func() (string, error) { return string(cfg.AuthToken), nil }
 	}
-	return device{cfg, dir, dir.Token}
+	return d
 }
 
 // locate finds the state folder for the commands that watch or stop a daemon, which must work
@@ -110,13 +112,16 @@ func (a *app) locate(args []string) (device, error) {
 		a.warn(err)
 		cfg = config.OnlyStateDir(a.sources(nil))
 	}
-	return newDevice(cfg), nil
+	return a.newDevice(cfg), nil
 }
 
 // privatePaths are those that no token with folders may reach. The settings file is named
-// beside its folder, since it may be a link into the owner's dotfiles.
+// beside its folder, since it may be a link into the owner's dotfiles. Whoever replaced the program would have everything.
 func (d device) privatePaths() []string {
 	paths := []string{d.StateDir, filepath.Dir(d.File), d.File}
+	if d.program != "" {
+		paths = append(paths, d.program)
+	}
 	if d.TLSCert != "" {
 		paths = append(paths, d.TLSCert, d.TLSKey)
 	}

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
@@ -23,6 +25,9 @@ func (o *Owner) CheckToken(client state.Client) (checked state.Client, warnings 
 	if client.ReadOnly && len(client.Folders) == 0 {
 		return client, nil, errors.New("a read-only token needs a folder, since a client that can read everything can read your own token")
 	}
+	if client.Expired() {
+		return client, nil, errors.New("the token would have expired already")
+	}
 	checked = client
 	checked.Folders = nil
 	for _, given := range client.Folders {
@@ -31,11 +36,53 @@ func (o *Owner) CheckToken(client state.Client) (checked state.Client, warnings 
 			return client, nil, fmt.Errorf("folder %s: %w", quote.Shell(given), err)
 		}
 		checked.Folders = append(checked.Folders, folder)
-		if !client.ReadOnly && (within(o.Host.Home, folder) || within(o.Host.Prefix, folder) || within(folder, o.Host.Prefix)) {
-			warnings = append(warnings, folder+" holds programs or start-up files, so a client that writes there can get a shell")
+		if run, found := o.runnableIn(folder); found && !client.ReadOnly {
+			warnings = append(warnings, fmt.Sprintf("%s holds programs or their settings (%s), so a client that writes there can get a shell", folder, run))
 		}
 	}
 	return checked, warnings, nil
+}
+
+// runnableIn finds a path that shares files with folder, and whose files the owner runs or programs obey: the folders
+// of this program and of PATH, Termux's own, ~/bin, and the hidden names in the home, which may be links to elsewhere.
+func (o *Owner) runnableIn(folder string) (path string, found bool) {
+	paths := []string{filepath.Dir(o.Host.Self), o.Host.Prefix, filepath.Join(o.Host.Home, "bin")}
+	paths = append(paths, filepath.SplitList(proc.Getenv(o.Host.Spawner().Env, "PATH"))...)
+	entries, _ := os.ReadDir(o.Host.Home) // a home that cannot be read holds nothing to run
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, filepath.Join(o.Host.Home, entry.Name()))
+		}
+	}
+	if within(o.Host.Home, folder) {
+		return filepath.Join(o.Host.Home, ".bashrc"), true
+	}
+	for _, path := range paths {
+		// A program that lies in the home itself does not make every folder below it dangerous.
+		if filepath.IsAbs(path) && (within(path, folder) || within(folder, path) && !within(o.Host.Home, path)) {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// maxLifetime is the longest that a token may be given; one that should last longer needs no expiry.
+const maxLifetime = 3650 * 24 * time.Hour
+
+// ParseExpiry returns the time at which a token expires that lasts as long as text says: 30m, 8h, 1h30m, 7d or 2w.
+func ParseExpiry(text string) (time.Time, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	hours, unit := text, time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		hours, unit = days+"h", 24
+	} else if weeks, ok := strings.CutSuffix(text, "w"); ok {
+		hours, unit = weeks+"h", 7*24
+	}
+	length, err := time.ParseDuration(hours)
+	if err != nil || length <= 0 || length > maxLifetime/unit || unit > 1 && strings.ContainsAny(hours[:len(hours)-1], "hms") {
+		return time.Time{}, errors.New("give how long the token lasts, such as 30m, 8h, 7d or 2w, up to 3650d")
+	}
+	return time.Now().Add(length * unit).UTC(), nil
 }
 
 // AddToken stores a client that CheckToken has returned, and returns its token, which cannot be had again.

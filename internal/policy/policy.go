@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,14 @@ type Client struct {
 	Name     string
 	Folders  []string // if any, the client gets only the file tools, and only below these
 	ReadOnly bool
+	Grant    *Grant // of the request that is being served
+}
+
+type clientKey struct{}
+
+// WithClient says whose share of the Budget the work in ctx uses. Without it, that is the owner's.
+func WithClient(ctx context.Context, c Client) context.Context {
+	return context.WithValue(ctx, clientKey{}, c)
 }
 
 // Scoped reports whether the client is kept to some folders.
@@ -50,7 +59,7 @@ func (a Access) Need() int64 {
 	return max(a.Memory, min(40<<20, 100*int64(len(a.Command)+len(a.Stdin))))
 }
 
-// The refusals, beside *guard.Refusal and ErrBusy.
+// The refusals, beside *guard.Refusal, ErrBusy and ErrRevoked.
 var (
 	ErrLocked = errors.New("the owner has locked termux-mcp")
 	ErrScope  = errors.New("this token may not do that")
@@ -72,7 +81,7 @@ func (p Policy) Admit(c Client, toolset string, readOnly bool) error {
 	case !c.MayUse(toolset, readOnly):
 		return fmt.Errorf("%w: it is read-only", ErrScope)
 	}
-	return nil
+	return c.Grant.Err()
 }
 
 // Judge asks the guard about what a call touches. A client's folders are not checked here but where

@@ -79,3 +79,41 @@ func TestHeavyWorkTakesTurnsAndSmallWorkNeverWaits(t *testing.T) {
 		take(t.Context(), 20<<20, ErrBusy, 2*time.Minute+time.Second)
 	})
 }
+
+func TestEachClientHasItsOwnShareAndFolderTokensThreeInAll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool := NewBudget(time.Minute).Messages
+		take := func(want error, name string, folders ...string) {
+			t.Helper()
+			if _, err := pool.Take(WithClient(t.Context(), Client{Name: name, Folders: folders}), 1<<30); !errors.Is(err, want) {
+				t.Fatalf("%q: got %v, want %v", name, err, want)
+			}
+		}
+		take(nil, "a", "/a")
+		take(ErrBusy, "a", "/a")
+		take(nil, "b", "/b")
+		take(nil, "c", "/c")
+		take(ErrBusy, "d", "/d")
+		take(nil, "laptop")
+		take(nil, "")
+	})
+}
+
+func TestAGrantEndsByItselfAndStopsAskingOnceReleased(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		expires, ended := time.Now().Add(time.Hour), make(chan time.Time)
+		grant, release := NewGrant(func() bool { return time.Now().Before(expires) })
+		grant.OnRevoke(func() { ended <- time.Now() })
+		if late := (<-ended).Sub(expires); late < 0 || late > recheckEvery {
+			t.Errorf("it ended %v after its token", late)
+		}
+		release()
+		if err := (Policy{Locked: func() bool { return false }}).Admit(Client{Grant: grant}, config.Files, true); !errors.Is(err, ErrRevoked) {
+			t.Errorf("got %v", err)
+		}
+
+		_, release = NewGrant(func() bool { return true })
+		time.Sleep(time.Minute)
+		release() // synctest fails the test if a goroutine stays behind
+	})
+}

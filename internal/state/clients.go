@@ -1,10 +1,12 @@
 package state
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"regexp"
@@ -19,6 +21,8 @@ const (
 	maxClients = 200
 	// useInterval is how exact a client's last use is. It spares the flash a write for each request.
 	useInterval = time.Minute
+	// struckOut stands in place of the first digit of a revoked token's hash.
+	struckOut = "-"
 )
 
 // ErrNameTaken means that another client has the name.
@@ -32,7 +36,11 @@ type Client struct {
 	ReadOnly bool      `json:"read_only,omitempty"`
 	Created  time.Time `json:"created"`
 	LastUsed time.Time `json:"last_used,omitzero"`
+	Expires  time.Time `json:"expires,omitzero"` // zero for never
 }
+
+// Expired reports whether the token has stopped working.
+func (c Client) Expired() bool { return !c.Expires.IsZero() && !time.Now().Before(c.Expires) }
 
 func hashOf(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
@@ -45,7 +53,7 @@ func CheckClientName(name string) error {
 	return nil
 }
 
-// Clients lists the named tokens, oldest first.
+// Clients lists the named tokens, oldest first. One that has expired stays until it is revoked or its name is reused.
 func (d Dir) Clients() ([]Client, error) {
 	data, err := os.ReadFile(d.join(clientsFile))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -58,10 +66,17 @@ func (d Dir) Clients() ([]Client, error) {
 	if err := json.Unmarshal(data, &clients); err != nil {
 		return nil, fmt.Errorf("%s is damaged, so no named token works: %w\nDelete it and add the tokens again", d.join(clientsFile), err)
 	}
-	return clients, nil
+	return slices.DeleteFunc(clients, func(c Client) bool { return strings.HasPrefix(c.Hash, struckOut) }), nil
 }
 
-// AddClient stores a client with c's name and scope, and returns its token, which cannot be had again.
+// HasClient reports whether the name has a token that works now.
+func (d Dir) HasClient(name string) bool {
+	clients, _ := d.Clients() // a damaged file lets nobody in
+	i := indexOfName(clients, name)
+	return i >= 0 && !clients[i].Expired()
+}
+
+// AddClient stores a client with c's name, scope and expiry, and returns its token, which cannot be had again.
 func (d Dir) AddClient(c Client) (token string, err error) {
 	if err := CheckClientName(c.Name); err != nil {
 		return "", err
@@ -69,6 +84,7 @@ func (d Dir) AddClient(c Client) (token string, err error) {
 	token = newToken()
 	c.Hash, c.Created = hashOf(token), time.Now().UTC()
 	err = d.changeClients(func(clients []Client) ([]Client, error) {
+		clients = slices.DeleteFunc(clients, func(old Client) bool { return old.Expired() && strings.EqualFold(old.Name, c.Name) })
 		if i := indexOfName(clients, c.Name); i >= 0 {
 			return nil, fmt.Errorf("%w: %s has a token\n"+
 				"Pick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, clients[i].Name)
@@ -85,14 +101,35 @@ func (d Dir) AddClient(c Client) (token string, err error) {
 	return token, nil
 }
 
-// RevokeClient removes a named token.
+// RevokeClient takes a named token back. It overwrites one byte of the hash in place, which needs no free
+// space and cannot be torn by a power cut. The next change of the list drops the entry.
 func (d Dir) RevokeClient(name string) error {
-	return d.changeClients(func(clients []Client) ([]Client, error) {
+	return d.exclusively(func() error {
+		clients, err := d.Clients()
+		if err != nil {
+			return err
+		}
 		i := indexOfName(clients, name)
 		if i < 0 {
-			return nil, fmt.Errorf("no token is named %.60q\n`termux-mcp token list` shows the names", name)
+			return fmt.Errorf("no token is named %.60q\n`termux-mcp token list` shows the names", name)
 		}
-		return slices.Delete(clients, i, i+1), nil
+		f, err := os.OpenFile(d.join(clientsFile), os.O_RDWR, 0)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		data, err := io.ReadAll(f)
+		if err != nil {
+			return err
+		}
+		offset := bytes.Index(data, []byte(`"`+clients[i].Hash+`"`))
+		if offset < 0 || clients[i].Hash == "" {
+			return fmt.Errorf("%s is damaged\nDelete it and add the tokens again", f.Name())
+		}
+		if _, err := f.WriteAt([]byte(struckOut), int64(offset+1)); err != nil {
+			return err
+		}
+		return atomicfile.Sync(f)
 	})
 }
 
@@ -102,10 +139,10 @@ func indexOfName(clients []Client, name string) int {
 }
 
 // Identify finds the client that a token belongs to, and notes its use. It reads the file
-// each time, so a revocation counts at the next request.
+// each time, so a revocation counts at once.
 func (d Dir) Identify(token string) (Client, bool) {
 	hash := hashOf(token)
-	holdsToken := func(c Client) bool { return c.Hash == hash }
+	holdsToken := func(c Client) bool { return c.Hash == hash && !c.Expired() }
 	clients, _ := d.Clients() // a damaged file lets nobody in, and `token list` says why
 	found := slices.IndexFunc(clients, holdsToken)
 	if found < 0 {

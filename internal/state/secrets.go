@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -8,9 +9,13 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"termux-mcp/internal/base/atomicfile"
@@ -29,10 +34,20 @@ func (d Dir) Token() (string, error) {
 	return token, nil
 }
 
-// RotateToken replaces the stored token.
+// RotateToken replaces the stored token. On a full disk it writes over the old one.
 func (d Dir) RotateToken() (string, error) {
 	token := newToken()
-	return token, atomicfile.WriteFile(d.join(tokenFile), []byte(token+"\n"), 0o600)
+	line := []byte(token + "\n")
+	err := atomicfile.WriteFile(d.join(tokenFile), line, 0o600)
+	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return token, err
+	}
+	f, err := os.OpenFile(d.join(tokenFile), os.O_WRONLY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return token, atomicfile.Overwrite(f, io.NewSectionReader(bytes.NewReader(line), 0, int64(len(line))))
 }
 
 // newToken makes 120 random bits in groups of four, without the letters that look like digits.

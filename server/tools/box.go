@@ -2,7 +2,7 @@ package tools
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -37,7 +37,7 @@ type Box struct {
 	Audit    *audit.Log
 	Warn     func(error)
 
-	terminalDir atomic.Pointer[string] // set by terminal_cd
+	terminalDirs sync.Map // from a client's name to the folder that its terminal_cd has chosen
 }
 
 // Server returns an MCP server with the tools of the toolsets that are on.

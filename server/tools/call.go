@@ -68,7 +68,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if err := rules.Judge(access); err != nil {
 		return err
 	}
-	// The owner may have locked while the call waited for its turn.
+	// The owner may have locked, or revoked the token, while the call waited for its turn.
 	if err := rules.Admit(caller.Client, c.toolset, c.readOnly); err != nil {
 		return err
 	}
@@ -107,6 +107,8 @@ func outcomeOf(ctx context.Context, err error) string {
 		return "refused by the guard"
 	case undecoded:
 		return "bad arguments"
+	case callerOf(ctx).Client.Grant.Err() != nil:
+		return "stopped: token revoked"
 	case errors.Is(err, policy.ErrLocked):
 		return "refused: locked"
 	case errors.Is(err, policy.ErrScope), errors.Is(err, confine.ErrOutside), errors.Is(err, confine.ErrReadOnly):

@@ -30,6 +30,10 @@ type Caller struct {
 	CancelsByHangingUp bool
 	// Progress is shared by all sendings of one request, which the transport runs one at a time.
 	Progress *Progress
+	// NoSession says that what looks like a request sent again may be a script's new one, as scripts repeat their ids.
+	NoSession bool
+
+	dir string // where this call's relative paths start
 }
 
 // Progress is how far a request got, so that it does nothing twice when it is sent again.
@@ -42,7 +46,7 @@ type callerKey struct{}
 
 // WithCaller attaches the caller to a request's context.
 func WithCaller(ctx context.Context, c Caller) context.Context {
-	return context.WithValue(ctx, callerKey{}, c)
+	return context.WithValue(policy.WithClient(ctx, c.Client), callerKey{}, c)
 }
 
 func callerOf(ctx context.Context) Caller {
@@ -68,22 +72,24 @@ func shortened(ctx context.Context, wait time.Duration) time.Duration {
 	return min(wait, cmp.Or(callerOf(ctx).MaxWait, wait))
 }
 
-// lifetime ends when the client cancels the call. A dropped connection ends it too, unless it must be
-// seen through: on a flaky link, a change that stops half-way helps nobody.
+// lifetime ends when the client cancels the call or loses its token. A dropped connection ends it too,
+// unless it must be seen through: on a flaky link, a change that stops half-way helps nobody.
 func (c Caller) lifetime(ctx context.Context, seeThrough bool) (context.Context, func()) {
 	if c.Cancelled == nil {
 		return ctx, func() {}
 	}
+	cancelled := c.Cancelled
 	if seeThrough {
 		ctx = context.WithoutCancel(ctx)
 	}
 	if seeThrough && c.CancelsByHangingUp {
-		return ctx, func() {}
+		cancelled = context.Background()
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(c.Cancelled, cancel)
+	stopCancels, stopRevokes := context.AfterFunc(cancelled, cancel), c.Client.Grant.OnRevoke(cancel)
 	return ctx, func() {
-		stop()
+		stopCancels()
+		stopRevokes()
 		cancel()
 	}
 }

@@ -8,14 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/config"
 	"termux-mcp/internal/termux"
 )
 
 func testDecoder() decoder {
 	b := &Box{Host: termux.Host{Home: "/home", Tmp: "/scratch"}}
 	b.Settings.Cwd = "/base"
-	return decoder{b.resolver(context.Background(), config.Files)}
+	return decoder{b.resolver(context.Background())}
 }
 
 func decodeAs[A any](raw string) (string, error) {

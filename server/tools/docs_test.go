@@ -28,7 +28,7 @@ func TestSchemasArePortableAndAnnotationsSet(t *testing.T) {
 		if err := strict.Decode(&s); err != nil || s.Type != "object" || s.Properties == nil {
 			t.Errorf("%s: %s, %v", tool.name, d.RawInputSchema, err)
 		}
-		if hints := d.Annotations; *hints.ReadOnlyHint && *hints.DestructiveHint || d.Description == "" || d.RawOutputSchema != nil {
+		if hints := d.Annotations; (hints.ReadOnlyHint != nil) != (tool.effect == reads) || d.Description == "" || d.RawOutputSchema != nil {
 			t.Errorf("%s: %+v", tool.name, d)
 		}
 	}

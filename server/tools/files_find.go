@@ -153,5 +153,5 @@ func (a nameSearchArgs) search(dir string) searchArgs {
 func (a nameSearchArgs) touches(b *Box) policy.Access { return a.search("").touches(b) }
 
 func (b *Box) terminalSearch(ctx context.Context, a nameSearchArgs) (searchResult, error) {
-	return b.searchFiles(ctx, a.search(b.currentDir()))
+	return b.searchFiles(ctx, a.search(b.startDir(ctx)))
 }

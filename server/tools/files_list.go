@@ -78,7 +78,7 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryRoom, SkipIgnored: !a.All,
 	})
 	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
-	atStart := filepath.Clean(dir) == b.startDir(ctx) || filepath.Clean(dir) == b.currentDir()
+	atStart := filepath.Clean(dir) == b.startDir(ctx)
 	for _, e := range r.Entries {
 		if atStart {
 			e.Name = b.relative(e.Name)
@@ -99,9 +99,4 @@ func (e *extras) noteSkipped(count int) {
 	if count > 0 {
 		e.note("Skipped %d that could not be read.", count)
 	}
-}
-
-func (b *Box) terminalList(ctx context.Context, a listArgs) (listResult, error) {
-	a.Path = path(a.Path.or(b.currentDir()))
-	return b.listDir(ctx, a)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -17,12 +18,21 @@ import (
 // maxKeptReply is kept for a resent request that changes nothing. With a larger reply it can as well run again.
 const maxKeptReply = 256 << 10
 
+const earlierRun = "This is the result of an equal request whose reply was lost; nothing ran again. To run it again, send it once more."
+
 // handler answers a tool's calls over MCP.
 func (b *Box) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		caller, progress := callerOf(ctx), progressOf(ctx)
+		ranBefore := progress.reply != nil || progress.session != ""
+		answer := func(reply *mcp.CallToolResult) (*mcp.CallToolResult, error) {
+			if ranBefore && caller.NoSession {
+				reply = withRemark(reply, earlierRun, reply.IsError || !b.formOf(ctx, t).json)
+			}
+			return caller.Bulk.take(reply), nil
+		}
 		if progress.reply != nil && !b.Locked() {
-			return caller.Bulk.take(progress.reply), nil
+			return answer(progress.reply)
 		}
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil && caller.Notify != nil {
 			defer reportProgress(ctx, caller, meta.ProgressToken)()
@@ -41,23 +51,46 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 		case !t.readOnly() || encodedSize(reply) <= maxKeptReply:
 			progress.reply = reply
 		}
-		return caller.Bulk.take(reply), nil
+		return answer(reply)
 	}
+}
+
+// withRemark returns a copy of the reply with a remark, at the end of its text or, since JSON must stay JSON, beside it.
+func withRemark(reply *mcp.CallToolResult, remark string, inText bool) *mcp.CallToolResult {
+	remarked := *reply
+	remarked.Content = slices.Clone(reply.Content)
+	if inText {
+		remarked.Content[0] = mcp.NewTextContent(joinLines(mcp.GetTextFromContent(reply.Content[0]), bracket(remark)))
+	} else {
+		remarked.Content = append(remarked.Content, mcp.NewTextContent(bracket(remark)))
+	}
+	return &remarked
+}
+
+func (b *Box) formOf(ctx context.Context, t tool) form {
+	structured := cmp.Or(callerOf(ctx).Replies, b.Settings.Replies) == config.JSON
+	return form{json: structured || t.toolset == config.Terminal, structured: structured}
 }
 
 // callTool takes a tool's call along the path, and renders its result.
 func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.CallToolResult, err error) {
+	if t.toolset == config.Terminal {
+		ctx = b.inTerminalDir(ctx)
+	}
 	var args arguments
 	var access policy.Access
 	err = b.do(ctx, call{
 		name: t.name, toolset: t.toolset, readOnly: t.readOnly(), size: int64(len(raw)),
 		decode: func() (policy.Access, error) {
-			value, err := decoder{b.resolver(ctx, t.toolset)}.decode(raw, t.args)
+			value, err := decoder{b.resolver(ctx)}.decode(raw, t.args)
 			if err != nil {
 				return policy.Access{}, badArguments{withNext(fmt.Errorf("%s: %w", t.name, err), "Nothing was done.")}
 			}
 			args = value.Interface().(arguments)
 			access = args.touches(b)
+			if access.Command != "" {
+				access.Dir = cmp.Or(access.Dir, b.startDir(ctx))
+			}
 			return access, nil
 		},
 		run: func(running context.Context, entry *audit.Entry) error {
@@ -68,8 +101,7 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			if r, ok := result.Interface().(interface{ log(*audit.Entry) }); ok {
 				r.log(entry)
 			}
-			structured := cmp.Or(callerOf(ctx).Replies, b.Settings.Replies) == config.JSON
-			reply = render(result, form{json: structured || t.toolset == config.Terminal, structured: structured})
+			reply = render(result, b.formOf(ctx, t))
 			// The reply's memory is in use until the transport has written it, and then ends ctx.
 			release, err := b.Budget.Replies.Take(ctx, encodedSize(reply))
 			context.AfterFunc(ctx, release)

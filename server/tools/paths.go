@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/spelling"
-	"termux-mcp/internal/config"
 )
 
 // view is the file system as the caller may see it.
@@ -30,15 +30,12 @@ func (b *Box) startDir(ctx context.Context) string {
 	if client := clientOf(ctx); client.Scoped() {
 		return client.Folders[0]
 	}
-	return b.Settings.Cwd
+	return cmp.Or(callerOf(ctx).dir, b.Settings.Cwd)
 }
 
 // resolver returns what turns each path in one call's arguments into the absolute path that was meant.
-func (b *Box) resolver(ctx context.Context, toolset string) func(given string) (string, error) {
+func (b *Box) resolver(ctx context.Context) func(given string) (string, error) {
 	base := b.startDir(ctx)
-	if toolset == config.Terminal {
-		base = b.currentDir()
-	}
 	view := sync.OnceValue(func() *confine.View { return b.view(ctx) })
 	var finder *spelling.Finder
 	var previous struct{ spelled, meant string }

@@ -23,8 +23,8 @@ type executeArgs struct {
 	TimeoutMS float64 `arg:"timeout_ms?" doc:"Milliseconds until it is killed; default 30000"`
 }
 
-func (a executeArgs) touches(b *Box) policy.Access {
-	return policy.Access{Command: a.Command, Dir: b.currentDir()}
+func (a executeArgs) touches(*Box) policy.Access {
+	return policy.Access{Command: a.Command}
 }
 
 type executeResult struct {
@@ -45,7 +45,7 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	}
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
 	// The wait may begin with one for a place, and ends with the time that a kill takes.
-	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.currentDir(), Timeout: timeout}, nil,
+	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.startDir(ctx), Timeout: timeout}, nil,
 		session.Patience{ForPlace: shortened(ctx, timeout), InAll: shortened(ctx, 2*timeout+10*time.Second)},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
 	r := b.newCommandResult(reply)

@@ -15,7 +15,7 @@ func terminalTools() []tool {
 		define("terminal_write_file", changes, "Create or replace a text file, making its folders.", (*Box).writeFile),
 		define("terminal_edit_file", changes, "Apply replacements in order, each to the result of the one before. "+
 			"Each old_str must appear exactly once. All land or none.", (*Box).terminalEdit),
-		define("terminal_list_dir", reads, "List a folder.", (*Box).terminalList),
+		define("terminal_list_dir", reads, "List a folder.", (*Box).listDir),
 		define("terminal_mkdir", adds, "Make a folder and its parents.", (*Box).makeDir),
 		define("terminal_copy", changes, "Copy a file or folder.", (*Box).copyPath),
 		define("terminal_move", changes, "Move or rename a file or folder.", (*Box).movePath),
@@ -39,22 +39,25 @@ func (a cdArgs) touches(*Box) policy.Access {
 	return policy.Access{Reads: []string{string(a.Path)}}
 }
 
-func (b *Box) terminalCd(_ context.Context, a cdArgs) (cwdResult, error) {
+func (b *Box) terminalCd(ctx context.Context, a cdArgs) (cwdResult, error) {
 	dir := filepath.Clean(string(a.Path))
 	if err := session.CheckDir(dir); err != nil {
 		return cwdResult{}, err
 	}
-	b.terminalDir.Store(&dir)
+	b.terminalDirs.Store(clientOf(ctx).Name, dir)
 	return cwdResult{dir}, nil
 }
 
-func (b *Box) terminalPwd(context.Context, touchesNothing) (cwdResult, error) {
-	return cwdResult{b.currentDir()}, nil
+func (b *Box) terminalPwd(ctx context.Context, _ touchesNothing) (cwdResult, error) {
+	return cwdResult{b.startDir(ctx)}, nil
 }
 
-func (b *Box) currentDir() string {
-	if dir := b.terminalDir.Load(); dir != nil {
-		return *dir
+// inTerminalDir makes a call start in its client's current folder. That is read once, here, so that
+// a terminal_cd beside the call cannot make it run in another folder than the guard has judged.
+func (b *Box) inTerminalDir(ctx context.Context) context.Context {
+	caller := callerOf(ctx)
+	if dir, chosen := b.terminalDirs.Load(caller.Client.Name); chosen {
+		caller.dir = dir.(string)
 	}
-	return b.Settings.Cwd
+	return WithCaller(ctx, caller)
 }

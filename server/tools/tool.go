@@ -77,11 +77,17 @@ func catalogue() []tool {
 
 func (t tool) definition() mcp.Tool {
 	schema, _ := json.Marshal(schemaOf(t.args, "")) // plain strings and maps cannot fail
-	// A hint is left out only where the protocol's default is true of the tool, or means nothing.
-	hints := mcp.ToolAnnotation{
-		ReadOnlyHint:    new(t.effect == reads), // Codex runs such tools unasked, so those that sense must not claim it
-		DestructiveHint: new(t.effect == changes || t.effect == anything),
-		OpenWorldHint:   new(t.effect >= senses),
+	// A hint is left out where the protocol's default says the same: not read-only, destructive, open to the world.
+	var hints mcp.ToolAnnotation
+	switch t.effect {
+	case reads: // Codex runs such tools unasked, so those that sense must not claim it
+		hints.ReadOnlyHint = new(true)
+	case adds, senses, acts:
+		hints.DestructiveHint = new(false)
+	case changes, anything:
+	}
+	if t.effect < senses {
+		hints.OpenWorldHint = new(false)
 	}
 	if t.effect == adds {
 		hints.IdempotentHint = new(true)

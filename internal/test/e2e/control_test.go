@@ -15,9 +15,9 @@ func stubbornBuild(pidFile string) args {
 }
 
 // withNamedToken is the daemon as a new client sees it.
-func (d *daemon) withNamedToken(name string) *daemon {
+func (d *daemon) withNamedToken(name string, flags ...string) *daemon {
 	d.t.Helper()
-	token, _ := d.cli(0, "token", "add", name)
+	token, _ := d.cli(0, append([]string{"token", "add", name}, flags...)...)
 	client := *d
 	client.auth = strings.TrimSpace(token)
 	return &client

@@ -118,7 +118,7 @@ func TestMessagesAndScreenCostLittleAndNothingWhileOff(t *testing.T) {
 
 	listing := newHome(t).serve("--toolsets", "messages,screen").listing()
 	t.Logf("the four tools take %d bytes", len(listing))
-	if len(listing) > 2560 || strings.Count(listing, `"readOnlyHint":false`) != 4 {
+	if len(listing) > 2560 || strings.Contains(listing, "readOnlyHint") {
 		t.Errorf("%d bytes: %s", len(listing), listing)
 	}
 }

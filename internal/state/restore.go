@@ -1,0 +1,124 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"termux-mcp/internal/base/atomicfile"
+)
+
+const (
+	// deletionPause is how long `rm -r` gets to show that it means the whole folder, and not one file.
+	deletionPause = 200 * time.Millisecond
+	deletionWait  = 2 * time.Second // for it to finish
+)
+
+// Restorer puts back the files that decide who gets in when the state folder is deleted under a daemon.
+// A file that is deleted alone was meant to go, and is forgotten.
+//
+// It holds each file open instead of copying it, so that what it puts back has every write made in place.
+type Restorer struct {
+	dir      Dir
+	restored func(error)
+
+	mu    sync.Mutex
+	paths []string
+	held  map[string]*os.File // by path
+}
+
+// NewRestorer watches the folder for the daemon that holds ring. It calls restored each time that it has made the folder again.
+func (d Dir) NewRestorer(ring *Ring, restored func(error)) *Restorer {
+	r := &Restorer{dir: d, restored: restored, held: map[string]*os.File{}}
+	// The lock is first, so that it is back before any token is. The last two show whether the folder is there.
+	for _, name := range []string{lockedFile, tokenFile, clientsFile, certificateFile, formatFile} {
+		r.paths = append(r.paths, d.join(name))
+	}
+	r.paths = append(r.paths, filepath.Join(ring.Path, launchFile))
+	// A file that has since been replaced could bring a revoked token back, so each new one is opened at once.
+	watch(string(d), r.sync)
+	return r
+}
+
+// Await returns once the files are as they should be. A deletion may be under way,
+// which the watch reports only a moment later.
+func (r *Restorer) Await() {
+	r.mu.Lock()
+	lost := slices.ContainsFunc(r.paths, r.lost)
+	r.mu.Unlock()
+	if lost {
+		r.sync()
+	}
+}
+
+func (r *Restorer) lost(path string) bool { return r.held[path] != nil && missing(path) }
+
+func missing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// sync puts the files back if the folder was deleted, and then opens those that are there now.
+func (r *Restorer) sync() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	gone := slices.DeleteFunc(slices.Clone(r.paths), func(path string) bool { return !r.lost(path) })
+	if len(gone) > 0 {
+		time.Sleep(deletionPause)
+	}
+	if slices.ContainsFunc(r.paths[len(r.paths)-2:], r.lost) {
+		r.restored(r.restore())
+		gone = nil
+	}
+	for _, path := range r.paths {
+		if f, err := os.Open(path); err == nil || slices.Contains(gone, path) {
+			r.held[path].Close()
+			r.held[path] = f
+		}
+	}
+}
+
+func (r *Restorer) restore() error {
+	for deadline := time.Now().Add(deletionWait); !missing(string(r.dir)) && time.Now().Before(deadline); {
+		time.Sleep(deletionPause / 10)
+	}
+	// Another process may have made a new token meanwhile, but the clients have the old one.
+	for _, path := range r.paths {
+		if err := putBack(r.held[path]); err != nil {
+			return fmt.Errorf("the state folder %s was deleted, and cannot be made again: %w", r.dir, err)
+		}
+	}
+	return nil
+}
+
+// putBack writes a deleted file again. For nil it does nothing.
+func putBack(deleted *os.File) error {
+	if deleted == nil {
+		return nil
+	}
+	data, err := io.ReadAll(io.NewSectionReader(deleted, 0, math.MaxInt64))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(deleted.Name()), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(deleted.Name(), data, 0o600)
+}
+
+// poll stands in for watch where the system reports no changes.
+func poll(changed func()) {
+	changed()
+	go func() {
+		for range time.Tick(2 * time.Second) {
+			changed()
+		}
+	}()
+}
