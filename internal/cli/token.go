@@ -34,19 +34,24 @@ Example: termux-mcp token add notes --folder ~/notes`,
 	}
 }
 
+const errReadOnlyNeedsFolder = usageError("--read-only needs --folder, since a client that can read everything can read your own token")
+
+// scopeFlags defines the flags that limit a new token.
+func scopeFlags(flags *flag.FlagSet, client *state.Client) {
+	flags.BoolVar(&client.ReadOnly, "read-only", false, "")
+	flags.Func("expires", "", func(text string) (err error) {
+		client.Expires, err = owner.ParseExpiry(text)
+		return err
+	})
+	flags.Func("folder", "", func(folder string) error {
+		client.Folders = append(client.Folders, folder)
+		return nil
+	})
+}
+
 func (a *app) token(args []string) error {
 	var client state.Client
-	words, err := parse(args, 2, func(flags *flag.FlagSet) {
-		flags.BoolVar(&client.ReadOnly, "read-only", false, "")
-		flags.Func("expires", "", func(text string) (err error) {
-			client.Expires, err = owner.ParseExpiry(text)
-			return err
-		})
-		flags.Func("folder", "", func(folder string) error {
-			client.Folders = append(client.Folders, folder)
-			return nil
-		})
-	})
+	words, err := parse(args, 2, func(flags *flag.FlagSet) { scopeFlags(flags, &client) })
 	if err != nil {
 		return err
 	}
@@ -62,7 +67,7 @@ func (a *app) token(args []string) error {
 	case action != "add" && (client.ReadOnly || client.Folders != nil || !client.Expires.IsZero()):
 		return usageError("--folder, --read-only and --expires belong to `token add NAME`")
 	case client.ReadOnly && client.Folders == nil:
-		return usageError("--read-only needs --folder, since a client that can read everything can read your own token")
+		return errReadOnlyNeedsFolder
 	}
 	open := a.open
 	if action == "list" || action == "revoke" {
@@ -110,6 +115,16 @@ func (d device) checkDaemonsUseOurToken() error {
 
 // addToken prints only the token on stdout, so that a script can capture it.
 func (a *app) addToken(d device, client state.Client) error {
+	client, token, err := a.makeToken(d, client)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.host.Zone(a.spawner())))
+	return a.done(nil, token)
+}
+
+// makeToken returns the client as it was stored, and warns of what its token can do beyond its scope.
+func (a *app) makeToken(d device, client state.Client) (stored state.Client, token string, err error) {
 	for i, given := range client.Folders {
 		if given != "" {
 			client.Folders[i] = d.Abs(given)
@@ -118,20 +133,16 @@ func (a *app) addToken(d device, client state.Client) error {
 	o := a.owner(d)
 	client, warnings, err := o.CheckToken(client)
 	if err != nil {
-		return err
+		return client, "", err
 	}
 	for _, warning := range warnings {
 		a.warn(errors.New(warning))
 	}
-	token, err := o.AddToken(client)
-	if err != nil {
-		return err
-	}
 	if d.NoAuth {
 		a.warn(errors.New("MCP_NO_AUTH is on, so a client gets everything without any token"))
 	}
-	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.host.Zone(a.spawner())))
-	return a.done(nil, token)
+	token, err = o.AddToken(client)
+	return client, token, err
 }
 
 func (a *app) listTokens(d device) error {

@@ -133,6 +133,16 @@ func (d Dir) RevokeClient(name string) error {
 	})
 }
 
+// FreeName is base, or base with the lowest number that no token has.
+func (d Dir) FreeName(base string) string {
+	clients, _ := d.Clients() // adding the token reports a damaged file
+	name := base
+	for n := 2; indexOfName(clients, name) >= 0; n++ {
+		name = fmt.Sprint(base, "-", n)
+	}
+	return name
+}
+
 // indexOfName ignores case, as a phone's keyboard capitalises unasked.
 func indexOfName(clients []Client, name string) int {
 	return slices.IndexFunc(clients, func(c Client) bool { return strings.EqualFold(c.Name, name) })

@@ -44,10 +44,7 @@ func (d Dir) OpenPairing(name, secret string) (string, error) {
 		return "", fmt.Errorf("%w: %s has a token\nPick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, name)
 	}
 	if name == "" {
-		name = "laptop"
-		for n := 2; indexOfName(clients, name) >= 0; n++ {
-			name = fmt.Sprint("laptop-", n)
-		}
+		name = d.FreeName("laptop")
 	}
 	offer := pairing{Name: name, Hash: hashOf(secret), Opened: time.Now().UTC(), TriesLeft: pairingTries}
 	return name, d.exclusively(func() error { return d.writePairing(offer) })

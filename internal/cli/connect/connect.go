@@ -6,13 +6,16 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/laptop/bridge"
 	"termux-mcp/internal/laptop/link"
 )
+
+// HTTPSPort is the port that an https:// URL leaves out.
+const HTTPSPort = 443
 
 // Endpoint is the daemon as a client sees it.
 type Endpoint struct {
@@ -26,26 +29,28 @@ type Endpoint struct {
 	// Bridge is the path of termux-mcp on a paired laptop, whose bridge needs none of the above.
 	Bridge string
 
-	query string // what a client needs the daemon to do differently
+	client Client // whose needs go into the URL
 }
 
 // URL is the MCP endpoint, without the token.
-func (e Endpoint) URL() string { return e.urlOf("/mcp") }
+func (e Endpoint) URL() string { return e.urlOf("/mcp", e.client.parameters()) }
 
-func (e Endpoint) urlOf(escapedPath string) string {
+func (e Endpoint) urlOf(escapedPath string, parameters []string) string {
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(e.Host, strconv.Itoa(e.Port))}
 	if e.HTTPS {
-		u.Scheme = "https"
+		u.Scheme, u.Host = "https", strings.TrimSuffix(u.Host, ":"+strconv.Itoa(HTTPSPort))
 	}
-	return strings.TrimSuffix(u.String()+escapedPath+"?"+e.query, "?")
+	return strings.TrimSuffix(u.String()+escapedPath+"?"+strings.Join(parameters, "&"), "?")
 }
 
-// TokenURL is the endpoint for a client that sends no header.
+// TokenURL is the endpoint for a client that sends no header. Such a client is often behind a proxy, which may cut a call.
 func (e Endpoint) TokenURL() string {
-	if e.Token == "" {
-		return e.URL()
+	parameters := e.client.parameters()
+	if !slices.Contains(parameters, survivesCuts) {
+		parameters = append(parameters, survivesCuts)
 	}
-	return e.urlOf("/mcp/" + strings.ReplaceAll(url.PathEscape(e.Token), "$", "%24"))
+	escaped := strings.ReplaceAll(url.PathEscape(e.Token), "$", "%24")
+	return e.urlOf(strings.TrimSuffix("/mcp/"+escaped, "/"), parameters)
 }
 
 func (e Endpoint) pinned() bool { return e.HTTPS && !e.Trusted }
@@ -85,14 +90,21 @@ func (e Endpoint) direct() server {
 // desktop goes through the bridge where the certificate is pinned, as no client takes a pin.
 func (e Endpoint) desktop() server {
 	if e.Bridge != "" {
-		return server{Type: "stdio", Command: e.Bridge, Args: []string{"bridge"}}
+		s := server{Type: "stdio", Command: e.Bridge, Args: []string{"bridge"}}
+		if e.client.wait > 0 {
+			s.Args = append(s.Args, "--wait", strconv.Itoa(e.client.wait))
+		}
+		return s
 	}
-	if !e.pinned() {
+	if !e.pinned() && !e.client.Bridged {
 		return e.direct()
 	}
-	e.query = bridge.WholePages // the bridge itself sees to the rest
+	e.client.needs = []string{wholePages} // the bridge itself sees to the rest
 	address, token := e.credentials()
-	s := server{Type: "stdio", Command: "termux-mcp", Args: []string{"bridge", address, "--pin", link.Pin(e.Cert.Raw)}}
+	s := server{Type: "stdio", Command: "termux-mcp", Args: []string{"bridge", address}}
+	if e.pinned() {
+		s.Args = append(s.Args, "--pin", link.Pin(e.Cert.Raw))
+	}
 	if token != "" {
 		s.Env = map[string]string{config.TokenVar: token}
 	}

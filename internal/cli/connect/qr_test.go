@@ -56,7 +56,7 @@ func screenshot(t *testing.T, text string, theme uint8) []byte {
 
 func TestQRCodeFitsAPhoneAndScansOnAnyTheme(t *testing.T) {
 	zbarimg := testenv.Need(t, "zbarimg")
-	for _, token := range []string{"", "7cn5-vy13-6w29-wstm-wze1-3r8k", strings.Repeat("0f", 32), strings.Repeat("x", 102)} {
+	for _, token := range []string{"", "7cn5-vy13-6w29-wstm-wze1-3r8k", strings.Repeat("0f", 32), strings.Repeat("x", 85)} {
 		url := Endpoint{Host: "192.168.100.100", Port: 8088, Token: token}.TokenURL()
 		code, err := QR(url)
 		if err != nil {

@@ -137,7 +137,7 @@ func TestEveryClientsConfigurationReachesTheDaemon(t *testing.T) {
 				if e.Type != types[client] || expanded.MatchString(text) || (e.Command != "") != (client == "claude-desktop") {
 					t.Errorf("%s got %s", client, text)
 				}
-				if !strings.Contains(text, "page=32K") || strings.Contains(text, "revisions=legacy") != (e.Command == "") {
+				if !strings.Contains(text, "page=32K") || e.Command == "" && !strings.Contains(text, "revisions=legacy") {
 					t.Errorf("%s would get pages that it cuts, or lose commands to a cut connection: %s", client, text)
 				}
 				m.reach(e)
@@ -147,7 +147,7 @@ func TestEveryClientsConfigurationReachesTheDaemon(t *testing.T) {
 			}
 			m.run("sh", "-c", m.mcp("connect", "curl").want(0).stdout).want(0, `hello\n`)
 			m.run("sh", "-c", m.mcp("connect", "curl", "--tls").want(0, "https://", "--pinnedpubkey").stdout).want(0, `hello\n`)
-			m.reach(entry{URL: m.mcp("connect").want(0, "claude-code", "kelivo").find(`(?m)^http://\S+`)})
+			m.reach(entry{URL: m.mcp("connect").want(0, "claude-code", "kelivo").find(`(?m)^http://\S+\?revisions=legacy$`)})
 		})
 	}
 }
@@ -184,13 +184,41 @@ func TestConnectWithANameGivesATokenOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestConnectCapsTheWaitOfAClientWithADeadline(t *testing.T) {
+	m := newLinux(t)
+	m.settings("MCP_PORT=9001\n")
+	for client, want := range map[string]string{"opencode": "wait=50", "claude-desktop": "wait=50", "rikkahub": "wait=110", "kelivo": "wait=25"} {
+		m.mcp("connect", client).want(0, want)
+	}
+}
+
+func TestThroughATunnelEachClientGetsATokenOfItsOwn(t *testing.T) {
+	m := newLinux(t)
+	owners := strings.TrimSpace(m.mcp("token").want(0).stdout)
+	for _, client := range []string{"chatgpt", "chatgpt", "claude-desktop", "codex"} {
+		text := m.mcp("connect", client, "--address", "Https://t.example/mcp").want(0, "https://t.example/mcp", "much safer").stdout
+		if strings.Contains(text, owners) || strings.Contains(text, "--pin") {
+			t.Errorf("%s got %s", client, text)
+		}
+	}
+	m.with("MCP_NO_AUTH=1").mcp("connect", "claude-ai", "--address", "https://t.example").want(1, "anyone would get a shell")
+	m.mcp("connect", "claude-ai", "--address", "https://t.example", "--folder", "missing").want(1, "no such folder")
+	if list := m.mcp("token", "list").want(0, "chatgpt ", "chatgpt-2 ", "codex").stdout; strings.Contains(list, "claude-ai") {
+		t.Errorf("a failure has left a token:\n%s", list)
+	}
+}
+
 func TestConnectRefusesBadUsageAndChangesNothing(t *testing.T) {
 	m := newLinux(t)
 	check(os.RemoveAll(m.home))
 	m.changesNothing(func() {
 		m.mcp("connect", "emacs").want(2, "claude-code, claude-desktop")
 		m.mcp("connect", "cursor", "--name", "").want(2, "cannot be a client's name")
-		for _, address := range []string{"", "http://x", "x:0", "a b", "x'y"} {
+		m.mcp("connect", "claude-ai").want(2, "--address https://HOST")
+		m.mcp("connect", "chatgpt", "--address", "phone.example").want(2, "--address https://HOST")
+		m.mcp("connect", "cursor", "--read-only").want(2, "needs --folder")
+		m.mcp("connect", "cursor", "--expires", "soon").want(2, "expires")
+		for _, address := range []string{"", "http://x", "x:0", "a b", "x'y", "https://", "https://x/path"} {
 			m.mcp("connect", "--address", address).want(2, "HOST:PORT")
 		}
 	})
