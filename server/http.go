@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -18,6 +19,7 @@ import (
 
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy"
+	"termux-mcp/internal/protocol"
 	"termux-mcp/server/tools"
 )
 
@@ -34,6 +36,7 @@ type Options struct {
 	Token       func() (string, error)                   // asked at each request, so a rotation counts at once; nil for none
 	Identify    func(token string) (policy.Client, bool) // finds the client of a named token; nil where there are none
 	Certificate func() (tls.Certificate, error)
+	Owner       func(context.Context, protocol.OwnerCommand) // runs a laptop's status, log or lock; nil where there is no such route
 }
 
 // HTTP is the daemon's HTTP side.
@@ -46,6 +49,7 @@ type HTTP struct {
 	memory    trimmer
 	requests  requests
 	tickets   tickets
+	streams   atomic.Int32 // open on the laptop's routes
 }
 
 // NewHTTP makes a server that is not yet serving.
@@ -110,6 +114,8 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		h.authorized(w, r, rest, h.serveMCP)
 	case strings.HasPrefix(path, filesRoute+"/") && h.settings.Toolsets.Has(config.Files):
 		h.authorized(w, r, "", h.serveFile)
+	case strings.HasPrefix(path, protocol.ForwardRoute) || path == protocol.OwnerRoute && h.Owner != nil:
+		h.authorized(w, r, "", h.serveStream)
 	case h.isPairing(r):
 		h.servePairing(w, r)
 	default:

@@ -22,7 +22,7 @@ import (
 
 // laptopCommands also work on Windows.
 func laptopCommands() []command {
-	return []command{pairCommand(), bridgeCommand(), pushCommand(), pullCommand()}
+	return []command{pairCommand(), bridgeCommand(), pushCommand(), pullCommand(), forwardCommand()}
 }
 
 func bridgeCommand() command {

@@ -30,6 +30,7 @@ type app struct {
 	host           host
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	remote         *remoteRequest // set while the daemon runs a laptop's command
 }
 
 // usageError is wrong usage, which exits with 2.
@@ -37,8 +38,12 @@ type usageError string
 
 func (e usageError) Error() string { return string(e) }
 
-// errReported is a failure that the command has already described.
-var errReported = errors.New("failed")
+// exitCode is a failure that the command has already described.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+const errReported = exitCode(1)
 
 // Main runs the program and returns its exit code: 0, 1 for a failure, 2 for wrong usage or a bad setting.
 func Main(args []string) int {
@@ -48,6 +53,12 @@ func Main(args []string) int {
 	if err == nil {
 		err = c.run(a, args)
 	}
+	return a.finish(c, err)
+}
+
+// finish reports how a command ended, and returns the exit code.
+func (a *app) finish(c command, err error) int {
+	code, reported := errors.AsType[exitCode](err)
 	_, wrongUsage := errors.AsType[usageError](err)
 	_, badSetting := errors.AsType[config.Error](err)
 	switch {
@@ -56,8 +67,8 @@ func Main(args []string) int {
 	case errors.Is(err, flag.ErrHelp):
 		a.describe(c)
 		return 0
-	case errors.Is(err, errReported):
-		return 1
+	case reported:
+		return int(code)
 	}
 	a.report("termux-mcp: ", err)
 	if wrongUsage {

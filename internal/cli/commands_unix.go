@@ -3,6 +3,8 @@
 package cli
 
 import (
+	"slices"
+
 	"termux-mcp/internal/termux"
 )
 
@@ -14,9 +16,8 @@ func detect(env, args []string) (host, []string) {
 
 // deviceCommands are those that work on this device, which Windows cannot be.
 func deviceCommands() []command {
-	return append([]command{
+	return slices.Concat([]command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
-		connectCommand(), serviceCommand(), doctorCommand(), statusCommand(), logCommand(),
-		stopCommand(), restartCommand(), killCommand(), lockCommand(), unlockCommand(),
-	}, fileCommands()...)
+		connectCommand(), serviceCommand(), doctorCommand(), stopCommand(), restartCommand(), killCommand(),
+	}, orOnPhone(remoteCommands()), []command{unlockCommand()}, fileCommands())
 }

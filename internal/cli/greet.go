@@ -56,6 +56,9 @@ func (a *app) greet(daemon state.Daemon, token string) {
 }
 
 func (a *app) onTerminal() bool {
+	if a.remote != nil {
+		return a.remote.Columns > 0
+	}
 	f, ok := a.stdout.(*os.File)
 	if !ok {
 		return false

@@ -58,6 +58,9 @@ func (a *app) unlock(args []string) error {
 		return err
 	}
 	wasLocked, err := a.owner(d).Unlock()
+	if a.paired() && len(d.state.Daemons()) == 0 {
+		defer fmt.Fprintln(a.stdout, "That is this computer. Only the phone itself can unlock the phone.")
+	}
 	if !wasLocked {
 		return a.done(err, "It was not locked.")
 	}

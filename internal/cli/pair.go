@@ -28,7 +28,8 @@ On the laptop:
   pair ADDRESS CODE  get a token, and save the phone
   pair ADDRESS       tell where the paired phone is now
 
-Then bridge, push and pull need no address or token.`,
+Then bridge, push, pull and forward need no address or
+token, and status, log and lock act on the phone.`,
 		run: (*app).pair,
 	}
 }

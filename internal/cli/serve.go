@@ -16,6 +16,7 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/policy"
+	"termux-mcp/internal/protocol"
 	"termux-mcp/internal/state"
 	"termux-mcp/server"
 )
@@ -135,6 +136,7 @@ func (a *app) serverOptions(d device, e engines) server.Options {
 		return d.state.Locked()
 	}
 	opts := server.Options{Tools: e.Box, Version: version}
+	opts.Owner = func(ctx context.Context, request protocol.OwnerCommand) { a.serveRemote(ctx, d, request) }
 	opts.Identify = func(token string) (policy.Client, bool) {
 		restorer.Await()
 		return d.identify(token)
