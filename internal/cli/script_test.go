@@ -3,8 +3,16 @@
 package cli_test
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,7 +37,7 @@ func TestTranscripts(t *testing.T) {
 			env.Setenv("TZ", "UTC")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await-daemon": awaitDaemon},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await-daemon": awaitDaemon, "call": call, "refused": refused},
 	})
 }
 
@@ -39,4 +47,31 @@ func awaitDaemon(ts *testscript.TestScript, _ bool, _ []string) {
 			ts.Fatalf("the daemon did not start")
 		}
 	}
+}
+
+// refused TEXT [NAME=VALUE…] ARG… expects termux-mcp to exit with 2, with TEXT on stderr and nothing on stdout.
+func refused(ts *testscript.TestScript, _ bool, args []string) {
+	want, rest := args[0], slices.Clone(args[1:])
+	settings := slices.IndexFunc(rest, func(arg string) bool { return !strings.Contains(arg, "=") })
+	exit, _ := errors.AsType[*exec.ExitError](ts.Exec("env", slices.Insert(rest, settings, "termux-mcp")...))
+	if exit == nil || exit.ExitCode() != 2 || ts.ReadFile("stdout") != "" || !strings.Contains(ts.ReadFile("stderr"), want) {
+		ts.Fatalf("it was not refused with %q", want)
+	}
+}
+
+// call TOOL JSON is an agent's call to the daemon. The reply is its stdout, and $ID the session or change that it names.
+func call(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("termux-mcp", "status"))
+	url := regexp.MustCompile(`http://\S+`).FindString(ts.ReadFile("stdout"))
+	ts.Check(ts.Exec("termux-mcp", "token"))
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, args[0], args[1])
+	response, err := http.Post(url+"/"+strings.TrimSpace(ts.ReadFile("stdout")), "application/json", strings.NewReader(body))
+	ts.Check(err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	ts.Check(err)
+	if id := regexp.MustCompile(`(?:session|change)_id=([\w-]+)`).FindSubmatch(reply); id != nil {
+		ts.Setenv("ID", string(id[1]))
+	}
+	_, _ = ts.Stdout().Write(reply)
 }

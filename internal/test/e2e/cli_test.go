@@ -19,66 +19,12 @@ func (h *home) auditLog() string {
 	return string(log)
 }
 
-func TestWrongUsageAndBadSettingsExitWithTwo(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct{ env, argv, want string }{
-		{"A=", "frobnicate", "termux-mcp help"},
-		{"A=", "serve --prot 1", "termux-mcp help serve"},
-		{"A=", "token now", `"now"`},
-		{"A=", "guard", "needs a command"},
-		{"A=", "bridge ftp://x", "URL"},
-		{"A=", "--port http", `MCP_PORT="http" (flag)`},
-		{"MCP_SHELL=no-such-shell", "serve", "MCP_SHELL"},
-		{"TERMINAL_CWD=nowhere", "stdio", "TERMINAL_CWD"},
-		{"MCP_AUTH_TOKEN=0123456789abcdef", "--no-auth", "MCP_AUTH_TOKEN"},
-		{"HOME= PREFIX=/nowhere", "token", "HOME is not set"},
-		{"MCP_TOOLSETS=sh", "config", "shell, files"},
-	} {
-		stdout, stderr := newHome(t, strings.Fields(c.env)...).cli(2, strings.Fields(c.argv)...)
-		equal(t, stdout, "")
-		contains(t, stderr, c.want)
-	}
-}
-
-func TestHelpAndVersion(t *testing.T) {
-	t.Parallel()
-	h := newHome(t)
-	for argv, want := range map[string]string{
-		"--help": "bridge", "help serve": "--no-auth", "token -h": "rotate", "version": "termux-mcp ",
-	} {
-		stdout, _ := h.cli(0, strings.Fields(argv)...)
-		contains(t, stdout, want)
-	}
-}
-
-func TestConfigShowsSourcesAndMasksTheToken(t *testing.T) {
-	t.Parallel()
-	h := newHome(t)
-	h.write(".config/termux-mcp/env", "\ufeffexport MCP_AUTH_TOKEN = \"0123456789abcdef\"\r\nMCP_PORT=1\r\n")
-	stdout, _ := h.cli(0, "config")
-	contains(t, strings.Join(strings.Fields(stdout), " "),
-		"MCP_PORT=0 # environment", "MCP_AUTH_TOKEN=*** # "+h.path(".config/termux-mcp/env:1"), "MCP_WAIT=25 # default")
-	stdout, _ = h.cli(0, "token")
-	equal(t, stdout, "0123456789abcdef\n")
-	_, stderr := h.cli(1, "token", "rotate")
-	contains(t, stderr, "MCP_AUTH_TOKEN", "env:1")
-}
-
 func TestABusyPortSaysWhatToDo(t *testing.T) {
 	d := start(t)
 	_, stderr := d.cli(1, "--port", d.port)
 	contains(t, stderr, "in use by termux-mcp", "--port")
 	_, stderr = newHome(t).cli(1, "--port", d.port)
 	contains(t, stderr, "port "+d.port+" is in use", "MCP_PORT")
-}
-
-func TestGuardCommandJudges(t *testing.T) {
-	t.Parallel()
-	h := newHome(t)
-	h.cli(0, "guard", "touch ran")
-	stdout, _ := h.cli(1, "guard", "rm -rf ~")
-	contains(t, stdout, "wipe-home", "ALLOW_DANGEROUS")
-	equal(t, exists(h.path("ran")), false)
 }
 
 func TestStatusShowsTheRunningDaemon(t *testing.T) {
