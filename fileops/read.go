@@ -3,15 +3,18 @@ package fileops
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/document"
 )
 
 const (
@@ -27,13 +30,15 @@ const (
 // ReadOptions choose a page of a text file.
 type ReadOptions struct {
 	Offset     int   // the first line, from 1; negative counts from the end; 0 is 1
-	ByteOffset int64 // where above 0, the place in the file to start at, instead of Offset
+	ByteOffset int64 // where above 0, the offset in the file to start at, instead of Offset
 	MaxLines   int   // 0 means no limit
 	MaxBytes   int   // the cap on Content together with LineOverhead for each line; required
 	// LineOverhead is the room that the caller needs for a line's number.
 	LineOverhead int
 	// Encoding is the WHATWG label of the file's encoding, where the caller knows it.
 	Encoding string
+	// Documents, if set, gives the text of a document in place of its type. ByteOffset then counts in that text.
+	Documents *document.Reader
 }
 
 // ReadResult is a page of text, or the type of a binary file.
@@ -41,7 +46,7 @@ type ReadResult struct {
 	Size int64
 
 	Binary bool
-	MIME   string // of a binary file, by its content
+	MIME   string // of a binary file or a document, by its content
 	Image  bool   // it is a PNG, JPEG, GIF, WebP, BMP or TIFF
 
 	// Content is valid UTF-8, with the file's own line endings and without a byte order mark.
@@ -126,10 +131,51 @@ func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.H
 	if err := text.decideByHead(); err != nil {
 		return ReadResult{}, err
 	}
+	if promised := document.KindByName(info.Name()); options.Documents != nil && (text.Binary || promised != "") {
+		result, err := readDocument(ctx, f, promised, options)
+		switch {
+		case errors.Is(err, document.ErrOldFormat):
+			return describeBinary(&text, info.Name()), nil
+		case !errors.Is(err, document.ErrNotDocument):
+			result.Size = info.Size()
+			return result, err
+		case promised != "":
+			note = fmt.Sprintf("despite its name, this is no %s", promised)
+		}
+	}
 	if text.Binary {
-		return describeBinary(&text, info.Name()), nil
+		result := describeBinary(&text, info.Name())
+		result.Note = joinRemarks(note, result.Note)
+		return result, nil
 	}
 	result, err := text.page(options)
 	result.Note = joinRemarks(note, result.Note)
+	return result, err
+}
+
+// readDocument pages a document's text like any other.
+func readDocument(ctx context.Context, f *os.File, promised document.Kind, options ReadOptions) (ReadResult, error) {
+	doc, err := options.Documents.Text(ctx, f)
+	if err != nil {
+		return ReadResult{}, err
+	}
+	defer doc.Close()
+	known := textenc.Hints{Given: textenc.Label{Encoding: textenc.UTF8}}
+	text := textFile{ctx: ctx, file: doc, size: doc.Size, hints: known}
+	if err := text.decideByHead(); err != nil {
+		return ReadResult{}, err
+	}
+	result, err := text.page(options)
+	var remarks []string
+	if promised != "" && promised != doc.Kind {
+		remarks = append(remarks, fmt.Sprintf("despite its name, this is no %s, and was read as the %s that it is", promised, doc.Kind))
+	}
+	if doc.Size == 0 {
+		remarks = append(remarks, "it holds no text")
+	}
+	if doc.Stopped != nil {
+		remarks = append(remarks, "only the start of the document is here, as "+doc.Stopped.Error())
+	}
+	result.MIME, result.Encoding, result.Note = doc.Kind.MIME(), "", strings.Join(append(remarks, doc.Remarks...), "; ")
 	return result, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/document"
 )
 
 const unknownType = "application/octet-stream"
@@ -33,16 +34,15 @@ func perhapsText(d textenc.Decision) string {
 	return "; it may be text without a byte order mark, which encoding=" + string(d.Perhaps) + " reads"
 }
 
-const officeXML = "application/vnd.openxmlformats-officedocument."
-
 var documentTypes = map[string]string{
-	"application/zip.docx":          officeXML + "wordprocessingml.document",
-	"application/zip.xlsx":          officeXML + "spreadsheetml.sheet",
-	"application/zip.pptx":          officeXML + "presentationml.presentation",
+	"application/zip.docx":          document.Word.MIME(),
+	"application/zip.xlsx":          document.Excel.MIME(),
+	"application/zip.pptx":          document.PowerPoint.MIME(),
 	"application/zip.odt":           "application/vnd.oasis.opendocument.text",
 	"application/zip.ods":           "application/vnd.oasis.opendocument.spreadsheet",
 	"application/zip.odp":           "application/vnd.oasis.opendocument.presentation",
 	"application/zip.epub":          "application/epub+zip",
+	"application/zip.xlsb":          "application/vnd.ms-excel.sheet.binary.macroEnabled.12",
 	"application/x-ole-storage.doc": "application/msword",
 	"application/x-ole-storage.xls": "application/vnd.ms-excel",
 	"application/x-ole-storage.ppt": "application/vnd.ms-powerpoint",
@@ -73,15 +73,8 @@ func mimeOf(head []byte) string {
 			return s.mime
 		}
 	}
-	// HEIC and AVIF list their brands in a first box, whose size is its first four bytes.
-	if len(head) >= 12 && string(head[4:8]) == "ftyp" {
-		brands := string(head[8:max(12, min(len(head), int(head[3])))])
-		switch {
-		case strings.Contains(brands, "avif"), strings.Contains(brands, "avis"):
-			return "image/avif"
-		case strings.Contains(brands, "hei"), strings.Contains(brands, "mif1"), strings.Contains(brands, "msf1"):
-			return "image/heic"
-		}
+	if mime := document.HEIFType(head); mime != "" {
+		return mime
 	}
 	mime := http.DetectContentType(head)
 	// Two letters are too little to know a BMP by. The size of its second header is a small number.

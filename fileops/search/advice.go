@@ -25,6 +25,9 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 		say("Not UTF-8, so read as %s: %s. If that is wrong, give encoding (%s).",
 			left.AssumedAs, left.Assumed.text(q.Root, "file"), textenc.Likely)
 	}
+	if left.DocumentErr != nil {
+		say("Not searched to the end: %s: %v.", left.Documents.text(q.Root, "document"), left.DocumentErr)
+	}
 	if len(r.Matches) > 0 || r.TimedOut {
 		return remarks
 	}
@@ -46,6 +49,9 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 	}
 	if left.Perhaps.Count > 0 && (advice == "" || !isASCII(q.Text)) {
 		say("Perhaps encoding=%s: %s.", left.PerhapsIn, left.Perhaps.text(q.Root, "file"))
+	}
+	if left.Documents.Count > 0 && q.Documents == nil {
+		say("Left out without documents=true: %s.", left.Documents.text(q.Root, "document"))
 	}
 	var passed []string
 	if left.Ignored.Count > 0 {

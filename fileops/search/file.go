@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/document"
 )
 
 // openFlags keep an open from waiting, should a FIFO have taken a file's place since the listing.
@@ -39,11 +40,15 @@ func (fd descriptor) from(offset int) io.Reader {
 	return io.NewSectionReader(fd, int64(offset), math.MaxInt64/2)
 }
 
-func (s *scanner) open(path string) (fd descriptor, closeFile func() error, err error) {
-	flags := openFlags
-	if !s.named {
-		flags |= syscall.O_NOFOLLOW
+func (s *scanner) flags() int {
+	if s.named {
+		return openFlags
 	}
+	return openFlags | syscall.O_NOFOLLOW
+}
+
+func (s *scanner) open(path string) (fd descriptor, closeFile func() error, err error) {
+	flags := s.flags()
 	if s.View != nil {
 		f, err := s.View.OpenFile(path, flags, 0)
 		if err != nil {
@@ -83,6 +88,11 @@ func (s *scanner) file(j *job, want share) {
 }
 
 func (s *scanner) search(j *job, want share) error {
+	if s.Documents != nil && document.KindByName(j.path) != "" {
+		if err := s.searchDocument(j, want); !errors.Is(err, document.ErrNotDocument) {
+			return err
+		}
+	}
 	fd, closeFile, err := s.open(j.path)
 	if err != nil {
 		return err
@@ -117,8 +127,13 @@ func (s *scanner) search(j *job, want share) error {
 	if decision.Perhaps != "" && !decision.Given {
 		j.leftOut.Perhaps, j.leftOut.PerhapsIn = one(j.path), string(decision.Perhaps)
 	}
-	if decision.Binary && !s.All && !s.named {
+	passOver := decision.Binary && !s.All && !s.named
+	if decision.Binary && s.Documents == nil && document.KindByName(j.path) != "" {
+		j.leftOut.Documents = one(j.path) // even with All, which sees only its packed bytes
+	} else if passOver {
 		j.leftOut.Binary = one(j.path)
+	}
+	if passOver {
 		return nil
 	}
 
@@ -134,6 +149,33 @@ func (s *scanner) search(j *job, want share) error {
 	}
 	return err
 }
+
+// searchDocument searches the text that read_file shows, so the two agree on the numbers of its lines.
+func (s *scanner) searchDocument(j *job, want share) error {
+	f, err := s.View.OpenFile(j.path, s.flags(), 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	doc, err := s.Documents.Text(s.ctx, f)
+	if errors.Is(err, document.ErrNotDocument) || s.ctx.Err() != nil && err != nil {
+		return err
+	}
+	if err != nil {
+		j.leftOut.Documents, j.leftOut.DocumentErr = one(j.path), err
+		return nil
+	}
+	defer doc.Close()
+	if doc.Stopped != nil {
+		j.leftOut.Documents, j.leftOut.DocumentErr = one(j.path), doc.Stopped
+	} else if doc.Scanned {
+		j.leftOut.Documents, j.leftOut.DocumentErr = one(j.path), errScanned
+	}
+	s.progress = progress{src: io.NewSectionReader(doc, 0, doc.Size), want: want, pathLen: len(j.path)}
+	return s.scan()
+}
+
+var errScanned = errors.New("no page has text, so it may be a scan, whose pages read_file shows")
 
 // keepsASCII reports whether a file that starts so is neither UTF-16, nor ISO-2022-JP, nor a photo or a PDF.
 func keepsASCII(head []byte) bool {

@@ -28,9 +28,11 @@ func isGit(path string) bool { return filepath.Base(path) == ".git" }
 
 // LeftOut is where a search did not look, or may have looked in vain.
 type LeftOut struct {
-	Ignored Some     // .git, and what ignore files name
-	Binary  Some     // with Query.Text
-	Links   []string // the first that were not followed
+	Ignored     Some     // .git, and what ignore files name
+	Binary      Some     // with Query.Text
+	Documents   Some     // whose text was not searched, or not to its end
+	DocumentErr error    // with Query.Documents, what kept their example from being read
+	Links       []string // the first that were not followed
 
 	Assumed   Some   // files that are not UTF-8, where that could change what is found or shown
 	AssumedAs string // the encoding that their example was read in
@@ -41,6 +43,8 @@ type LeftOut struct {
 func (l *LeftOut) add(more LeftOut, link string) {
 	l.Ignored.add(more.Ignored)
 	l.Binary.add(more.Binary)
+	l.Documents.add(more.Documents)
+	l.DocumentErr = cmp.Or(l.DocumentErr, more.DocumentErr)
 	l.Assumed.add(more.Assumed)
 	l.Perhaps.add(more.Perhaps)
 	l.AssumedAs = cmp.Or(l.AssumedAs, more.AssumedAs)

@@ -9,6 +9,7 @@ import (
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/document"
 )
 
 const (
@@ -37,6 +38,9 @@ type Query struct {
 
 	// Encoding is the WHATWG label of every file. Without it, LegacyEncoding is assumed for one that is not UTF-8.
 	Encoding, LegacyEncoding string
+
+	// Documents, if set, has Text sought in the text of each file that is named like a document.
+	Documents *document.Reader
 
 	View *confine.View // all that may be read or named; nil is everything
 }

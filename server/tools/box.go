@@ -11,6 +11,7 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/policy/guard"
@@ -37,7 +38,9 @@ type Box struct {
 	Audit    *audit.Log
 	Warn     func(error)
 
-	terminalDirs sync.Map // from a client's name to the folder that its terminal_cd has chosen
+	documentsOnce  sync.Once
+	documentReader *document.Reader
+	terminalDirs   sync.Map // from a client's name to the folder that its terminal_cd has chosen
 }
 
 // Server returns an MCP server with the tools of the toolsets that are on.

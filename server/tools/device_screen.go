@@ -43,7 +43,7 @@ func (r *screenResult) payload() string {
 func showScreen(view screen.View) screenResult {
 	r := screenResult{App: view.App, Count: len(view.Elements), Elements: view.Elements, extras: extras{Note: view.Note, image: view.Image}}
 	if view.Image != nil {
-		r.binaryFields = binaryFields{view.Image.MIME, view.Image.Width, view.Image.Height}
+		r.binaryFields = binaryFields{MIMEType: view.Image.MIME, Width: view.Image.Width, Height: view.Image.Height}
 	}
 	return r
 }

@@ -7,11 +7,18 @@ import (
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/document"
 )
 
 // files is the engine as the caller may use it.
 func (b *Box) files(ctx context.Context) *fileops.Engine {
 	return b.Files.For(clientOf(ctx).Name, b.view(ctx))
+}
+
+// documents is shared by all callers. It reaches only the open files that it is handed.
+func (b *Box) documents() *document.Reader {
+	b.documentsOnce.Do(func() { b.documentReader = &document.Reader{Spawner: b.Spawner, TempDir: b.Host.Tmp} })
+	return b.documentReader
 }
 
 func (b *Box) fileSteps() []nextStep {
@@ -26,6 +33,9 @@ func (b *Box) fileSteps() []nextStep {
 		{fileops.ErrNotRegular, "Use run_command for such a path."},
 		{fileops.ErrNoChange, "undo with no argument lists the changes that can be undone."},
 		{fileops.ErrUndoOff, "The setting is MCP_UNDO_BYTES."},
+		{document.ErrEncrypted, "Ask the user for a copy without the password."},
+		{document.ErrDamaged, "If it is still being saved, try again later; else ask the user for another copy."},
+		{document.ErrNoConverter, "Ask the user to install it."},
 		{fs.ErrNotExist, "Check the path; list_dir shows what a folder holds."},
 		{syscall.ENOSPC, "Free some space and try again."},
 	}

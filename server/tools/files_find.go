@@ -9,6 +9,7 @@ import (
 
 	"termux-mcp/fileops/search"
 	"termux-mcp/internal/base/spelling"
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/policy"
 )
 
@@ -37,10 +38,16 @@ type searchArgs struct {
 	Context    int    `arg:"context?" doc:"Lines around a match"`
 	Type       string `arg:"type?" doc:"file, dir or symlink"`
 	All        bool   `arg:"all?" doc:"Also .git, ignored and binary files"`
+	Documents  bool   `arg:"documents?" doc:"Also inside PDF, docx, xlsx and pptx"`
 	Encoding   string `arg:"encoding?" ref:"Of every file that is searched, such as gbk"`
 	MaxResults int    `arg:"max_results?" doc:"Default 100"`
 	Offset     int    `arg:"offset?" ref:"Matches to pass over"`
 	otherSearchArgs
+}
+
+// readsDocuments needs no flag where path is a document itself.
+func (a searchArgs) readsDocuments() bool {
+	return a.Documents || document.KindByName(string(a.Path)) != ""
 }
 
 func (a searchArgs) touches(*Box) policy.Access {
@@ -48,6 +55,9 @@ func (a searchArgs) touches(*Box) policy.Access {
 	results := int64(min(cmp.Or(a.MaxResults, a.Limit, a.HeadLimit, 100), lightSearchLines+1))
 	if results*int64(1+2*min(cmp.Or(a.Context, a.C), lightSearchLines)) > lightSearchLines {
 		access.Memory = searchMemory
+	}
+	if a.readsDocuments() {
+		access.Memory += document.Memory
 	}
 	return access
 }
@@ -108,6 +118,9 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 	q.Root, q.View = a.Path.or(b.startDir(ctx)), b.view(ctx)
 	q.MaxBytes, q.LegacyEncoding = capped(ctx, maxMatchBytes), string(b.Settings.LegacyEncoding)
 	q.Skip = filepath.Clean(b.Settings.StateDir) // its log and old copies match whatever an agent has worked on
+	if a.readsDocuments() {
+		q.Documents = b.documents()
+	}
 	ctx, cancel := b.withinWait(ctx)
 	defer cancel()
 	r, err := search.Run(ctx, q)

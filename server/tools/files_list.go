@@ -26,6 +26,8 @@ type listArgs struct {
 	Limit  int    `arg:"limit?" ref:"Entries in the reply; 500 at most, and by default"`
 	Offset int    `arg:"offset?" ref:"Entries to pass over"`
 	All    bool   `arg:"all?" ref:"With depth, also enter .git and the folders that .gitignore names"`
+
+	Thumbnails bool `arg:"thumbnails?" doc:"See its photos, 30 numbered on one image"`
 }
 
 func (a listArgs) touches(*Box) policy.Access {
@@ -38,10 +40,15 @@ type dirEntry struct {
 	Size     int64  `json:"size" doc:"Of a file, in bytes"`
 	Modified string `json:"modified" doc:"In the device's time zone"`
 	Target   string `json:"target,omitempty" doc:"Of a symlink"`
+	Number   int    `json:"number,omitempty" doc:"With thumbnails, the number above its picture"`
+	Taken    string `json:"taken,omitempty" doc:"With thumbnails, as in read_file"`
 }
 
 // line is a row of a listing. The name comes last, as it may hold spaces.
 func (e dirEntry) line() string {
+	if e.Number > 0 {
+		return fmt.Sprintf("%d %.16s %d %s", e.Number, cmp.Or(e.Taken, "-"), e.Size, spelling.Line(e.Name))
+	}
 	line := fmt.Sprintf("%s %d %.16s %s", e.Type, e.Size, e.Modified, spelling.Line(e.Name))
 	if e.Target != "" {
 		line += " -> " + spelling.Line(e.Target)
@@ -54,7 +61,7 @@ type listResult struct {
 	Count      int        `json:"count" text:"always" doc:"Entries in this reply"`
 	NextOffset int        `json:"next_offset,omitempty" doc:"Where more entries follow"`
 	Skipped    int        `json:"skipped,omitempty" doc:"Folders that could not be read"`
-	Entries    []dirEntry `json:"entries" text:"-" doc:"In text, a row each: type, size, time and name"`
+	Entries    []dirEntry `json:"entries" text:"-" doc:"In text, a row each: type, size, time and name; with thumbnails, number, taken, size and name"`
 	extras
 }
 
@@ -71,10 +78,14 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 		return listResult{}, err
 	}
 	dir := a.Path.or(b.startDir(ctx))
-	ctx, cancel := b.withinWait(ctx)
+	waiting, cancel := b.withinWait(ctx)
 	defer cancel()
-	r, err := b.files(ctx).List(ctx, dir, fileops.ListOptions{
-		Depth: a.Depth, Offset: a.Offset, Sort: a.Sort, MaxEntries: min(cmp.Or(a.Limit, maxListedEntries), maxListedEntries),
+	most := min(cmp.Or(a.Limit, maxListedEntries), maxListedEntries)
+	if a.Thumbnails {
+		most = maxListedEntries // limit then counts pictures
+	}
+	r, err := b.files(ctx).List(waiting, dir, fileops.ListOptions{
+		Depth: a.Depth, Offset: a.Offset, Sort: a.Sort, MaxEntries: most,
 		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryRoom, SkipIgnored: !a.All,
 	})
 	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
@@ -83,10 +94,13 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 		if atStart {
 			e.Name = b.relative(e.Name)
 		}
-		result.Entries = append(result.Entries, dirEntry{e.Name, e.Type, e.Size, b.when(e.Modified), e.Target})
+		result.Entries = append(result.Entries, dirEntry{Name: e.Name, Type: e.Type, Size: e.Size, Modified: b.when(e.Modified), Target: e.Target})
 	}
-	if r.NextOffset > 0 && result.Count != a.Limit {
-		result.note("More entries follow at offset=%d.", r.NextOffset)
+	if a.Thumbnails && err == nil {
+		err = b.toSheet(waiting, &result, a)
+	}
+	if result.NextOffset > 0 && result.Count != a.Limit {
+		result.note("More entries follow at offset=%d.", result.NextOffset)
 	}
 	if len(r.Ignored) > 0 {
 		result.note("Ignored folders, such as %s, are not entered without all=true.", spelling.Line(strings.Join(r.Ignored, ", ")))

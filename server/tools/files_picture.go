@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"os"
 	"slices"
 
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/picture"
 )
 
@@ -28,12 +30,29 @@ func cropOf(crop []int) (image.Rectangle, error) {
 
 // attachPicture adds an image file to a result, in a size that models take.
 func (b *Box) attachPicture(ctx context.Context, path string, to *extras) (binaryFields, error) {
-	return b.attachPart(ctx, path, image.Rectangle{}, to)
+	return b.attachPart(ctx, path, 0, image.Rectangle{}, to)
 }
 
-// attachPart is attachPicture for a crop, unless that is empty.
-func (b *Box) attachPart(ctx context.Context, path string, crop image.Rectangle, to *extras) (binaryFields, error) {
+// openPicture opens an image in a format that package picture reads. A PDF's page, HEIC and AVIF are converted first.
+func (b *Box) openPicture(ctx context.Context, path string, page int) (*os.File, error) {
 	f, err := b.files(ctx).Open(path)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := b.documents().Picture(ctx, f, page)
+	if errors.Is(err, document.ErrNotDocument) {
+		return f, nil
+	}
+	_ = f.Close()
+	if err != nil {
+		return nil, fmt.Errorf("cannot show %s: %w", path, err)
+	}
+	return converted, nil
+}
+
+// attachPart is attachPicture for a PDF's page, and for a crop unless that is empty.
+func (b *Box) attachPart(ctx context.Context, path string, page int, crop image.Rectangle, to *extras) (binaryFields, error) {
+	f, err := b.openPicture(ctx, path, page)
 	if err != nil {
 		return binaryFields{}, err
 	}
@@ -63,5 +82,5 @@ func (b *Box) attachPart(ctx context.Context, path string, crop image.Rectangle,
 	if shown.Pages {
 		to.note("This is the first of several pages.")
 	}
-	return binaryFields{shown.MIME, shown.Width, shown.Height}, nil
+	return binaryFields{shown.MIME, shown.Width, shown.Height, shown.Taken}, nil
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"strconv"
 	"strings"
 
 	"termux-mcp/fileops"
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/policy"
 )
 
@@ -22,7 +24,8 @@ const (
 )
 
 func readTools() []tool {
-	const description = "Read a text file with line numbers, or view an image. Over HTTP, GET /files/ABSOLUTE/PATH downloads a binary file."
+	const description = "Read a text file, PDF, docx, xlsx, pptx or zip with line numbers, or view an image. " +
+		"Over HTTP, GET /files/ABSOLUTE/PATH downloads a binary file."
 	return []tool{define("read_file", reads, description, (*Box).readFile)}
 }
 
@@ -33,6 +36,7 @@ type readArgs struct {
 	ByteOffset int64  `arg:"byte_offset?" doc:"Continues a cut line"`
 	Encoding   string `arg:"encoding?" doc:"Such as gbk or shift_jis"`
 	Crop       []int  `arg:"crop?" doc:"[x, y, width, height] of an image, in its real pixels"`
+	Page       int    `arg:"page?" doc:"Of a PDF, to see as an image"`
 
 	// Other agents' tools choose lines in these ways.
 	StartLine int   `arg:"start_line?" hidden:"true" ref:"Another name for offset"`
@@ -81,9 +85,10 @@ type readResult struct {
 }
 
 type binaryFields struct {
-	MIMEType string `json:"mime_type,omitempty" doc:"Of the image as it is sent, or of another binary file"`
+	MIMEType string `json:"mime_type,omitempty" doc:"Of the image as it is sent, or of a document or another binary file"`
 	Width    int    `json:"width,omitempty" doc:"Of the image as it is sent"`
 	Height   int    `json:"height,omitempty" doc:"Of the image as it is sent"`
+	Taken    string `json:"taken,omitempty" doc:"When a photo was taken, by the camera's clock, with its zone if that was recorded"`
 }
 
 func (r *readResult) payload() string {
@@ -99,12 +104,19 @@ func (r *readResult) payload() string {
 func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
 	offset, limit, linesErr := a.lines()
 	crop, cropErr := cropOf(a.Crop)
-	if err := errors.Join(notNegative("limit", a.Limit), notNegative("byte_offset", a.ByteOffset), linesErr, cropErr); err != nil {
+	err := errors.Join(notNegative("limit", a.Limit), notNegative("byte_offset", a.ByteOffset), notNegative("page", a.Page), linesErr, cropErr)
+	if err != nil {
 		return readResult{}, err
 	}
 	file, most := string(a.Path), int(b.Settings.ReadMaxLines)
 	if callerOf(ctx).PageBytes > 0 {
 		most = min(most, maxUncutLines)
+	}
+	if a.Page > 0 {
+		if result, err := b.showPage(ctx, file, a.Page, crop); !errors.Is(err, errNoPDF) || a.Page > 1 {
+			return result, err
+		}
+		// A model that fills in every argument asks for page 1 of anything.
 	}
 	r, err := b.readPage(ctx, file, fileops.ReadOptions{
 		Offset: offset, ByteOffset: a.ByteOffset, MaxLines: min(cmp.Or(limit, most), most),
@@ -113,17 +125,35 @@ func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
 	result := readResult{SizeBytes: r.Size, binaryFields: binaryFields{MIMEType: r.MIME}, extras: extras{Note: r.Note}}
 	switch {
 	case err != nil:
-	case r.Image:
-		result.binaryFields, err = b.attachPart(ctx, file, crop, &result.extras)
+	case r.Image, r.MIME == "image/heic", r.MIME == "image/avif":
+		result.binaryFields, err = b.attachPart(ctx, file, 0, crop, &result.extras)
 	case r.Binary:
-		result.Note = binaryRemark(r, file)
+		result.Note = b.binaryRemark(ctx, r, file)
 	case !crop.Empty():
-		err = errors.New("crop is for images, and this is a text file; offset and limit choose its lines")
+		err = errors.New("crop is for an image or for a PDF with page; offset and limit choose the lines of a text")
 	default:
 		result.Content, result.Encoding = numbered(r.Content, r.StartLine), r.Encoding
 		result.StartLine, result.EndLine, result.TotalLines = r.StartLine, r.EndLine, totalLines(r)
 		result.Truncated, result.NextOffset, result.NextByteOffset = r.Truncated, r.NextOffset, r.NextByteOffset
 	}
+	return result, err
+}
+
+var errNoPDF = errors.New("page is only for PDFs; leave it out, and choose lines with offset and limit")
+
+func (b *Box) showPage(ctx context.Context, file string, page int, crop image.Rectangle) (result readResult, err error) {
+	f, err := b.files(ctx).Open(file)
+	if err != nil {
+		return result, err
+	}
+	defer f.Close()
+	if !document.IsPDF(f) {
+		return result, errNoPDF
+	}
+	if info, err := f.Stat(); err == nil {
+		result.SizeBytes = info.Size()
+	}
+	result.binaryFields, err = b.attachPart(ctx, file, page, crop, &result.extras)
 	return result, err
 }
 
@@ -134,11 +164,16 @@ func (b *Box) readPage(ctx context.Context, file string, options fileops.ReadOpt
 	if info, err := b.view(ctx).Stat(file); err == nil {
 		size = min(size, info.Size())
 	}
-	release, err := b.Budget.Work.Take(ctx, pageCost*size)
+	need := pageCost * size
+	if document.KindByName(file) != "" {
+		need = pageCost*int64(options.MaxBytes) + document.Memory
+	}
+	release, err := b.Budget.Work.Take(ctx, need)
 	defer release()
 	if err != nil {
 		return fileops.ReadResult{}, err
 	}
+	options.Documents = b.documents()
 	return b.files(ctx).Read(ctx, file, options)
 }
 

@@ -1,33 +1,27 @@
 package tools
 
 import (
-	"fmt"
+	"context"
+	"slices"
 	"strings"
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 )
 
-// A converter makes a binary format readable. In its command, FILE stands for the file.
-type converter struct{ mime, kind, command, termuxPackage string }
+// A viewer is a command that looks into a format that read_file cannot show. FILE stands for the file.
+type viewer struct{ mime, kind, command, termuxPackage string }
 
-const toJPEG = `magick FILE "${TMPDIR:-/tmp}/view.jpg"`
-
-// converters are matched by a part of the MIME type, the first that fits.
-var converters = []converter{
-	{"image/heic", "HEIC image", toJPEG, "imagemagick"},
-	{"image/avif", "AVIF image", toJPEG, "imagemagick"},
-	{"application/pdf", "PDF document", "pdftotext -layout FILE -", "poppler"},
-	{"wordprocessingml", "Word document", "pandoc -t plain FILE", "pandoc"},
+// viewers are matched by a part of the MIME type, the first that fits.
+var viewers = []viewer{
 	{"opendocument.text", "OpenDocument text", "pandoc -t plain FILE", "pandoc"},
 	{"epub", "EPUB book", "pandoc -t plain FILE", "pandoc"},
-	{"spreadsheetml", "Excel workbook", "unzip -p FILE xl/sharedStrings.xml 'xl/worksheets/*.xml'", "unzip"},
-	{"presentationml", "PowerPoint presentation", "unzip -p FILE 'ppt/slides/*.xml'", "unzip"},
 	{"opendocument", "OpenDocument file", "unzip -p FILE content.xml", "unzip"},
-	{"msword", "Word document", "catdoc FILE", "catdoc"},
-	{"ms-excel", "Excel workbook", "xls2csv FILE", "catdoc"},
-	{"ms-powerpoint", "PowerPoint presentation", "catppt FILE", "catdoc"},
-	{"ole-storage", "Office document", "catdoc FILE", "catdoc"},
+	{"msword", "Word document in the old binary format", "catdoc FILE", "catdoc"},
+	{"sheet.binary", "Excel workbook in the binary format", "unzip -l FILE", "unzip"},
+	{"ms-excel", "Excel workbook in the old binary format", "xls2csv FILE", "catdoc"},
+	{"ms-powerpoint", "PowerPoint presentation in the old binary format", "catppt FILE", "catdoc"},
+	{"ole-storage", "Office document in the old binary format", "catdoc FILE", "catdoc"},
 	{"application/zip", "ZIP archive", "unzip -l FILE", "unzip"},
 	{"x-tar", "tar archive", "tar -tf FILE", "tar"},
 	{"gzip", "gzip archive", "gzip -dc FILE", "gzip"},
@@ -41,27 +35,48 @@ var converters = []converter{
 	{"video/", "video", `ffmpeg -y -i FILE -frames:v 1 "${TMPDIR:-/tmp}/view.jpg"`, "ffmpeg"},
 }
 
-// binaryRemark names a file that cannot be shown, and a way to look into it.
-func binaryRemark(r fileops.ReadResult, file string) string {
-	for _, c := range converters {
-		if !strings.Contains(r.MIME, c.mime) {
-			continue
-		}
-		name := strings.ToLower(file)
-		if strings.HasSuffix(c.command, "-dc FILE") && (strings.Contains(name, ".tar.") || strings.HasSuffix(name, ".tgz")) {
-			c.command = "tar -tf FILE"
-		}
-		if quote.Terminal(file) == file { // Any other name would not survive being shown.
-			c.command = strings.Replace(c.command, "FILE", quote.Shell(file), 1)
-		}
-		return fmt.Sprintf("This is a binary file (%s). To read it, run: %s (pkg install %s)", c.kind, c.command, c.termuxPackage)
+// binaryRemark names a file that cannot be shown, and a way to look into it that the caller has.
+func (b *Box) binaryRemark(ctx context.Context, r fileops.ReadResult, file string) string {
+	var v viewer
+	if i := slices.IndexFunc(viewers, func(v viewer) bool { return strings.Contains(r.MIME, v.mime) }); i >= 0 {
+		v = viewers[i]
+	}
+	remark := extras{Note: "This is a binary file."}
+	switch {
+	case v.kind != "":
+		remark.Note = "This is a binary file (" + v.kind + ")."
+	case strings.HasPrefix(r.MIME, "image/"):
+		remark.Note = "This is an image, which read_file shows."
 	}
 	if r.Note != "" {
-		return "This seems to be a binary file, but " + r.Note + "."
+		remark.note("Also, %s.", r.Note)
+	} else if r.MIME == "application/octet-stream" {
+		remark.note("If it is UTF-16 text, pass encoding=utf-16le.")
 	}
-	remark := "This is a binary file. Inspect it with a command, or download it with GET /files/ABSOLUTE/PATH."
-	if r.MIME == "application/octet-stream" {
-		remark += " If it is UTF-16 text, pass encoding=utf-16le."
+	switch {
+	case v.kind == "":
+	case b.offers(ctx, "run_command"):
+		remark.note("To read it, run: %s (pkg install %s)", v.commandFor(file), v.termuxPackage)
+	default:
+		remark.note("To read it, ask the user for a copy as text, an image, a PDF, .docx, .xlsx or .pptx.")
 	}
-	return remark
+	return remark.Note
+}
+
+func (v viewer) commandFor(file string) string {
+	name := strings.ToLower(file)
+	if strings.HasSuffix(v.command, "-dc FILE") && (strings.Contains(name, ".tar.") || strings.HasSuffix(name, ".tgz")) {
+		v.command = "tar -tf FILE"
+	}
+	if quote.Terminal(file) != file { // Such a name would not survive being shown.
+		return v.command
+	}
+	return strings.Replace(v.command, "FILE", quote.Shell(file), 1)
+}
+
+// offers reports whether the caller has a tool.
+func (b *Box) offers(ctx context.Context, name string) bool {
+	return slices.ContainsFunc(catalogue(), func(t tool) bool {
+		return t.name == name && b.Settings.Toolsets.Has(t.toolset) && clientOf(ctx).MayUse(t.toolset, t.readOnly())
+	})
 }

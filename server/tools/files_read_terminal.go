@@ -59,7 +59,7 @@ func (b *Box) terminalRead(ctx context.Context, a rangeArgs) (rangeResult, error
 	}
 	switch {
 	case r.Binary:
-		result.Note = fmt.Sprintf("%s Its type is %s.", binaryRemark(r, string(a.Path)), r.MIME)
+		result.Note = fmt.Sprintf("%s Its type is %s.", b.binaryRemark(ctx, r, string(a.Path)), r.MIME)
 	case r.NextByteOffset > 0:
 		result.note("Line %d is cut; read_file with byte_offset=%d continues it.", r.EndLine, r.NextByteOffset)
 	case r.Truncated && r.EndLine != a.EndLine:

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
+	"strings"
 
 	"termux-mcp/fileops"
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/audit"
 )
@@ -52,12 +55,44 @@ type writeResult struct {
 }
 
 func (b *Box) writeFile(ctx context.Context, a writeArgs) (writeResult, error) {
+	kind := b.binaryKind(ctx, string(a.Path))
 	r, err := b.files(ctx).Write(ctx, string(a.Path), a.Content, fileops.WriteOptions{Append: a.Append, Encoding: a.Encoding})
 	result := writeResult{changeResult: changed(r.Result), BytesWritten: r.Bytes}
 	if !r.Created && !a.Append {
 		result.ReplacedBytes = &r.Replaced
 	}
+	if kind != "" && !strings.HasPrefix(a.Content, "%PDF-") {
+		const format = "This is now plain text, which no app will open as the %s that it passes for; text belongs in a .txt, .md or .csv file."
+		result.note(format, kind)
+		if result.ReplacedBytes != nil && r.ChangeID != "" {
+			result.note("undo brings back what was there.")
+		}
+	}
 	return result, err
+}
+
+// binaryKind names the kind of document or image that a file is named as, or is at present. It is "" for any other.
+func (b *Box) binaryKind(ctx context.Context, path string) string {
+	if kind := document.KindByName(path); kind != "" {
+		return string(kind)
+	}
+	if namedAsPicture(path) {
+		return "image"
+	}
+	f, err := b.files(ctx).Open(path)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	head := make([]byte, 16)
+	n, _ := f.ReadAt(head, 0)
+	switch http.DetectContentType(head[:n]) {
+	case "application/pdf", "application/zip":
+		return "document"
+	case "image/jpeg", "image/png", "image/gif", "image/webp":
+		return "image"
+	}
+	return ""
 }
 
 type editArg struct {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/termux/api"
 	"termux-mcp/internal/termux/screen"
@@ -24,6 +26,29 @@ func (d Doctor) tools(ctx context.Context) {
 	if d.inUse.Toolsets.Has(config.Screen) {
 		d.screen(ctx)
 	}
+	if d.inUse.Toolsets.Has(config.Files) {
+		d.converters()
+	}
+}
+
+// converters only notes one that is missing, as many owners need none.
+func (d Doctor) converters() {
+	var missing, packages []string
+	for _, c := range document.Converters {
+		if _, err := c.Find(d.Spawner); err != nil {
+			missing, packages = append(missing, c.Reads), append(packages, c.PackageFor(d.Spawner))
+		}
+	}
+	if len(missing) == 0 {
+		d.Report(Finding{OK, "documents", "the converters for PDF, HEIC and AVIF are installed", ""})
+		return
+	}
+	install := "pkg install "
+	if d.Spawner.Prefix == "" {
+		install = "on Debian: apt install "
+	}
+	text := "read_file lacks the converters for " + strings.Join(missing, ", ")
+	d.Report(Finding{Note, "documents", text, install + strings.Join(slices.Compact(packages), " ")})
 }
 
 func (d Doctor) api(ctx context.Context, phone *api.Client) (answers bool) {

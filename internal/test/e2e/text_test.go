@@ -92,18 +92,13 @@ func TestALongScreenshotIsReadInCrops(t *testing.T) {
 	d.fails("read_file", args{"path": "shot.png", "crop": []int{0, 3500, 270, 1000}}, "crop", "270x4000")
 	d.fails("read_file", args{"path": "shot.png", "crop": []int{-1, 0, 5, 5}}, "outside")
 	d.fails("read_file", args{"path": "shot.png", "crop": []int{1, 2, 3}}, "four numbers")
-	d.fails("read_file", args{"path": "text", "crop": []int{0, 0, 1, 1}}, "text file")
+	d.fails("read_file", args{"path": "text", "crop": []int{0, 0, 1, 1}}, "crop is for an image")
 }
 
 func TestFormatsThatCannotBeShownAreNamedWithACommand(t *testing.T) {
 	d := start(t)
 	for _, c := range []struct{ name, start, kind, command string }{
-		{"a.jpg", "\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic", "HEIC", "magick"},
-		{"b", "\x00\x00\x00\x18ftypmif1\x00\x00\x00\x00mif1avif", "AVIF", "magick"},
-		{"c", "%PDF-1.7\n", "PDF", "pdftotext"},
-		{"d.DOCX", "PK\x03\x04\x00", "Word", "pandoc"},
 		{"e.xls", "\xd0\xcf\x11\xe0\x00", "Excel", "xls2csv"},
-		{"f.apk", "PK\x03\x04\x00", "ZIP", "unzip -l"},
 		{"g.log.gz", "\x1f\x8b\x08\x00", "gzip", "gzip -dc"},
 		{"h", utf16Of("你好，世界\n"), "text", "encoding=utf-16le"},
 	} {

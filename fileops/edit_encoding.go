@@ -11,12 +11,12 @@ import (
 	"termux-mcp/internal/base/chars"
 )
 
-// changes yields the plan's spans as offsets in d.shown, each without what it leaves as it is at either end.
-func (d *document) changes(plan *match.Plan) iter.Seq[match.Span] {
+// changes yields the plan's spans as offsets in b.shown, each without what it leaves as it is at either end.
+func (b *buffer) changes(plan *match.Plan) iter.Seq[match.Span] {
 	return func(yield func(match.Span) bool) {
 		for span := range plan.Spans() {
-			span.Start, span.End = span.Start+d.mark, span.End+d.mark
-			span = narrow(d.shown, span)
+			span.Start, span.End = span.Start+b.mark, span.End+b.mark
+			span = narrow(b.shown, span)
 			if (span.Start < span.End || span.New != "") && !yield(span) {
 				return
 			}
@@ -43,24 +43,24 @@ func narrow(text string, span match.Span) match.Span {
 }
 
 // check refuses a plan that could damage a file whose encoding is not certain, or remarks on it.
-func (d *document) check(plan *match.Plan) (remark string, err error) {
-	if d.file.Certain() {
+func (b *buffer) check(plan *match.Plan) (remark string, err error) {
+	if b.file.Certain() {
 		return "", nil
 	}
 	edges := func(yield func(int) bool) {
-		for span := range d.changes(plan) {
+		for span := range b.changes(plan) {
 			if !yield(span.Start) || !yield(span.End) {
 				return
 			}
 		}
 	}
-	if err := d.file.CheckEdges(d.shown, edges); err != nil {
+	if err := b.file.CheckEdges(b.shown, edges); err != nil {
 		return "", err
 	}
-	for span := range d.changes(plan) {
+	for span := range b.changes(plan) {
 		// Characters that only stay where they were are safe in any encoding.
-		if added := beyondASCII(span.New); added != "" && added != beyondASCII(d.shown[span.Start:span.End]) {
-			return d.file.Admit(added)
+		if added := beyondASCII(span.New); added != "" && added != beyondASCII(b.shown[span.Start:span.End]) {
+			return b.file.Admit(added)
 		}
 	}
 	return "", nil
@@ -76,17 +76,17 @@ func beyondASCII(text string) string {
 }
 
 // splice makes the new bytes of a file that is not UTF-8.
-func (d *document) splice(plan *match.Plan) (data string, changed bool, err error) {
+func (b *buffer) splice(plan *match.Plan) (data string, changed bool, err error) {
 	growth := 0
-	for span := range d.changes(plan) {
-		growth += len(span.New) * d.file.Encoding.Width()
+	for span := range b.changes(plan) {
+		growth += len(span.New) * b.file.Encoding.Width()
 	}
-	out := d.file.NewSplicer(int(d.size) + min(growth, maxEditedBytes))
+	out := b.file.NewSplicer(int(b.size) + min(growth, maxEditedBytes))
 	var text, encoded string // A replace-all brings the same text again and again.
-	for span := range d.changes(plan) {
+	for span := range b.changes(plan) {
 		if span.New != text {
 			text = span.New
-			encoded, err = d.file.Encoding.Encode(text)
+			encoded, err = b.file.Encoding.Encode(text)
 		}
 		if err != nil {
 			return "", false, fmt.Errorf("the new text is refused: %w", err)

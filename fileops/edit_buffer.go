@@ -67,14 +67,14 @@ func (e *Engine) editText(
 	if err != nil {
 		return result, "", false, err
 	}
-	doc, err := loadDocument(ctx, f, size, hints)
+	buf, err := loadBuffer(ctx, f, size, hints)
 	if err != nil {
 		return result, "", false, err
 	}
 	if options.InOrder && len(edits) > 1 {
-		data, changed, err = doc.editInOrder(ctx, edits, options, &result)
+		data, changed, err = buf.editInOrder(ctx, edits, options, &result)
 	} else {
-		data, changed, err = doc.edit(ctx, edits, options, &result)
+		data, changed, err = buf.edit(ctx, edits, options, &result)
 	}
 	if err != nil {
 		return EditResult{}, "", false, err
@@ -101,8 +101,8 @@ func (e *Engine) hints(encoding string) (textenc.Hints, error) {
 	return hints, nil
 }
 
-// A document is a text file in memory. Only a UTF-8 file's bytes are held; those of another are read again for the result.
-type document struct {
+// A buffer is a text file in memory. Only a UTF-8 file's bytes are held; those of another are read again for the result.
+type buffer struct {
 	file *textenc.File
 	size int64
 	// shown is the text as the diff has it: with the byte order mark of a UTF-8 file, which patch must find in line 1.
@@ -110,9 +110,9 @@ type document struct {
 	mark  int // the size of that mark
 }
 
-func (d *document) text() string { return d.shown[d.mark:] }
+func (b *buffer) text() string { return b.shown[b.mark:] }
 
-func loadDocument(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hints) (*document, error) {
+func loadBuffer(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hints) (*buffer, error) {
 	if size > maxEditBytes {
 		const format = "it is too large: %d bytes, and the limit is %s; use a command such as sed"
 		return nil, because(fs.ErrInvalid, format, size, units.Size(maxEditBytes))
@@ -124,106 +124,106 @@ func loadDocument(ctx context.Context, f io.ReaderAt, size int64, hints textenc.
 	if file.Binary {
 		return nil, because(fs.ErrInvalid, "it is a binary file (%s), not text%s", mimeOf(file.Head), perhapsText(file.Decision))
 	}
-	d := &document{file: file, size: size}
-	return d, d.decode()
+	b := &buffer{file: file, size: size}
+	return b, b.decode()
 }
 
-func (d *document) decode() (err error) {
+func (b *buffer) decode() (err error) {
 	limit := maxDecodedBytes
-	if d.file.Encoding == textenc.UTF8 {
-		limit, d.mark = maxEditBytes, d.file.BOM
+	if b.file.Encoding == textenc.UTF8 {
+		limit, b.mark = maxEditBytes, b.file.BOM
 	}
-	d.shown, err = d.file.Text(d.size, limit)
+	b.shown, err = b.file.Text(b.size, limit)
 	if errors.Is(err, textenc.ErrTooLarge) {
 		const format = "it is too large: the limit is %s of text as UTF-8; use a command such as sed"
 		return because(fs.ErrInvalid, format, units.Size(int64(limit)))
 	}
-	d.mark = min(d.mark, len(d.shown)) // The file may have been cut since its head was read.
+	b.mark = min(b.mark, len(b.shown)) // The file may have been cut since its head was read.
 	return err
 }
 
 // edit matches all the edits against the text. It returns the file's new bytes, and adds to result.
-func (d *document) edit(ctx context.Context, edits []Edit, options EditOptions, result *EditResult) (data string, changed bool, err error) {
-	plan, err := match.Locate(ctx, d.text(), d.prepare(edits), max(maxEditedBytes, len(d.shown)))
+func (b *buffer) edit(ctx context.Context, edits []Edit, options EditOptions, result *EditResult) (data string, changed bool, err error) {
+	plan, err := match.Locate(ctx, b.text(), b.prepare(edits), max(maxEditedBytes, len(b.shown)))
 	if err != nil {
 		return "", false, err
 	}
 	result.Replacements += plan.Count()
 	result.Fuzzy = result.Fuzzy || plan.Fuzzy
-	remark, err := d.check(plan)
+	remark, err := b.check(plan)
 	if err != nil {
 		return "", false, err
 	}
 	result.Note = joinRemarks(result.Note, plan.Remark, remark, remarkOnEdits(edits))
 	if !options.NoDiff {
-		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, d.shown, d.changes(plan), options.MaxDiffBytes)
+		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, b.shown, b.changes(plan), options.MaxDiffBytes)
 	}
 	if plan.Size > maxEditBytes {
 		debug.FreeOSMemory() // The result needs one piece, and cannot use what the search has left behind.
 	}
-	if d.file.Encoding == textenc.UTF8 {
-		data = plan.Apply(d.shown[:d.mark])
+	if b.file.Encoding == textenc.UTF8 {
+		data = plan.Apply(b.shown[:b.mark])
 		if options.ReturnText {
-			result.Text = data[d.mark:]
+			result.Text = data[b.mark:]
 		}
-		return data, data != d.shown, nil
+		return data, data != b.shown, nil
 	}
 	if options.ReturnText {
 		result.Text = plan.Apply("")
 	}
-	return d.splice(plan)
+	return b.splice(plan)
 }
 
 // editInOrder applies each edit to the result of the one before.
-func (d *document) editInOrder(
+func (b *buffer) editInOrder(
 	ctx context.Context, edits []Edit, options EditOptions, result *EditResult,
 ) (data string, changed bool, err error) {
 	// The original is kept only for a diff.
-	before, sum := "", checksum(d.shown)
+	before, sum := "", checksum(b.shown)
 	if !options.NoDiff {
-		before = d.shown
+		before = b.shown
 	}
 	for i := range edits {
-		data, _, err = d.edit(ctx, edits[i:i+1], EditOptions{NoDiff: true}, result)
+		data, _, err = b.edit(ctx, edits[i:i+1], EditOptions{NoDiff: true}, result)
 		if failed, ok := errors.AsType[*match.Error](err); ok {
 			failed.Index += i
 		}
 		if err == nil {
-			err = d.become(data)
+			err = b.become(data)
 		}
 		if err != nil {
 			return "", false, err
 		}
 	}
 	if options.ReturnText {
-		result.Text = d.text()
+		result.Text = b.text()
 	}
 	if !options.NoDiff {
-		whole := narrow(before, match.Span{End: len(before), New: d.shown})
+		whole := narrow(before, match.Span{End: len(before), New: b.shown})
 		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, before, slices.Values([]match.Span{whole}), options.MaxDiffBytes)
 	}
-	return data, checksum(d.shown) != sum, nil
+	return data, checksum(b.shown) != sum, nil
 }
 
-// become makes d the document that data holds, in the same encoding.
-func (d *document) become(data string) error {
-	d.file.Replace(strings.NewReader(data))
-	d.size, d.shown = int64(len(data)), data
+// become makes b the buffer that data holds, in the same encoding.
+func (b *buffer) become(data string) error {
+	b.file.Replace(strings.NewReader(data))
+	b.size, b.shown = int64(len(data)), data
 	if len(data) >= collectFrom {
 		runtime.GC()
 	}
-	if d.file.Encoding == textenc.UTF8 {
+	if b.file.Encoding == textenc.UTF8 {
 		return nil
 	}
-	return d.decode()
+	return b.decode()
 }
 
 // prepare takes off a byte order mark that was copied into an edit, since the file's own is set aside.
-func (d *document) prepare(edits []Edit) []match.Edit {
+func (b *buffer) prepare(edits []Edit) []match.Edit {
 	prepared := make([]match.Edit, len(edits))
 	for i, edit := range edits {
 		marked := strings.HasPrefix(edit.Old, textenc.BOM)
-		if marked && !strings.Contains(d.text(), edit.Old) || !marked && d.file.BOM > 0 {
+		if marked && !strings.Contains(b.text(), edit.Old) || !marked && b.file.BOM > 0 {
 			edit.Old, edit.New = strings.TrimPrefix(edit.Old, textenc.BOM), strings.TrimPrefix(edit.New, textenc.BOM)
 		}
 		prepared[i] = match.Edit{Old: edit.Old, New: edit.New, All: edit.ReplaceAll}
