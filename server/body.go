@@ -18,6 +18,7 @@ const smallBody = 256 << 10
 
 // readBody reads a body within the limit once there is memory for it, or answers why not.
 func (x exchange) readBody(w http.ResponseWriter) (body []byte, release func(), ok bool) {
+	defer x.Tools.Budget.UnderWay.Enter()()
 	limit, size, in := int64(x.settings.MaxRequest), x.r.ContentLength, bodyOf(w, x.r)
 	refuse := func(status, code int, message string) {
 		// Many clients read the reply only once they have sent everything.

@@ -42,7 +42,7 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 	if err != nil {
 		return engines{}, err
 	}
-	ring, err := d.state.ClaimRing(kind)
+	ring, err := d.state.ResumeRing(kind, d.heldRing)
 	if err != nil {
 		return engines{}, err
 	}

@@ -8,10 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"termux-mcp/internal/base/proc"
@@ -22,12 +19,6 @@ import (
 )
 
 const (
-	// restartSignal makes a daemon replace itself with the program as it now is on disk. It keeps its
-	// process id, and so its terminal or supervisor, and its environment.
-	restartSignal = syscall.SIGUSR1
-	// leaveSignal makes it exit with its commands running, for runit to start the next one.
-	leaveSignal = syscall.SIGUSR2
-
 	restartWait = 30 * time.Second
 	wouldStart  = "The daemon would start again."
 )
@@ -37,8 +28,9 @@ func restartCommand() command {
 		name: "restart", usage: "[--check]", summary: "apply new settings or a new version",
 		details: `  --check  only say whether the daemon would start again
 
-Commands run on, except those with a terminal. If the program
-or a setting is broken, the daemon is left as it is.`,
+Commands run on. A transfer or a change of files that is under
+way gets 15 s to finish, while the daemon goes on answering. If
+the program or a setting is broken, the daemon is left as it is.`,
 		run: (*app).restart,
 	}
 }
@@ -73,24 +65,33 @@ func (a *app) restartDaemon(d device, old state.Daemon) error {
 	launch, known := old.Launch()
 	if !known {
 		if status, _ := a.newService().Status(); status.Pid == old.Pid {
-			return a.startService(a.newService(), "restart")
+			return a.startService("restart")
 		}
 		return fmt.Errorf("process %d is of version %s, which cannot restart itself\n"+
 			"Run `termux-mcp stop`, which ends its commands, and start it again as before", old.Pid, old.Version)
 	}
-	if err := a.checkProgram(d.StateDir, launch); err != nil {
+	err := a.checkProgram(d.StateDir, launch)
+	// The check takes a while, and a process id is safe to signal only while it is listed.
+	old, listed := daemonWithPid(d.state.Daemons(), old.Pid)
+	if !listed {
+		return a.notRunning()
+	}
+	if err != nil {
 		return err
 	}
 	if err := owner.Signal(old, restartSignal); err != nil {
 		return err
 	}
 	var now state.Daemon
-	owner.Await(restartWait, func() bool {
-		now, _ = daemonWithPid(d.state.Daemons(), old.Pid)
-		return now.Pid != 0 && !now.Started.Equal(old.Started) || syscall.Kill(old.Pid, 0) != nil
+	settled := owner.Await(restartWait, func() bool {
+		now, listed = daemonWithPid(d.state.Daemons(), old.Pid)
+		return listed && !now.Started.Equal(old.Started) || !listed && owner.Exited(old.Pid)
 	})
-	if now.Pid == 0 || now.Started.Equal(old.Started) {
-		return fmt.Errorf("process %d did not start again; its terminal or log says why\nIts commands run on, for the next daemon", old.Pid)
+	switch {
+	case !settled:
+		return fmt.Errorf("process %d has not come back within %v; its terminal or log says why", old.Pid, restartWait)
+	case !listed:
+		return fmt.Errorf("process %d has ended instead of restarting: it was stopped, or its terminal or log says why", old.Pid)
 	}
 	fmt.Fprintf(a.stdout, "Restarted process %d, as version %s. Its commands run on.\n", now.Pid, now.Version)
 	a.printAddresses(now)
@@ -173,13 +174,4 @@ func (d device) checkShell(spawner proc.Spawner) (proc.Shell, error) {
 		return proc.Shell{}, d.Bad("TERMINAL_CWD", err.Error())
 	}
 	return findShell(d, spawner)
-}
-
-// replaceSelf returns only if it fails.
-func (a *app) replaceSelf(args []string) error {
-	path, argv := a.host.Self, slices.Concat([]string{os.Args[0], "serve"}, args)
-	if a.host.Linker != "" { // the Google Play build may not execute its own files, but the linker may load them
-		path, argv = a.host.Linker, slices.Insert(argv, 1, a.host.Self)
-	}
-	return fmt.Errorf("cannot restart as %s: %w", a.host.Self, syscall.Exec(path, argv, a.env))
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/owner"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/protocol"
 	"termux-mcp/internal/state"
@@ -24,10 +25,6 @@ import (
 // replyGrace is how long the last replies get at shutdown. With the time that ending the
 // commands takes, it stays within the 7 s that runit's sv waits.
 const replyGrace = 2 * time.Second
-
-// handOverGrace is the same for a restart, which should not cost a copy or an upload that is under way.
-// It stays within the time that `service restart` waits for the next daemon.
-const handOverGrace = 15 * time.Second
 
 func serveCommand() command {
 	return command{
@@ -56,66 +53,91 @@ func untilStopped() (context.Context, context.CancelFunc) {
 }
 
 func (a *app) serve(args []string) error {
-	d, err := a.open(args, "host", "port", "no-auth", "toolsets")
-	if err != nil {
-		return err
-	}
+	held, restarted := a.inherit()
+	defer held.release()
 	ignoredHangup := signal.Ignored(syscall.SIGHUP)
 	ctx, stop := untilStopped()
 	defer stop()
 	handOver := make(chan os.Signal, 1)
 	signal.Notify(handOver, restartSignal, leaveSignal)
+	d, err := a.open(args, "host", "port", "no-auth", "toolsets")
+	if err != nil {
+		return err
+	}
 	token, err := d.checkSecrets()
 	if err != nil {
 		return err
 	}
+	if !restarted && a.serviceLayout().IsParent() {
+		held.service = true
+		a.relieveOrphans(ctx, d)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
 	// The port comes before the ring, so that a second start by mistake touches nothing.
-	listener, err := server.Listen(string(d.Host), int(d.Port))
+	listener, err := held.listen(d)
 	if err != nil {
-		return explainListen(d, err)
+		return err
 	}
 	defer listener.Close()
+	d.heldRing, held.ring = held.ring, nil
 	engines, err := a.toolbox(d, "daemon")
 	if err != nil {
 		return err
 	}
-	daemon := a.announce(d, engines, listener.Addr().(*net.TCPAddr).Port)
+	daemon := a.announce(d, engines, listener.Addr().(*net.TCPAddr).Port, held.service)
 	h := server.NewHTTP(a.serverOptions(d, engines))
-	failed := make(chan error, 1)
-	go func() { failed <- h.Serve(listener) }()
+	go func() { _ = h.Serve(listener) }() // it ends only when the listener is closed
 	a.greet(daemon, token)
 
-	var asked os.Signal
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-	case asked = <-handOver:
-	}
-	// The ring is free before the port is, so that the next daemon gets the same one.
+	asked, grace := a.awaitEnd(ctx, handOver, engines.Budget.UnderWay)
+	err = held.keep(listener, engines.ring)
 	engines.close(asked != nil)
-	limit := replyGrace
-	if asked != nil {
-		limit = handOverGrace
-	}
-	grace, cancel := context.WithTimeout(context.Background(), limit)
+	// A stop that comes now cuts the grace short.
+	last, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	h.Shutdown(grace)
+	context.AfterFunc(ctx, func() { time.AfterFunc(replyGrace, cancel) })
+	h.Shutdown(last)
 	if asked != restartSignal || ctx.Err() != nil {
-		return err
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot restart: %w", err)
 	}
 	if ignoredHangup {
 		signal.Ignore(syscall.SIGHUP) // we catch it, and only an ignored signal stays harmless across exec
 	}
-	return a.replaceSelf(args)
+	return a.replaceSelf(args, held)
+}
+
+// awaitEnd returns when the daemon should stop answering. asked is the signal that it hands over for, or nil
+// for a stop, which overrides it. grace is how long the calls that are then under way may take.
+func (a *app) awaitEnd(stopped context.Context, handOver <-chan os.Signal, underWay *policy.Tally) (asked os.Signal, grace time.Duration) {
+	select {
+	case <-stopped.Done():
+	case asked = <-handOver:
+	}
+	deadline := time.Now().Add(handOverGrace)
+	if asked != nil && !underWay.Idle() {
+		fmt.Fprintf(a.stderr, "Restarting once the calls under way have ended, or in %v.\n", handOverGrace)
+	}
+	owner.Await(handOverGrace, func() bool { return stopped.Err() != nil || underWay.Idle() })
+	if stopped.Err() != nil {
+		return nil, replyGrace
+	}
+	return asked, max(replyGrace, time.Until(deadline))
 }
 
 // announce tells the other commands where the daemon listens and how it was started.
-func (a *app) announce(d device, e engines, port int) state.Daemon {
+func (a *app) announce(d device, e engines, port int, service bool) state.Daemon {
 	daemon := state.Daemon{
 		Pid: os.Getpid(), Version: version, Started: time.Now(),
 		Host: string(d.Host), Port: port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
 	}
-	launch := state.Launch{Pid: daemon.Pid, Program: a.host.Self, Path: proc.Getenv(e.Spawner.Env, "PATH"), Settings: d.Snapshot()}
+	launch := state.Launch{
+		Pid: daemon.Pid, Program: a.host.Self, Path: proc.Getenv(e.Spawner.Env, "PATH"), Settings: d.Snapshot(), Service: service,
+	}
 	if err := errors.Join(e.ring.RecordLaunch(launch), e.ring.Announce(daemon)); err != nil {
 		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
 	}
@@ -154,6 +176,7 @@ func (a *app) serverOptions(d device, e engines) server.Options {
 	return opts
 }
 
+// explainListen adds the next step to an error from Listen, and passes nil on.
 func explainListen(d device, err error) error {
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):

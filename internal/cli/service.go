@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,11 @@ import (
 	"termux-mcp/internal/termux/service"
 )
 
-const serviceStopped = "The service is stopped until `termux-mcp service start`."
+const (
+	serviceStopped = "The service is stopped until `termux-mcp service start`."
+	serviceRemoved = "The service and its boot script are removed. The token, the settings and the log stay.\n" +
+		"All of Termux shares one wake lock; `termux-wake-unlock` releases it."
+)
 
 func serviceCommand() command {
 	return command{
@@ -33,10 +38,29 @@ The service reads the settings file, not the environment.`,
 }
 
 func (a *app) newService() service.Service {
-	return service.Service{
-		Layout:  service.Layout{Prefix: a.host.Prefix, Home: a.host.Home, Program: a.host.Self},
-		Spawner: a.spawner(),
+	return service.Service{Layout: a.serviceLayout(), Spawner: a.spawner()}
+}
+
+func (a *app) serviceLayout() service.Layout {
+	return service.Layout{Prefix: a.host.Prefix, Home: a.host.Home, Program: a.host.Self}
+}
+
+// serviceOn is the service, for which a daemon is ready once it is listed in dir.
+func (a *app) serviceOn(dir state.Dir) service.Service {
+	s := a.newService()
+	s.Ready = func(pid int) bool {
+		_, listed := daemonWithPid(dir.Daemons(), pid)
+		return listed
 	}
+	return s
+}
+
+// serviceDaemons lists those that runit has started. Android kills the oldest processes first, so one may have outlived runit.
+func serviceDaemons(dir state.Dir) []state.Daemon {
+	return slices.DeleteFunc(dir.Daemons(), func(daemon state.Daemon) bool {
+		launch, _ := daemon.Launch()
+		return !launch.Service
+	})
 }
 
 func (a *app) service(args []string) error {
@@ -46,31 +70,53 @@ func (a *app) service(args []string) error {
 	}
 	switch action := strings.Join(words, ""); action {
 	case "install", "start", "restart":
-		return a.startService(a.newService(), action)
-	case "stop":
-		return a.afterService(a.done(a.newService().Stop(), serviceStopped))
-	case "remove":
-		return a.afterService(a.removeService(a.newService()))
+		return a.startService(action)
+	case "stop", "remove":
+		return a.endService(action)
 	case "status":
 		return a.serviceStatus(a.newService())
 	}
 	return usageError("service takes one of install, remove, start, stop, restart and status")
 }
 
-// afterService ends what a killed daemon has left, once the service has been stopped without error.
-func (a *app) afterService(err error) error {
-	if err != nil {
-		return err
-	}
-	d, err := a.locate(nil)
-	if err == nil {
-		a.endLeftCommands(d)
+// stopService has runit stop its daemon, and then ends any that runit no longer knows.
+func (a *app) stopService(d device, stop func() error) error {
+	err := stop()
+	for _, orphan := range serviceDaemons(d.state) {
+		err = errors.Join(err, a.owner(d).Terminate(orphan))
 	}
 	return err
 }
 
-func (a *app) startService(s service.Service, action string) error {
-	if err := s.Available(); err != nil {
+func (a *app) endService(action string) error {
+	d, err := a.locate(nil)
+	if err != nil {
+		return err
+	}
+	s, line := a.newService(), serviceStopped
+	stop := s.Stop
+	if action == "remove" {
+		stop = func() error {
+			found, err := s.Remove()
+			if line = serviceRemoved; !found {
+				line = "The service is not installed."
+			}
+			return err
+		}
+	}
+	if err := a.stopService(d, stop); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.stdout, line)
+	for _, daemon := range d.state.Daemons() {
+		fmt.Fprintf(a.stdout, "Process %d still serves, outside the service. `termux-mcp stop` stops it.\n", daemon.Pid)
+	}
+	a.endLeftCommands(d)
+	return nil
+}
+
+func (a *app) startService(action string) error {
+	if err := a.newService().Available(); err != nil {
 		return err
 	}
 	// A bad setting is better met here, before a working daemon is stopped.
@@ -79,10 +125,7 @@ func (a *app) startService(s service.Service, action string) error {
 		return err
 	}
 	announced := func(pid int) (state.Daemon, bool) { return daemonWithPid(state.Dir(cfg.StateDir).Daemons(), pid) }
-	s.Ready = func(pid int) bool {
-		_, ok := announced(pid)
-		return ok
-	}
+	s := a.serviceOn(state.Dir(cfg.StateDir))
 	if action == "install" {
 		s.Env = a.serviceEnv(cfg)
 		if err := s.Install(); err != nil {
@@ -93,7 +136,7 @@ func (a *app) startService(s service.Service, action string) error {
 		a.warn(fmt.Errorf("the service does not see your environment, which sets %s\n"+
 			"Put that in %s and run `termux-mcp service restart`", strings.Join(names, ", "), cfg.File))
 	}
-	status, _ := s.Status()
+	status, _ := s.Settled()
 	old, running := announced(status.Pid)
 	launch, leavesCommands := old.Launch()
 	if action != "start" && running && !leavesCommands {
@@ -150,19 +193,6 @@ func (a *app) serviceEnv(cfg *config.Config) []string {
 	return env
 }
 
-func (a *app) removeService(s service.Service) error {
-	found, err := s.Remove()
-	switch {
-	case err != nil:
-	case found:
-		fmt.Fprintln(a.stdout, "The service and its boot script are removed. The token, the settings and the log stay.\n"+
-			"All of Termux shares one wake lock; `termux-wake-unlock` releases it.")
-	default:
-		fmt.Fprintln(a.stdout, "The service is not installed.")
-	}
-	return err
-}
-
 func (a *app) serviceStatus(s service.Service) error {
 	status, err := s.Status()
 	if err != nil {
@@ -175,6 +205,14 @@ func (a *app) serviceStatus(s service.Service) error {
 		return nil
 	case service.Failing:
 		return fmt.Errorf("the service is %s. Its log, %s, ends:\n%s", status.State, log, s.LastWords())
+	case service.Starting:
+		return errors.New("the service is about to start")
+	}
+	if d, err := a.quietly().locate(nil); err == nil {
+		if orphans := serviceDaemons(d.state); len(orphans) > 0 {
+			return fmt.Errorf("process %d serves, but termux-services was killed, so nothing would start it again\n"+
+				"`termux-mcp service start` mends that, and its commands run on", orphans[0].Pid)
+		}
 	}
 	return fmt.Errorf("the service is %s\nStart it with `termux-mcp service start`", status.State)
 }

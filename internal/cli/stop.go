@@ -23,18 +23,21 @@ func (a *app) stop(args []string) error {
 	if err != nil {
 		return err
 	}
-	daemons := d.state.Daemons()
-	s := a.newService()
-	status, _ := s.Status() // without a service, it has no state
-	// runit would start the daemon again at once.
-	if _, supervised := daemonWithPid(daemons, status.Pid); supervised || status.State == service.Failing {
-		if err := a.done(s.Stop(), serviceStopped); err != nil {
+	s := a.serviceOn(d.state)
+	status, _ := s.Settled() // without a service, it has no state
+	between := status.State == service.Failing || status.State == service.Starting
+	// runit would start the daemon again: at once, or with the next login if Android has killed it.
+	stopsService := between || s.Ready(status.Pid) || status.State != "" && len(serviceDaemons(d.state)) > 0
+	if stopsService {
+		if err := a.done(a.stopService(d, s.Stop), serviceStopped); err != nil {
 			return err
 		}
-	} else if len(daemons) == 0 {
+	}
+	daemons := d.state.Daemons()
+	if len(daemons) == 0 && !stopsService {
 		fmt.Fprintln(a.stdout, "The daemon is not running.")
 	}
-	for _, daemon := range d.state.Daemons() {
+	for _, daemon := range daemons {
 		if err := a.done(a.owner(d).Terminate(daemon), fmt.Sprintf("Stopped process %d.", daemon.Pid)); err != nil {
 			return err
 		}

@@ -70,9 +70,10 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 // device is the settings and the opened state folder.
 type device struct {
 	*config.Config
-	state   state.Dir
-	token   func() (string, error)
-	program string // the path of this program
+	state    state.Dir
+	token    func() (string, error)
+	program  string   // the path of this program
+	heldRing *os.File // the lock that a daemon has kept across a restart, if any
 }
 
 // open is settings, followed by opening the state folder.
@@ -146,7 +147,7 @@ func (d device) certificate() (tls.Certificate, error) {
 }
 
 // spawner starts commands, which do not get the token.
-func (a *app) spawner() proc.Spawner { return a.host.Spawner(config.TokenVar) }
+func (a *app) spawner() proc.Spawner { return a.host.Spawner(config.TokenVar, handOverVar) }
 
 func (a *app) newGuard(s proc.Spawner) *guard.Guard {
 	return guard.New(guard.Options{Home: a.host.Home, Prefix: a.host.Prefix, Env: s.Env})

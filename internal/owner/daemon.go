@@ -29,25 +29,28 @@ func Signal(daemon state.Daemon, signal syscall.Signal) error {
 
 // Terminate ends a daemon, by force if it must, and returns once its port is free.
 func (o *Owner) Terminate(daemon state.Daemon) error {
-	if err := Signal(daemon, syscall.SIGTERM); err != nil {
-		return err
-	}
-	listed := func() bool {
-		return slices.ContainsFunc(o.State.Daemons(), func(other state.Daemon) bool { return other.Pid == daemon.Pid })
-	}
-	exited := func() bool {
-		_, err := residentBytes(daemon.Pid)
-		return err != nil && !listed()
-	}
-	if !Await(stopWait, exited) && listed() {
-		if err := Signal(daemon, syscall.SIGKILL); err != nil {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		var err error
+		// The signal is repeated, since one can get lost at the instant that a daemon restarts.
+		ended := Await(stopWait, func() bool {
+			if !slices.ContainsFunc(o.State.Daemons(), func(other state.Daemon) bool { return other.Pid == daemon.Pid }) {
+				return Exited(daemon.Pid)
+			}
+			err = Signal(daemon, signal)
+			return err != nil
+		})
+		if ended {
 			return err
 		}
 	}
-	if !Await(stopWait, exited) {
-		return fmt.Errorf("process %d does not end", daemon.Pid)
-	}
-	return nil
+	return fmt.Errorf("process %d does not end", daemon.Pid)
+}
+
+// Exited reports whether a process has ended, even if nobody has waited for it yet. Without /proc, as on macOS,
+// it always says yes, so ask only about a daemon that is no longer listed.
+func Exited(pid int) bool {
+	_, err := residentBytes(pid)
+	return err != nil
 }
 
 // Await reports whether done came true within the limit.

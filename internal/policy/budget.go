@@ -23,6 +23,8 @@ type Budget struct {
 	Messages *Pool // requests, from their first byte to their reply
 	Work     *Pool // decoding and running
 	Replies  *Pool // until the client has taken them
+
+	UnderWay *Tally
 }
 
 // NewBudget makes a budget in which a call waits for its turn at most as long as wait.
@@ -33,7 +35,7 @@ func NewBudget(wait time.Duration) Budget {
 			folders: semaphore.NewWeighted(folderShares * share), shares: map[string]*semaphore.Weighted{},
 		}
 	}
-	return Budget{Messages: pool(32<<20, 256<<10), Work: pool(48<<20, 2<<20), Replies: pool(32<<20, 512<<10)}
+	return Budget{Messages: pool(32<<20, 256<<10), Work: pool(48<<20, 2<<20), Replies: pool(32<<20, 512<<10), UnderWay: &Tally{}}
 }
 
 // Pool gives each client a share of memory, which its calls take turns to use, first come, first served.

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,14 +10,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"termux-mcp/internal/base/atomicfile"
 )
 
 const (
-	maxRings     = 64 // processes of one kind that share a state folder
-	announcement = "daemon"
-	borrowLimit  = 10 * time.Second
+	maxRings    = 64 // processes of one kind that share a state folder
+	borrowLimit = 10 * time.Second
 )
 
 // Ring is a folder of sessions that this process holds until it ends.
@@ -152,56 +148,26 @@ func (r *Ring) Release() {
 	r.lock = nil
 }
 
-// Daemon is what a running daemon tells the other commands about itself.
-type Daemon struct {
-	Pid     int       `json:"pid"`
-	Version string    `json:"version"`
-	Started time.Time `json:"started"`
-	Host    string    `json:"host"`
-	Port    int       `json:"port"`
-	TLSOnly bool      `json:"tls_only"`
-	NoAuth  bool      `json:"no_auth"`
-	Ring    string    `json:"-"`
-}
-
-// Announce publishes the daemon that holds this ring.
-func (r *Ring) Announce(daemon Daemon) error {
-	data, err := json.Marshal(daemon)
-	if err != nil {
-		return err
-	}
+// ShareLock returns a second descriptor of the ring's lock. While that is open, also after Release or an exec,
+// no other process can claim the ring, and its daemon stays listed.
+func (r *Ring) ShareLock() (*os.File, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.announced = data
-	return r.publish()
+	fd, err := unix.FcntlInt(r.lock.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), r.Path), nil
 }
 
-func (r *Ring) publish() error {
-	if r.announced == nil {
-		return nil
-	}
-	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), r.announced, 0o600)
-}
-
-// Daemons lists the processes that are serving from this state folder now. It waits up to a
-// second for one that is starting. One that could not announce itself, on a full disk, has only its Ring.
-func (d Dir) Daemons() []Daemon {
-	var found []Daemon
-	for n := 1; n <= maxRings; n++ {
-		daemon := Daemon{Ring: d.ringPath("daemon", n)}
-		f, err := os.Open(daemon.Ring)
-		if err != nil {
-			break
+// ResumeRing is ClaimRing for a process that may have kept a ring's lock across an exec. held may be nil.
+func (d Dir) ResumeRing(kind string, held *os.File) (*Ring, error) {
+	locked, _ := held.Stat()
+	for _, path := range d.Rings(kind) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, locked) {
+			return &Ring{Path: path, lock: held}, nil
 		}
-		for try := 0; owned(f); try++ {
-			data, _ := os.ReadFile(filepath.Join(daemon.Ring, announcement))
-			if json.Unmarshal(data, &daemon) == nil || try == 50 {
-				found = append(found, daemon)
-				break
-			}
-			time.Sleep(20 * time.Millisecond)
-		}
-		f.Close()
 	}
-	return found
+	held.Close() // the settings name another state folder now
+	return d.ClaimRing(kind)
 }

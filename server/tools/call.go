@@ -80,7 +80,11 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if access.Command != "" {
 		release() // a command may wait for a day, and needs no memory for that
 	}
-	running, end := caller.lifetime(ctx, !c.readOnly && c.toolset != config.Shell && access.Command == "")
+	onCommand := c.toolset == config.Shell || access.Command != ""
+	if !onCommand {
+		defer b.Budget.UnderWay.Enter()()
+	}
+	running, end := caller.lifetime(ctx, !c.readOnly && !onCommand)
 	defer end()
 	return c.run(running, &entry)
 }

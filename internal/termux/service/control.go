@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -27,9 +28,10 @@ type State string
 // The states.
 const (
 	Running      State = "running"
+	Starting     State = "starting"
 	Stopped      State = "stopped"
 	Failing      State = "failing to start"
-	Unsupervised State = "not running, as termux-services has not been started"
+	Unsupervised State = "not supervised, as termux-services is not running"
 )
 
 // Status is the service at one moment.
@@ -66,15 +68,35 @@ func (s Service) Status() (Status, error) {
 	if status.State == "" {
 		return status, errors.Join(fmt.Errorf("cannot get the service's status from %s", s.svPath()), err)
 	}
+	if own, _, _ := strings.Cut(rest, ";"); status.State == Stopped && strings.Contains(own, "want up") {
+		status.State = Starting // runit lets a second pass between two starts
+	}
 	_, _ = fmt.Sscanf(rest, "(pid %d)", &status.Pid) // a stopped service has none
 	return status, nil
+}
+
+// IsParent reports whether this process was started by the service's supervisor, which works in the service's folder.
+func (l Layout) IsParent() bool {
+	ours, err := os.Stat(l.dir())
+	parents, parentErr := os.Stat(fmt.Sprintf("/proc/%d/cwd", os.Getppid()))
+	return l.Prefix != "" && err == nil && parentErr == nil && os.SameFile(ours, parents)
+}
+
+// takeTurn keeps the orders of one Stop or Start from mixing with another's. It goes on without a folder that it can lock.
+func (s Service) takeTurn() (done func()) {
+	dir, err := os.Open(s.dir())
+	if err == nil {
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
+	}
+	return func() { dir.Close() }
 }
 
 // Enabled reports whether the service starts along with termux-services.
 func (s Service) Enabled() bool { return !exists(filepath.Join(s.dir(), "down")) }
 
-// Stop ends the daemon, and keeps it from starting again until Start.
+// Stop ends the daemon that runit supervises, and keeps it from starting again until Start.
 func (s Service) Stop() error {
+	defer s.takeTurn()()
 	status, err := s.Status()
 	if err != nil {
 		return err
@@ -97,14 +119,27 @@ type Ending string
 // The endings.
 const (
 	Terminate Ending = "term" // with its commands
-	Leave     Ending = "2"    // SIGUSR2: its commands run on. The first release ignores it.
+	Leave     Ending = "2"    // SIGUSR2: its commands run on. A daemon of state format 1 ignores it.
 )
 
 // Restart is Start that replaces a running daemon.
 func (s Service) Restart(how Ending) (Status, error) { return s.start(how) }
 
 func (s Service) start(how Ending) (Status, error) {
-	before, err := s.supervised()
+	if err := s.supervise(); err != nil {
+		return Status{}, err
+	}
+	replaced, err := s.orderStart(how)
+	if err != nil {
+		return Status{}, err
+	}
+	return s.awaitStart(replaced, how)
+}
+
+// orderStart gives runit its orders, and returns the status that has to pass.
+func (s Service) orderStart(how Ending) (Status, error) {
+	defer s.takeTurn()()
+	before, err := s.Status()
 	if err != nil {
 		return before, err
 	}
@@ -112,22 +147,19 @@ func (s Service) start(how Ending) (Status, error) {
 		return before, err
 	}
 	// Up comes first, because a restart that an agent asked for may end this process too.
-	if _, err := s.sv(s.dir(), "up"); err != nil {
+	if _, err := s.sv(s.dir(), "up"); err != nil || before.State != Running {
 		return before, err
 	}
-	switch {
-	case before.State == Running && how != "":
-		if _, err := s.sv(s.dir(), string(how)); err != nil {
-			return before, err
-		}
-	case before.State == Running:
-		before = Status{}
+	// A daemon that is still starting reads the new settings anyway, and could miss the signal.
+	if how == "" || how == Leave && s.Ready != nil && !s.Ready(before.Pid) {
+		return Status{}, nil
 	}
-	return s.awaitStart(before)
+	_, err = s.sv(s.dir(), string(how))
+	return before, err
 }
 
 // awaitStart waits for the outcome of the first start after the given status.
-func (s Service) awaitStart(before Status) (Status, error) {
+func (s Service) awaitStart(before Status, how Ending) (Status, error) {
 	last, since := before, time.Now()
 	for deadline := since.Add(startTimeout); time.Now().Before(deadline); time.Sleep(poll) {
 		status, err := s.Status()
@@ -138,6 +170,10 @@ func (s Service) awaitStart(before Status) (Status, error) {
 			last, since = status, time.Now()
 		}
 		switch held := time.Since(since); {
+		case !s.Enabled():
+			return status, errors.New("the service was stopped before it had started")
+		case status == before && status.State == Running && how == Leave:
+			_, _ = s.sv(s.dir(), string(how)) // a daemon that was restarting itself has missed it
 		case status == before:
 		case status.State == Running && (held > settle || s.Ready != nil && s.Ready(status.Pid)):
 			return status, nil
@@ -149,26 +185,36 @@ func (s Service) awaitStart(before Status) (Status, error) {
 	return last, fmt.Errorf("the daemon did not start within %v\nSee its log, %s", startTimeout, s.Log())
 }
 
-// supervised waits until runit has taken charge of the service. Right after termux-services
-// is installed nothing has started runit, so this does as a new login shell would.
-func (s Service) supervised() (Status, error) {
-	status, err := s.Status()
-	if err != nil || status.State != Unsupervised {
-		return status, err
+// supervise waits until runit has taken charge of the service. If nothing has started runit,
+// or Android has killed it, this starts it as a new login shell would.
+func (s Service) supervise() error {
+	if status, err := s.Status(); err != nil || status.State != Unsupervised {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	if _, err := s.Spawner.Run(ctx, "", filepath.Join(s.Prefix, "bin/sh"), "-c", `. "$0"`, s.starter()); err != nil {
-		return status, fmt.Errorf("cannot start termux-services: %w", err)
+		return fmt.Errorf("cannot start termux-services: %w", err)
 	}
 	for ; ctx.Err() == nil; time.Sleep(poll) {
+		if status, err := s.Status(); err != nil || status.State != Unsupervised {
+			return err
+		}
+	}
+	return errors.New("termux-services did not start\n" +
+		"Close all Termux sessions, open a new one, and run `termux-mcp service start`")
+}
+
+// Settled is Status once a daemon that is just starting is Ready or has failed. Until then nobody could tell it from
+// one that uses another state folder, and it would miss a signal.
+func (s Service) Settled() (Status, error) {
+	for deadline := time.Now().Add(settle); ; time.Sleep(poll) {
 		status, err := s.Status()
-		if err != nil || status.State != Unsupervised {
+		starting := status.State == Starting || status.State == Running && !s.Ready(status.Pid)
+		if !starting || time.Now().After(deadline) {
 			return status, err
 		}
 	}
-	return status, errors.New("termux-services did not start\n" +
-		"Close all Termux sessions, open a new one, and run `termux-mcp service start`")
 }
 
 // LastWords is the latest error in the daemon's log, or else its last lines.

@@ -1,15 +1,12 @@
 package e2e
 
 import (
-	"fmt"
-	"net"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"termux-mcp/internal/test/testenv"
 )
@@ -97,32 +94,4 @@ func TestATokenIsNeverSaidToBeGoneWhileItWorks(t *testing.T) {
 	h.write(".config/termux-mcp/env", "MCP_WAIT=soon\n")
 	h.cli(0, "token", "revoke", "guest")
 	equal(t, d.request("POST", "/mcp", touch, "X-API-Key: "+strings.TrimSpace(named)).status, 401)
-}
-
-func TestARestartWaitsForAnUploadAndRefusesAShellThatRunsNothing(t *testing.T) {
-	if testing.Short() {
-		t.Skip("under qemu a binary cannot execute itself")
-	}
-	d := start(t)
-	d.write(".config/termux-mcp/env", "MCP_SHELL=false\n")
-	_, stderr := d.cli(1, "restart")
-	contains(t, stderr, "MCP_SHELL", "left as it is")
-	d.write(".config/termux-mcp/env", "")
-
-	c, err := net.Dial("tcp", "127.0.0.1:"+d.port)
-	must(t, err)
-	defer c.Close()
-	fmt.Fprintf(c, "PUT /files%s HTTP/1.1\r\nHost: x\r\n%s\r\nContent-Length: 2\r\n\r\na", d.path("f"), d.bearer())
-	eventually(t, "the upload has started", func() bool { return strings.Contains(d.auditLog(), "upload") })
-	restart := d.mcp("restart")
-	must(t, restart.Start())
-	eventually(t, "the port is closed", func() bool {
-		_, err := send(t.Context(), "GET", d.base+"/healthz", "")
-		return err != nil
-	})
-	time.Sleep(3 * time.Second) // longer than a stop would wait
-	fmt.Fprint(c, "b")
-	contains(t, readAll(t, c), "201 Created")
-	must(t, restart.Wait())
-	equal(t, d.read("f"), "ab")
 }

@@ -108,11 +108,12 @@ func TestRestartAppliesTheSettingsAndKeepsFlagsEnvironmentAndCommands(t *testing
 func TestRestartLeavesTheDaemonAloneIfItWouldNotStart(t *testing.T) {
 	m := newLinux(t).ownCopy()
 	m.serve()
-	url := m.url()
+	started := m.started()
 	busy := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer busy.Close()
 	for setting, why := range map[string]string{
 		"MCP_WAIT=soon": "MCP_WAIT", "not a setting": "line 3", "MCP_SHELL=no-such-shell": "MCP_SHELL",
+		"MCP_SHELL=false":                                        "MCP_SHELL",
 		"TERMINAL_CWD=/nowhere":                                  "TERMINAL_CWD",
 		"MCP_TLS_CERT=/no\nMCP_TLS_KEY=/no":                      "MCP_TLS_CERT",
 		fmt.Sprint("MCP_PORT=", busy.Addr().(*net.TCPAddr).Port): "is in use",
@@ -128,8 +129,7 @@ func TestRestartLeavesTheDaemonAloneIfItWouldNotStart(t *testing.T) {
 		write(daemonProgram, broken)
 		m.mcp("restart").want(1, "left as it is", daemonProgram+" does not work")
 	}
-	// With port 0, a daemon that had restarted would have another address.
-	if m.url() != url {
+	if m.started() != started {
 		t.Error("the daemon has restarted")
 	}
 	m.runs("echo fine").want(0, "fine")

@@ -78,7 +78,7 @@ func TestServiceStartsAtBootUnlessStopped(t *testing.T) {
 
 	reboot := func() {
 		m.powerOff()
-		m.mcp("service", "status").want(1, "termux-services has not been started")
+		m.mcp("service", "status").want(1, "termux-services is not running")
 		m.with("PREFIX=", "HOME=").run(m.bootScript()).want(0)
 	}
 	reboot()
@@ -167,6 +167,7 @@ func TestServiceIsControlledThroughTheLinker(t *testing.T) {
 	s := service.Service{
 		Layout:  service.Layout{Prefix: m.prefix, Home: m.home, Program: m.program},
 		Spawner: proc.Spawner{Env: proc.Setenv(nil, m.env...), Prefix: m.prefix, Linker: linker},
+		Ready:   func(int) bool { return m.mcp("status").code == 0 },
 	}
 	check(s.Install())
 	if status := must(s.Restart(service.Leave)); status.Pid != m.mcp("status").want(0).pid() {
