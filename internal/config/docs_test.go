@@ -16,7 +16,7 @@ const docsIntro = `# Configuration
 <!-- Generated from internal/config by UPDATE=1 go test ./internal/config -->
 
 A flag beats the environment, which beats the settings file. 'termux-mcp config' prints each value and its source.
-'termux-mcp config set NAME VALUE' checks a value and writes it to the file ([control.md](control.md#changing-a-setting)).
+'termux-mcp config set NAME VALUE' checks a value and writes it to the file ([install.md](install.md#change-a-setting)).
 The flags are '--host', '--port', '--no-auth' and '--toolsets'.
 
 ## The settings file

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	_ "embed"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -130,11 +131,17 @@ func (r *reference) add(t tool) {
 	r.table(t.name, "Result", "| result field | |", fields)
 }
 
+// The written parts of the reference, before and after the generated one.
+var (
+	//go:embed testdata/reference-head.md
+	referenceHead string
+	//go:embed testdata/reference-tail.md
+	referenceTail string
+)
+
 func TestTheToolReferenceIsCurrent(t *testing.T) {
 	docs := reference{firstWith: map[string]string{}}
-	docs.WriteString("# Tools\n\n<!-- Generated from server/tools by UPDATE=1 go test ./server/tools -->\n\n" +
-		"Each tool with its arguments and result fields. Most results can also have a `note`: a remark on what to do next.\n" +
-		"[calls.md](calls.md) has the reply forms and what all tools share.\n")
+	docs.WriteString(referenceHead)
 	toolset := ""
 	for _, tool := range catalogue() {
 		if tool.toolset != toolset {
@@ -146,5 +153,5 @@ func TestTheToolReferenceIsCurrent(t *testing.T) {
 	if len(docs.unexplained) > 0 {
 		t.Errorf("these need a doc or ref tag: %s", strings.Join(docs.unexplained, ", "))
 	}
-	testenv.Generated(t, "../../docs/tools.md", docs.String())
+	testenv.Generated(t, "../../docs/tools.md", docs.String()+referenceTail)
 }

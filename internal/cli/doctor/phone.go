@@ -140,7 +140,7 @@ func phantoms(level int, off bool) Finding {
 	switch {
 	case level == 0:
 		return Finding{Note, topic, "the Android version is unknown; from 12 on, " + risk,
-			"getprop ro.build.version.release, then see docs/termux.md"}
+			"getprop ro.build.version.release, then see docs/install.md"}
 	case level < android12:
 		return Finding{OK, topic, "this Android has no phantom process killer", ""}
 	case off && level >= android12L:
