@@ -14,7 +14,7 @@ import (
 func testDecoder() decoder {
 	b := &Box{Host: termux.Host{Home: "/home", Tmp: "/scratch"}}
 	b.Settings.Cwd = "/base"
-	return decoder{b.resolver(context.Background())}
+	return decoder{b.resolver(context.Background()).resolve}
 }
 
 func decodeAs[A any](raw string) (string, error) {

@@ -79,10 +79,11 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 	}
 	var args arguments
 	var access policy.Access
+	paths := b.resolver(ctx)
 	err = b.do(ctx, call{
 		name: t.name, toolset: t.toolset, readOnly: t.readOnly(), size: int64(len(raw)),
 		decode: func() (policy.Access, error) {
-			value, err := decoder{b.resolver(ctx)}.decode(raw, t.args)
+			value, err := decoder{paths.resolve}.decode(raw, t.args)
 			if err != nil {
 				return policy.Access{}, badArguments{withNext(fmt.Errorf("%s: %w", t.name, err), "Nothing was done.")}
 			}
@@ -94,7 +95,7 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			return access, nil
 		},
 		run: func(running context.Context, entry *audit.Entry) error {
-			result, err := b.runWithNames(running, t, args, access)
+			result, err := b.runWithNames(running, t, args, access, paths.otherForm)
 			if err != nil {
 				return err
 			}

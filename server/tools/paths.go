@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/unicode/norm"
+
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/spelling"
@@ -33,32 +35,42 @@ func (b *Box) startDir(ctx context.Context) string {
 	return cmp.Or(callerOf(ctx).dir, b.Settings.Cwd)
 }
 
-// resolver returns what turns each path in one call's arguments into the absolute path that was meant.
-func (b *Box) resolver(ctx context.Context) func(given string) (string, error) {
-	base := b.startDir(ctx)
+// A resolver turns each path in one call's arguments into the absolute path that was meant.
+type resolver struct {
+	box      *Box
+	base     string
+	view     func() *confine.View
+	finder   func() *spelling.Finder
+	previous struct{ spelled, meant string }
+	// otherForm holds the files that were taken for a name which is theirs only in another of Unicode's forms.
+	otherForm map[string]bool
+}
+
+func (b *Box) resolver(ctx context.Context) *resolver {
 	view := sync.OnceValue(func() *confine.View { return b.view(ctx) })
-	var finder *spelling.Finder
-	var previous struct{ spelled, meant string }
-	return func(given string) (string, error) {
-		spelled, err := b.absolute(base, given)
-		if err != nil {
-			return "", err
-		}
-		spelled = clean(view, spelled)
-		meant := spelled
-		if !spelling.Plain(spelled) {
-			if finder == nil {
-				finder = spelling.NewFinder(ctx, view())
-			}
-			meant = finder.Meant(spelled)
-		}
-		// Two spellings of one name in a row are a move from one to the other, as from NFD to NFC.
-		if meant == previous.meant && spelled != previous.spelled {
-			meant = spelled
-		}
-		previous.spelled, previous.meant = spelled, meant
-		return meant, nil
+	finder := sync.OnceValue(func() *spelling.Finder { return spelling.NewFinder(ctx, view()) })
+	return &resolver{box: b, base: b.startDir(ctx), view: view, finder: finder, otherForm: map[string]bool{}}
+}
+
+func (r *resolver) resolve(given string) (string, error) {
+	spelled, err := r.box.absolute(r.base, given)
+	if err != nil {
+		return "", err
 	}
+	spelled = clean(r.view, spelled)
+	meant := spelled
+	if !spelling.Plain(spelled) {
+		meant = r.finder().Meant(spelled)
+	}
+	// Two spellings of one name in a row are a move from one to the other, as from NFD to NFC.
+	if meant == r.previous.meant && spelled != r.previous.spelled {
+		meant = spelled
+	}
+	if name, found := filepath.Base(spelled), filepath.Base(meant); name != found && norm.NFC.String(name) == norm.NFC.String(found) {
+		r.otherForm[meant] = true
+	}
+	r.previous.spelled, r.previous.meant = spelled, meant
+	return meant, nil
 }
 
 // ExactPath is the path in a URL of /files/, which may be spelled as a reply showed it. No neighbour is taken for it,
@@ -72,7 +84,7 @@ func (b *Box) ExactPath(ctx context.Context, shown string) string {
 
 var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
-// absolute puts in place of a path's start what it stands for. It looks at no file.
+// absolute replaces a path's start with what it stands for. It looks at no file.
 func (b *Box) absolute(base, given string) (string, error) {
 	given = spelling.UnquoteAbsolute(given)
 	if scheme, rest, _ := strings.Cut(given, ":/"); strings.EqualFold(scheme, "file") && rest != "" {

@@ -18,7 +18,7 @@ const maxWatchedPaths = 8
 
 // runWithNames runs a tool, and does for every tool what its reply owes to the names in it: a missing path gets a
 // suggestion, a doubtful new name gets a remark, and each name is spelled so that it can be sent back.
-func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access policy.Access) (reflect.Value, error) {
+func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access policy.Access, otherForm map[string]bool) (reflect.Value, error) {
 	var fresh []string                              // the first name in each written path that does not exist yet
 	if len(access.Writes) > 0 && t.name != "undo" { // what an undo brings back had its name before
 		finder := spelling.NewFinder(ctx, b.view(ctx))
@@ -34,7 +34,12 @@ func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access p
 	shown.Elem().Set(result)
 	if e, ok := shown.Interface().(interface{ extra() *extras }); ok {
 		for i, first := range fresh {
-			if remark := b.remarkOnName(ctx, first, access.Writes[i]); remark != "" {
+			remark := b.remarkOnName(ctx, first, access.Writes[i])
+			if otherForm[access.Writes[i]] {
+				remark = "This changed the existing " + spelling.Word(filepath.Base(access.Writes[i])) +
+					", whose name is the one given in another Unicode form."
+			}
+			if remark != "" {
 				e.extra().note("%s", remark)
 				break
 			}

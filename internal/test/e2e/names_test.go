@@ -54,6 +54,9 @@ func TestPathsMayBeSpelledAsModelsAndPhonesDo(t *testing.T) {
 	equal(t, d.read("cafe\u0301/b"), "b")
 	d.call("move_path", args{"source": "cafe\u0301", "destination": "café"})
 	equal(t, d.read("café/b"), "b")
+	contains(t, d.call("write_file", args{"path": "café/cafe\u0301", "content": "1"}).Path, "cafe\u0301")
+	contains(t, d.call("write_file", args{"path": "café/café", "content": "2"}).Note, "existing", "another Unicode form")
+	equal(t, d.call("write_file", args{"path": "café/cafe\u0301", "content": "3"}).Note, "")
 	d.fails("write_file", args{"path": "content://media/1", "content": ""}, "content:// URL")
 	d.fails("write_file", args{"path": "file://laptop/x", "content": ""}, `host "laptop"`)
 }
