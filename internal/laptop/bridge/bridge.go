@@ -41,15 +41,16 @@ type Options struct {
 // Bridge is one client's link to one daemon.
 type Bridge struct {
 	Options
-	session  string                 // the daemon takes any id, and needs one to pass a cancellation on
-	revision atomic.Pointer[string] // as initialize has settled it
-	pool     pool
-	underWay atomic.Int32
+	session     string                 // the daemon takes any id, and needs one to pass a cancellation on
+	revision    atomic.Pointer[string] // as initialize has settled it
+	pool        pool
+	recallAfter time.Duration
+	underWay    atomic.Int32
 }
 
 // New makes no connection.
 func New(options Options) *Bridge {
-	b := &Bridge{Options: options, session: rand.Text(), pool: pool{confirmWithin: confirmWithin}}
+	b := &Bridge{Options: options, session: rand.Text(), recallAfter: recallAfter}
 	b.revision.Store(new(""))
 	return b
 }

@@ -28,8 +28,6 @@ const (
 // died unnoticed, so each comes with a ticket; protocol.TicketHeader says how that keeps a call from running twice.
 // A daemon that gives no tickets gets a fresh connection for each message.
 type pool struct {
-	confirmWithin time.Duration
-
 	mu   sync.Mutex
 	idle []kept // the latest last
 }
@@ -124,7 +122,7 @@ func (p *pool) postOnKept(connected context.Context, l *link.Link, k kept, m mes
 	select {
 	case <-unconfirmed.Done():
 	case <-done:
-	case <-time.After(p.confirmWithin):
+	case <-time.After(confirmWithin):
 	}
 	if unconfirmed.Err() == nil {
 		switch spent, reachErr := spend(unconfirmed, l, k.ticket); {

@@ -44,7 +44,7 @@ func (b *Bridge) deliverOrRecall(awaited context.Context, m message, send func([
 	cached := b.Cache.load(m)
 	var slow <-chan time.Time
 	if cached != nil {
-		slow = time.After(recallAfter)
+		slow = time.After(b.recallAfter)
 	}
 	select {
 	case <-slow:

@@ -12,16 +12,15 @@ import (
 
 // client is one maker's agent.
 type client struct {
-	name    string // as `connect` knows it
-	api     api
-	prefix  string // of our tools' names, as its model sees them
-	cancels bool   // it tells the server of a Ctrl-C
+	name   string // as `connect` knows it
+	api    api
+	prefix string // of our tools' names, as its model sees them
 	// setUp installs it with what `connect` printed, and returns the command line of a run.
 	setUp func(laptop *machine, printed, modelURL string) string
 }
 
 var claudeCode = client{
-	name: "claude-code", api: anthropicAPI, prefix: "mcp__termux__", cancels: true,
+	name: "claude-code", api: anthropicAPI, prefix: "mcp__termux__",
 	setUp: func(laptop *machine, printed, modelURL string) string {
 		laptop.install("claude", "node_modules/@anthropic-ai/claude-code-linux-x64/claude")
 		laptop.env = append(laptop.env, "ANTHROPIC_BASE_URL="+modelURL, "ANTHROPIC_API_KEY=dummy",
@@ -35,7 +34,7 @@ var claudeCode = client{
 const codexApproves = ` -c 'mcp_servers.termux.default_tools_approval_mode="approve"'`
 
 var codex = client{
-	name: "codex", api: openAIAPI, prefix: "mcp__termux__", cancels: true,
+	name: "codex", api: openAIAPI, prefix: "mcp__termux__",
 	setUp: func(laptop *machine, printed, modelURL string) string {
 		laptop.install("codex", "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex")
 		laptop.env = append(laptop.env, "SCRIPTED_KEY=dummy")
@@ -69,7 +68,9 @@ var openCode = client{
 	setUp: func(laptop *machine, printed, modelURL string) string {
 		laptop.install("opencode", "node_modules/opencode-linux-x64/bin/opencode")
 		laptop.write(".config/opencode/opencode.json", printed)
-		laptop.write("opencode.json", `{"provider": {"anthropic": {"options": {"baseURL": "`+modelURL+`/v1", "apiKey": "dummy"}}}}`)
+		// Its deadline for a call is otherwise a minute.
+		laptop.write("opencode.json", `{"experimental": {"mcp_timeout": 5000},
+			"provider": {"anthropic": {"options": {"baseURL": "`+modelURL+`/v1", "apiKey": "dummy"}}}}`)
 		laptop.env = append(laptop.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
 		return "opencode run --title t go"
 	},
@@ -85,22 +86,35 @@ type agent struct {
 	group int // its process group
 }
 
-// configuration is what the user pastes into the client, to connect by "http" or "bridge", or once "paired".
-func (a *agent) configuration(laptop *machine, way string) string {
+// way is how a client is connected.
+type way string
+
+const (
+	overHTTP      way = "http"
+	pinnedBridge  way = "bridge"
+	bareTokenURL  way = "token-url" // typed by hand, with none of our parameters
+	pairedAndAway way = "away"      // the phone leaves after pairing, before the client's first start
+)
+
+// configuration is what the user pastes into the client.
+func (a *agent) configuration(laptop *machine, way way) string {
 	connect := "termux-mcp connect " + a.name + " --address " + a.wire.address
 	switch way {
-	case "http":
+	case overHTTP:
 		return a.phone.run(connect)
-	case "bridge":
+	case pinnedBridge:
 		return a.phone.run(connect + " --tls")
+	case bareTokenURL:
+		return "claude mcp add --transport http --scope user termux http://" + a.wire.address + "/mcp/" + a.phone.run("termux-mcp token")
 	}
 	code := strings.Fields(a.phone.run("termux-mcp pair"))[3]
 	printed := laptop.run("termux-mcp pair " + a.wire.address + " " + code)
+	a.wire.away.Store(true)
 	return regexp.MustCompile(`# ` + a.name + `:.*\n([^#]*)`).FindStringSubmatch(printed)[1]
 }
 
 // launch starts a daemon and the client, and waits until that has asked its model for the first time.
-func launch(t *testing.T, c client, way string) *agent {
+func launch(t *testing.T, c client, way way) *agent {
 	a := &agent{client: c, t: t, phone: newMachine(t), model: newModel(t, c.api)}
 	a.wire = a.phone.serve()
 	laptop := newMachine(t)

@@ -16,26 +16,38 @@ import (
 	"time"
 )
 
-func TestRealAgentsDoTheMainJob(t *testing.T) {
+// Starting an agent costs more than all that it then does, so each run checks as much as it can. The slowest come first.
+func TestRealAgents(t *testing.T) {
 	prepare(t)
-	for _, c := range []client{gemini, openCode, claudeCode, codex} {
-		ways := []string{"http", "bridge"}
-		if c.cancels {
-			ways = append(ways, "paired") // the other two are slow to start, and would show nothing more
-		}
-		for _, way := range ways {
-			t.Run(c.name+"/"+way, func(t *testing.T) {
-				t.Parallel()
-				a := launch(t, c, way)
-				a.fixesAFailingTest()
-				a.readsWholePages()
-				a.seesAnImage()
-				a.keepsACommandThroughACut()
-				if c.cancels {
-					a.killsWithCtrlC()
-				}
-			})
-		}
+	type step = func(*agent)
+	mainJob := func(a *agent) {
+		a.fixesAFailingTest()
+		a.readsWholePages()
+		a.seesAnImage()
+		a.keepsACommandThroughACut()
+	}
+	for _, run := range []struct {
+		client client
+		way    way
+		steps  []step
+	}{
+		{openCode, overHTTP, []step{mainJob, (*agent).keepsACommandPastItsDeadline}},
+		{gemini, overHTTP, []step{mainJob}},
+		{openCode, pairedAndAway, []step{(*agent).waitsForThePhone, (*agent).fixesAFailingTest}},
+		{claudeCode, pairedAndAway, []step{(*agent).waitsForThePhone, mainJob, (*agent).killsWithCtrlC}},
+		{claudeCode, overHTTP, []step{mainJob, (*agent).asksBeforeAnSMS, (*agent).killsWithCtrlC}},
+		// With no Authorization header, `claude -p` exits at Ctrl-C without sending its cancellation.
+		{claudeCode, bareTokenURL, []step{(*agent).keepsACommandThroughACut}},
+		{codex, overHTTP, []step{mainJob, (*agent).killsWithCtrlC}},
+		{codex, pinnedBridge, []step{mainJob, (*agent).killsWithCtrlC}},
+	} {
+		t.Run(run.client.name+"/"+string(run.way), func(t *testing.T) {
+			t.Parallel()
+			a := launch(t, run.client, run.way)
+			for _, step := range run.steps {
+				step(a)
+			}
+		})
 	}
 }
 
@@ -99,7 +111,7 @@ func (a *agent) beginCommand(pidFile, command string) (pid string) {
 
 func (a *agent) keepsACommandThroughACut() {
 	pid := a.beginCommand("cut.pid", "until [[ -e go ]]; do sleep 0.1; done; echo fin | tee f")
-	time.Sleep(1500 * time.Millisecond) // past the first progress event, if the client gets any
+	time.Sleep(1200 * time.Millisecond) // past the first progress event, if the client gets any
 	a.wire.cut()
 	a.model.result() // an error, in the client's own words
 	listed := a.expect("running=true", "list_sessions", args{})
@@ -108,6 +120,35 @@ func (a *agent) keepsACommandThroughACut() {
 	a.expect("fin", "wait_session", args{"session_id": session})
 	if a.phone.read("f") != "fin\n" || a.phone.read("cut.pid") != pid+"\n" {
 		a.t.Fatalf("the command should have finished, once; it ran as %q", a.phone.read("cut.pid"))
+	}
+}
+
+// waitsForThePhone follows a start while the phone was away.
+func (a *agent) waitsForThePhone() {
+	a.expect("nothing ran", "run_command", args{"command": "touch early"})
+	a.wire.away.Store(false)
+	a.expect("exit_code=0", "run_command", args{"command": "test ! -e early"})
+}
+
+func (a *agent) keepsACommandPastItsDeadline() {
+	a.beginCommand("late.pid", "echo early; until [[ -e late ]]; do sleep 0.1; done; echo late")
+	if got := a.model.result().text; !strings.Contains(got, "timed out") {
+		a.t.Fatalf("the agent should have given up, but its model got: %s", got)
+	}
+	a.phone.await("the daemon has the cancellation", func() bool {
+		return regexp.MustCompile(`(connection lost|cancelled).*late\.pid|late\.pid.*(connection lost|cancelled)`).
+			MatchString(a.phone.read(".local/state/termux-mcp/audit.log"))
+	})
+	session := regexp.MustCompile(`session_id=(\S+) .*late\.pid`).FindStringSubmatch(a.expect("running=true", "list_sessions", args{}))[1]
+	a.phone.write("late", "")
+	a.expect("early\nlate", "wait_session", args{"session_id": session})
+}
+
+// With nobody to ask, `claude -p` refuses a call that it would ask about, although all our tools are allowed.
+func (a *agent) asksBeforeAnSMS() {
+	a.expect("requires permission", "send_sms", args{"number": "5550100", "text": "hi"})
+	if log := a.phone.run("termux-mcp log"); strings.Contains(log, "send_sms") {
+		a.t.Fatalf("send_sms reached the phone:\n%s", log)
 	}
 }
 
@@ -128,7 +169,7 @@ func TestCodexAsksBeforeItUsesTheCamera(t *testing.T) {
 	asking.setUp = func(laptop *machine, printed, modelURL string) string {
 		return strings.TrimSuffix(codex.setUp(laptop, printed, modelURL), codexApproves)
 	}
-	a := launch(t, asking, "http")
+	a := launch(t, asking, overHTTP)
 	a.expect("count=", "list_dir", args{})
 	a.expect("approval", "device_get", args{"what": "photo"})
 	log := a.phone.run("termux-mcp log")

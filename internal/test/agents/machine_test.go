@@ -3,15 +3,19 @@
 package agents
 
 import (
+	"flag"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -40,6 +44,8 @@ func TestMain(m *testing.M) {
 			os.Exit(again.ProcessState.ExitCode())
 		}
 	}
+	// An agent waits about as long as it works. The flag, if given, still wins.
+	_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.NumCPU()))
 	os.Exit(m.Run())
 }
 
@@ -158,13 +164,14 @@ func (m *machine) await(what string, done func() bool) {
 // wire stands between an agent and the daemon.
 type wire struct {
 	address string
+	away    atomic.Bool // no connection gets through
 	mu      sync.Mutex
 	open    []net.Conn
 }
 
 // serve starts a daemon, and a wire to it. Its calls wait longer than the test does.
 func (m *machine) serve() *wire {
-	m.start("env MCP_WAIT=200 termux-mcp serve --host 127.0.0.1 --port 0 --toolsets shell,files,device")
+	m.start("env MCP_WAIT=200 termux-mcp serve --host 127.0.0.1 --port 0 --toolsets shell,files,device,messages")
 	var daemon string
 	m.await("the daemon listens", func() bool {
 		daemon = strings.TrimSuffix(regexp.MustCompile(`127\.0\.0\.1:\d+/`).FindString(m.read("output")), "/")
@@ -187,6 +194,10 @@ func (m *machine) serve() *wire {
 }
 
 func (w *wire) carry(near net.Conn, daemon string) {
+	if w.away.Load() {
+		near.Close()
+		return
+	}
 	far, err := net.Dial("tcp", daemon)
 	if err != nil {
 		near.Close()
