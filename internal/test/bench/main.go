@@ -37,7 +37,7 @@ func main() {
 	parts := map[string]func(){
 		"speed": b.speed, "memory": b.memory, "load": b.load, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak,
 		"edits": b.edits, "search": b.searching, "transfers": b.transfers,
-		"commands": b.commands, "changes": b.changes, "control": b.control,
+		"bridge": b.bridge, "commands": b.commands, "changes": b.changes, "control": b.control,
 	}
 	all := slices.Sorted(maps.Keys(parts))
 	names := flag.Args()
