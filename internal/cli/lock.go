@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"termux-mcp/internal/base/quote"
@@ -59,7 +60,10 @@ func (a *app) unlock(args []string) error {
 	}
 	wasLocked, err := a.owner(d).Unlock()
 	if a.paired() && len(d.state.Daemons()) == 0 {
-		defer fmt.Fprintln(a.stdout, "That is this computer. Only the phone itself can unlock the phone.")
+		if !wasLocked {
+			return errors.New("only the phone unlocks: run `termux-mcp unlock` there")
+		}
+		return a.done(err, "Unlocked this computer. For the phone, run `termux-mcp unlock` there.")
 	}
 	if !wasLocked {
 		return a.done(err, "It was not locked.")

@@ -120,7 +120,7 @@ func (l *Link) explainDial(failures []error) error {
 	all := errors.Join(failures...)
 	wrong, mismatch := errors.AsType[WrongCertificate](all)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](all)
-	advice := "Check that it is awake and on this network, and try again"
+	advice := "Check that it is awake and on this network, and that termux-mcp runs there"
 	if l.reached != nil {
 		advice += ". If its address has changed, run `termux-mcp pair NEW-ADDRESS` on this computer"
 	}

@@ -35,7 +35,7 @@ type PhoneFile string
 func FindPhoneFile() (PhoneFile, error) {
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("there is no place for the paired phone: %w", err)
+		return "", fmt.Errorf("there is no home folder to keep the paired phone in: %w", err)
 	}
 	return PhoneFile(filepath.Join(home, ".config", "termux-mcp", "phone.json")), nil
 }
@@ -70,7 +70,7 @@ func (f PhoneFile) Prepare() (draft *os.File, err error) {
 	return os.CreateTemp(dir, "phone-*.tmp") // with mode 0600
 }
 
-// Commit writes the phone to the draft, and puts that in the file's place.
+// Commit writes the phone to the draft, and renames that over the file.
 func (f PhoneFile) Commit(draft *os.File, p Phone) error {
 	encoder := json.NewEncoder(draft)
 	encoder.SetIndent("", "  ")
