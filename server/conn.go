@@ -25,16 +25,16 @@ type conn struct {
 	deaf   atomic.Bool // since stopReading
 
 	mu      sync.Mutex
-	pending []func(fate) // told what became of the latest reply
+	pending []func(delivery) // callbacks that wait for the delivery of the latest reply
 }
 
-// fate is what is known of a reply that has been written. A write into a dead link succeeds too.
-type fate int
+// delivery is what is known of a reply that has been written. The write alone proves nothing, as one into a dead link succeeds too.
+type delivery int
 
 const (
-	arrived fate = iota
-	lost         // the client's TCP never acknowledged it
-	unsure       // it did, but the connection was then reset, as when a program closes it with a reply unread
+	arrived delivery = iota
+	lost             // the client's TCP never acknowledged it
+	unsure           // it did, but the connection was then reset, as when a program closes it with a reply unread
 )
 
 type connKey struct{}
@@ -84,24 +84,24 @@ func (c *conn) CloseWrite() error { return closeWrite(c.Conn) }
 
 func (c *conn) Close() error {
 	c.listener.dropStranger(c)
-	c.settle(c.fate)
+	c.settle(c.delivery)
 	return c.Conn.Close()
 }
 
 // trust marks a connection that has shown the token. Its new request also proves that the last reply arrived.
 func (c *conn) trust() {
 	c.listener.dropStranger(c)
-	c.settle(func() fate { return arrived })
+	c.settle(func() delivery { return arrived })
 }
 
-// onSettled has the fate of the reply that is being written reported, at the next request or the close.
-func (c *conn) onSettled(report func(fate)) {
+// onSettled reports the delivery of the reply that is being written, once the next request or the close has shown it.
+func (c *conn) onSettled(report func(delivery)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pending = append(c.pending, report)
 }
 
-func (c *conn) settle(judge func() fate) {
+func (c *conn) settle(judge func() delivery) {
 	c.mu.Lock()
 	pending := c.pending
 	c.pending = nil
@@ -111,10 +111,10 @@ func (c *conn) settle(judge func() fate) {
 	}
 }
 
-func (c *conn) fate() fate {
+func (c *conn) delivery() delivery {
 	waiting := 0
 	if raw, err := c.tcp.(syscall.Conn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the fate is already settled
+		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the delivery is already settled
 	}
 	switch {
 	case !c.broken.Load() && c.tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():

@@ -39,7 +39,7 @@ type request struct {
 	latest    *sending // guarded by requests.mu
 }
 
-// A sending is one arrival of a request.
+// A sending is one arrival of a request: the first, or a repeat by a client whose connection broke.
 type sending struct {
 	conn      *conn
 	ctx       context.Context // ends when the connection does, or a later sending takes over
@@ -99,7 +99,7 @@ func (t *requests) join(key requestKey, s *sending, waited bool) (_ *request, pr
 			if key.session == "" && previous.ctx.Err() == nil {
 				continue
 			}
-		case !key.missed(previous.conn.fate()):
+		case !key.missed(previous.conn.delivery()):
 			continue
 		case !waited:
 			return nil, nil
@@ -132,9 +132,9 @@ func without(list []*request, r *request) []*request {
 	return slices.DeleteFunc(list, func(other *request) bool { return other == r })
 }
 
-// missed reports whether a reply with this fate counts as lost. Scripts repeat ids, and their
+// missed reports whether the client must be assumed not to have a reply. Scripts repeat ids, and their
 // connections may end in a reset, so without a session only TCP's word counts.
-func (key requestKey) missed(f fate) bool { return f == lost || f == unsure && key.session != "" }
+func (key requestKey) missed(f delivery) bool { return f == lost || f == unsure && key.session != "" }
 
 // answered notes that the reply is about to be written, after which the client may already be sending its next request.
 func (t *requests) answered(s *sending) {
@@ -143,7 +143,7 @@ func (t *requests) answered(s *sending) {
 	s.answered = true
 }
 
-// end follows the sending's reply until its fate is known.
+// end finishes a sending, and forgets the request once its reply is known to have arrived.
 func (t *requests) end(r *request, s *sending, written bool) {
 	defer close(s.returned)
 	defer s.interrupt()
@@ -152,7 +152,7 @@ func (t *requests) end(r *request, s *sending, written bool) {
 		return
 	}
 	r.unwatch() // a cancellation that crosses the reply must kill nothing
-	s.conn.onSettled(func(f fate) { t.settle(r, s, r.key.missed(f)) })
+	s.conn.onSettled(func(f delivery) { t.settle(r, s, r.key.missed(f)) })
 }
 
 func (t *requests) settle(r *request, s *sending, missed bool) {

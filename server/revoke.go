@@ -52,7 +52,7 @@ type grantedBody struct {
 
 func (b grantedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if errors.Is(err, io.EOF) && b.grant.Err() != nil {
+	if errors.Is(err, io.EOF) && b.grant.Check() != nil {
 		return 0, policy.ErrRevoked
 	}
 	return n, err

@@ -12,7 +12,7 @@ import (
 	"github.com/caarlos0/env/v11"
 )
 
-// Sources is all that the settings are made from.
+// Sources are the inputs of Load.
 type Sources struct {
 	Flags   map[string]string   // by variable name
 	Getenv  func(string) string `json:"-"`
@@ -101,7 +101,7 @@ func Load(src Sources) (*Config, error) {
 	return c, nil
 }
 
-// choose fills in Entries, and returns each setting's text by its name.
+// choose picks the source of each setting. It fills in Entries, and returns each setting's text by its name.
 func (c *Config) choose(lines []assignment) map[string]string {
 	values := map[string]string{}
 	for field := range reflect.TypeFor[Settings]().Fields() {
@@ -115,7 +115,7 @@ func (c *Config) choose(lines []assignment) map[string]string {
 	return values
 }
 
-// strongest takes a setting from the strongest source that gives it a value.
+// strongest takes a setting from the first of flag, environment and file that gives it a value.
 func (c *Config) strongest(field reflect.StructField, lines []assignment) Entry {
 	src := c.sources
 	name, fixed := field.Tag.Get("env"), field.Tag.Get("envDefault")

@@ -18,7 +18,7 @@ type Settings struct {
 	Cwd            string   `env:"TERMINAL_CWD" default:"the folder it started in" doc:"Where commands and relative paths start."`
 	Shell          string   `env:"MCP_SHELL" default:"bash, or sh where there is none" doc:"If set, runs each command as SHELL -c COMMAND. A bare name is looked up in PATH."`
 	Wait           Seconds  `env:"MCP_WAIT" envDefault:"25" doc:"Seconds that a call waits before it hands back a running session. Also bounds searches and device calls."`
-	MaxRunning     Count    `env:"MCP_MAX_RUNNING" default:"24, and 12 on Android" min:"1" max:"1000" doc:"Commands at once. One more waits for a place, then is refused without having run."`
+	MaxRunning     Count    `env:"MCP_MAX_RUNNING" default:"24, and 12 on Android" min:"1" max:"1000" doc:"Commands at once. One more waits for a free slot, then is refused without having run."`
 	MaxSessions    Count    `env:"MCP_MAX_SESSIONS" envDefault:"50" min:"1" max:"100000" doc:"Finished sessions kept, first in, first out."`
 	TruncLimit     Size     `env:"MCP_TRUNC_LIMIT" envDefault:"8192" min:"16" max:"16777216" doc:"Most bytes of each of stdout and stderr in one command reply."`
 	MaxOutputBytes Size     `env:"MCP_MAX_OUTPUT_BYTES" envDefault:"256M" min:"1" doc:"Output kept from the start of one stream. Its last 256 KiB are kept as well."`

@@ -37,7 +37,7 @@ func (o *Owner) CheckToken(client state.Client) (checked state.Client, warnings 
 		}
 		checked.Folders = append(checked.Folders, folder)
 		if run, found := o.runnableIn(folder); found && !client.ReadOnly {
-			warnings = append(warnings, fmt.Sprintf("%s holds programs or their settings (%s), so a client that writes there can get a shell", folder, run))
+			warnings = append(warnings, run+" holds programs or their settings, so a client that writes there can get a shell")
 		}
 	}
 	return checked, warnings, nil
@@ -55,7 +55,7 @@ func (o *Owner) runnableIn(folder string) (path string, found bool) {
 		}
 	}
 	if within(o.Host.Home, folder) {
-		return filepath.Join(o.Host.Home, ".bashrc"), true
+		return o.Host.Home, true
 	}
 	for _, path := range paths {
 		// A program that lies in the home itself does not make every folder below it dangerous.

@@ -21,7 +21,7 @@ const (
 	maxClients = 200
 	// useInterval is how exact a client's last use is. It spares the flash a write for each request.
 	useInterval = time.Minute
-	// struckOut stands in place of the first digit of a revoked token's hash.
+	// struckOut stands in place of the first character of a revoked token's hash.
 	struckOut = "-"
 )
 
@@ -43,6 +43,15 @@ type Client struct {
 func (c Client) Expired() bool { return !c.Expires.IsZero() && !time.Now().Before(c.Expires) }
 
 func hashOf(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
+// hashFor is the Hash that c has with token. That of an expiring token is marked, so that a daemon of format 2, which
+// may still run after an upgrade and knows no expiry, neither accepts it nor makes it last by dropping the field.
+func (c Client) hashFor(token string) string {
+	if c.Expires.IsZero() {
+		return hashOf(token)
+	}
+	return "expiring:" + hashOf(token)
+}
 
 // CheckClientName accepts a name that is safe in a log's column and on a command line.
 func CheckClientName(name string) error {
@@ -82,7 +91,7 @@ func (d Dir) AddClient(c Client) (token string, err error) {
 		return "", err
 	}
 	token = newToken()
-	c.Hash, c.Created = hashOf(token), time.Now().UTC()
+	c.Hash, c.Created = c.hashFor(token), time.Now().UTC()
 	err = d.changeClients(func(clients []Client) ([]Client, error) {
 		clients = slices.DeleteFunc(clients, func(old Client) bool { return old.Expired() && strings.EqualFold(old.Name, c.Name) })
 		if i := indexOfName(clients, c.Name); i >= 0 {
@@ -151,8 +160,7 @@ func indexOfName(clients []Client, name string) int {
 // Identify finds the client that a token belongs to, and notes its use. It reads the file
 // each time, so a revocation counts at once.
 func (d Dir) Identify(token string) (Client, bool) {
-	hash := hashOf(token)
-	holdsToken := func(c Client) bool { return c.Hash == hash && !c.Expired() }
+	holdsToken := func(c Client) bool { return c.Hash == c.hashFor(token) && !c.Expired() }
 	clients, _ := d.Clients() // a damaged file lets nobody in, and `token list` says why
 	found := slices.IndexFunc(clients, holdsToken)
 	if found < 0 {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func fresh(t *testing.T) Dir {
@@ -158,5 +159,23 @@ func TestNoChangeOfTheClientsUndoesAnother(t *testing.T) {
 	wg.Wait()
 	if clients, err := d.Clients(); err != nil || len(clients) != 4 {
 		t.Errorf("got %+v, %v", clients, err)
+	}
+}
+
+func TestAnExpiringTokenCannotBeMadeToLastByAnOlderRelease(t *testing.T) {
+	d := fresh(t)
+	token, err := d.AddClient(Client{Name: "guest", Expires: time.Now().Add(time.Hour)})
+	check(t, err)
+	if c, found := d.Identify(token); !found || !d.HasClient("guest") || c.Hash == hashOf(token) {
+		t.Errorf("got %+v, %v", c, found)
+	}
+	for _, expires := range []time.Time{time.Now(), {}} {
+		check(t, d.changeClients(func(clients []Client) ([]Client, error) {
+			clients[0].Expires = expires
+			return clients, nil
+		}))
+		if _, found := d.Identify(token); found {
+			t.Errorf("it works with the expiry %v", expires)
+		}
 	}
 }

@@ -1,8 +1,8 @@
 package tools
 
 import (
-	_ "embed"
 	"cmp"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"reflect"

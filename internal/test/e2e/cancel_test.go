@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -134,10 +136,29 @@ func TestADroppedConnectionLosesNoResult(t *testing.T) {
 
 func TestProgressGoesOnlyToThoseWhoAsk(t *testing.T) {
 	d := start(t)
-	call := args{"name": "run_command", "arguments": args{"command": "sleep 2"}}
-	equal(t, d.request("POST", "/mcp", message(1, "tools/call", call), d.bearer()).header.Get("Content-Type"), "application/json")
-	call["_meta"] = args{"progressToken": "p"}
-	contains(t, d.request("POST", "/mcp", message(1, "tools/call", call), d.bearer()).body, `"progressToken":"p"`, "exit_code=0")
+	// The calls that must get none run until the one that asks has had some.
+	call := func(id int, meta args) string {
+		command := fmt.Sprintf("echo $$ >pid%d; until [ -e go ]; do sleep 0.05; done", id)
+		return message(id, "tools/call", args{"name": "run_command", "arguments": args{"command": command}, "_meta": meta})
+	}
+	asks := args{"progressToken": "p"}
+	var silent sync.WaitGroup
+	for id, c := range []struct {
+		path string
+		meta args
+	}{{"/mcp", args{}}, {"/mcp?progress=off", asks}} {
+		silent.Go(func() {
+			equal(t, d.request("POST", c.path, call(id, c.meta), d.bearer()).header.Get("Content-Type"), "application/json")
+		})
+		equal(t, d.alive(fmt.Sprint("pid", id)), true)
+	}
+	stream, err := http.Post(d.base+"/mcp/"+d.auth, "application/json", strings.NewReader(call(2, asks)))
+	must(t, err)
+	defer stream.Body.Close()
+	d.write("go", "")
+	equal(t, stream.Header.Get("Content-Type"), "text/event-stream")
+	contains(t, readAll(t, stream.Body), `"progressToken":"p"`, "\n\nevent: message\ndata: {", "exit_code=0")
+	silent.Wait()
 }
 
 func TestAResentCommandRunsOnceAndGetsItsResult(t *testing.T) {

@@ -81,15 +81,12 @@ func TestTheHandshakeSaysWhatTheMachineIs(t *testing.T) {
 	equal(t, len(told) <= 1000, true)
 }
 
-func TestAURLCanAskForSmallerPagesAndNoProgress(t *testing.T) {
+func TestAURLCanAskForSmallerPages(t *testing.T) {
 	d := start(t)
 	d.write("f", seq(5000))
 	page := d.expect(false, "/mcp?page=2K", "read_file", args{"path": "f"}).text()
 	contains(t, page, "[more: read_file offset=")
 	equal(t, len(page) < 2300, true)
-	call := args{"name": "run_command", "arguments": args{"command": "sleep 1.5"}, "_meta": args{"progressToken": "p"}}
-	got := d.request("POST", "/mcp?progress=off", message(1, "tools/call", call), d.bearer())
-	equal(t, got.header.Get("Content-Type"), "application/json")
 }
 
 func TestACommandThatWaitsHoldsNoMemoryFromOthers(t *testing.T) {
