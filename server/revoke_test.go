@@ -36,10 +36,12 @@ func TestABodyThatComesAfterARevokeDoesNothing(t *testing.T) {
 
 func TestStalledRequestsHoldUpOnlyTheirOwnClientUntilItIsRevoked(t *testing.T) {
 	b := newBed(t)
-	const largest = "Content-Length: 16777216"
-	stalled := []wire{b.head("POST /mcp", notesToken, largest), b.head("POST /mcp", notesToken, largest)}
+	stalled := []wire{b.head("POST /mcp", notesToken, "Content-Length: 16777216"), b.head("POST /mcp", notesToken, "Transfer-Encoding: chunked")}
+	fmt.Fprintf(stalled[1], "%x\r\n%s", 2*smallBody, make([]byte, smallBody+1))
 	large := call("write_file", `{"path":"large","content":"`+strings.Repeat("x", 300<<10)+`"}`)
-	contains(t, b.post("/mcp", large, "Authorization: Bearer "+notesToken), "503")
+	eventually(t, "the client has used up its share", func() bool {
+		return strings.HasPrefix(b.post("/mcp", large, "Authorization: Bearer "+notesToken), "503")
+	})
 	contains(t, b.post("/mcp", large), "bytes_written=307200")
 	contains(t, b.post("/mcp", large, "Authorization: Bearer "+laptopToken), "bytes_written=307200")
 

@@ -41,6 +41,9 @@ func (a *app) restart(args []string) error {
 		return err
 	}
 	d, _ := a.quietly().locate(nil) // the settings that count are the daemon's, and the check reports on those
+	if len(d.state.Daemons()) == 0 {
+		_, _ = a.serviceOn(d.state).Settled() // runit may be about to start one
+	}
 	daemons := d.state.Daemons()
 	if len(daemons) == 0 {
 		return a.notRunning()
@@ -74,7 +77,7 @@ func (a *app) restartDaemon(d device, old state.Daemon) error {
 	// The check takes a while, and a process id is safe to signal only while it is listed.
 	old, listed := daemonWithPid(d.state.Daemons(), old.Pid)
 	if !listed {
-		return a.notRunning()
+		return a.restart(nil)
 	}
 	if err != nil {
 		return err
@@ -91,7 +94,7 @@ func (a *app) restartDaemon(d device, old state.Daemon) error {
 	case !settled:
 		return fmt.Errorf("process %d has not come back within %v; its terminal or log says why", old.Pid, restartWait)
 	case !listed:
-		return fmt.Errorf("process %d has ended instead of restarting: it was stopped, or its terminal or log says why", old.Pid)
+		return fmt.Errorf("process %d has ended instead of restarting: it was stopped or replaced, or its terminal or log says why", old.Pid)
 	}
 	fmt.Fprintf(a.stdout, "Restarted process %d, as version %s. Its commands run on.\n", now.Pid, now.Version)
 	a.printAddresses(now)

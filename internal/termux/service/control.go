@@ -208,10 +208,13 @@ func (s Service) supervise() error {
 // Settled is Status once a daemon that is just starting is Ready or has failed. Until then nobody could tell it from
 // one that uses another state folder, and it would miss a signal.
 func (s Service) Settled() (Status, error) {
-	for deadline := time.Now().Add(settle); ; time.Sleep(poll) {
+	for began := time.Now(); ; time.Sleep(poll) {
 		status, err := s.Status()
-		starting := status.State == Starting || status.State == Running && !s.Ready(status.Pid)
-		if !starting || time.Now().After(deadline) {
+		switch waited := time.Since(began); {
+		case status.State == Failing && waited < settle/2: // after a clean stop it passes at once
+		case status.State == Starting && waited < startTimeout:
+		case status.State == Running && waited < 2*settle && !s.Ready(status.Pid):
+		default:
 			return status, err
 		}
 	}

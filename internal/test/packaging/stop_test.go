@@ -124,11 +124,14 @@ func TestStopHoldsAtAnyMomentOfARestart(t *testing.T) {
 	}
 }
 
-func TestStopHoldsWhileRunitReplacesTheDaemon(t *testing.T) {
+func TestRestartAndStopHoldWhileRunitReplacesTheDaemon(t *testing.T) {
 	m := newTermux(t).withServices()
-	daemon := m.mcp("service", "install").want(0).pid()
-	check(syscall.Kill(daemon, syscall.SIGUSR2))
-	m.until("the daemon has left", func() bool { return !alive(daemon) })
+	leave := func(daemon int) {
+		check(syscall.Kill(daemon, syscall.SIGUSR2))
+		m.until("the daemon has left", func() bool { return !alive(daemon) })
+	}
+	leave(m.mcp("service", "install").want(0).pid())
+	leave(m.mcp("restart").want(0, "Restarted").pid())
 	m.mcp("stop").want(0, "The service is stopped")
 	m.mcp("service", "status").want(1, "is stopped")
 	m.mcp("status").want(1, "not running")
