@@ -21,6 +21,7 @@ func (s *scanner) longLine() error {
 		if !ended {
 			to = chars.Start(piece, to-windowBytes)
 		}
+		s.lookInAnyCase(piece)
 		if current > 0 {
 			var end int
 			if current, end = s.dfa.run(current, piece[from:to], ended); current == matched {

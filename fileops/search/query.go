@@ -6,6 +6,7 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/confine"
@@ -51,6 +52,10 @@ type plan struct {
 	name    nameFilter
 	pattern *pattern // nil without Text
 	hints   textenc.Hints
+	// A search that finds nothing is tried again with case ignored. It is spared that second pass over the files
+	// where the first one, looking for anyCase on the side, met nothing that could match.
+	anyCase      []probe
+	mayMatchCase atomic.Bool
 }
 
 func newPlan(q Query) (p *plan, err error) {
@@ -90,6 +95,11 @@ func newPlan(q Query) (p *plan, err error) {
 		return nil, fmt.Errorf("type %s has no text to search; leave out type or text", p.Type)
 	}
 	p.pattern, err = compile(q.Text, q.Regex, q.IgnoreCase)
+	// A longer text could lie across two pieces of a long line.
+	if folded, err := compile(q.Text, q.Regex, true); err == nil && folded.ascii && !q.IgnoreCase && len(q.Text) <= windowBytes {
+		p.anyCase = folded.probes
+	}
+	p.mayMatchCase.Store(p.anyCase == nil)
 	return p, err
 }
 

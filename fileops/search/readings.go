@@ -15,7 +15,7 @@ import (
 // otherReadings lists what else q may have meant, the likeliest first. r is what it found: nothing.
 func otherReadings(q Query, r Result) []reading {
 	if q.Text != "" && r.Files > 0 {
-		return textReadings(q)
+		return textReadings(q, r)
 	}
 	readings := nameReadings(q)
 	if q.Type != "" && q.Text == "" && q.Name != "" {
@@ -41,7 +41,7 @@ var (
 	slashed = lazy(`^/(.+)/[gim]*$`)
 )
 
-func textReadings(q Query) (readings []reading) {
+func textReadings(q Query, r Result) (readings []reading) {
 	add := func(text string, regex, ignoreCase bool) {
 		var changes []string
 		if text != q.Text {
@@ -66,7 +66,7 @@ func textReadings(q Query) (readings []reading) {
 	if regexOperator().MatchString(text) || q.Regex && regexp.QuoteMeta(text) != text {
 		add(text, !q.Regex, q.IgnoreCase)
 	}
-	if strings.ToLower(text) != strings.ToUpper(text) {
+	if strings.ToLower(text) != strings.ToUpper(text) && !r.noneInAnyCase {
 		add(text, q.Regex, true)
 	}
 	if found := slashed().FindStringSubmatch(text); found != nil {

@@ -116,6 +116,7 @@ func (s *scanner) validSoFar() bool {
 
 // lines searches a block of whole lines.
 func (s *scanner) lines(b []byte) error {
+	s.lookInAnyCase(b)
 	s.filter.reset()
 	passed := 0
 	for pos := 0; pos < len(b); {
@@ -147,6 +148,12 @@ func (s *scanner) lines(b []byte) error {
 		s.pass(b[passed:])
 	}
 	return nil
+}
+
+func (s *scanner) lookInAnyCase(b []byte) {
+	if !s.mayMatchCase.Load() && slices.ContainsFunc(s.anyCase, func(p probe) bool { return p.index(b, 0) < len(b) }) {
+		s.mayMatchCase.Store(true)
+	}
 }
 
 // match takes a line in which a match ends at end.

@@ -63,6 +63,8 @@ type Result struct {
 	Passed   int  // matches before Query.Offset
 	Files    int  // with Query.Text, the files that were opened
 	LeftOut  LeftOut
+
+	noneInAnyCase bool
 }
 
 // job is one slot in the order of results.
@@ -112,6 +114,7 @@ func Run(ctx context.Context, q Query) (Result, error) {
 		}
 	}
 	res := s.collect(work)
+	res.noneInAnyCase = !p.mayMatchCase.Load()
 	if err := ctx.Err(); err != nil {
 		if !errors.Is(err, context.DeadlineExceeded) {
 			return Result{}, err
