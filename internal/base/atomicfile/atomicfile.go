@@ -79,20 +79,3 @@ func Sweep(dir string) {
 		}
 	}
 }
-
-// Sync flushes f to its disk. A file that cannot be synced, such as one in /proc, is no failure.
-func Sync(f *os.File) error {
-	err := f.Sync()
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		return nil
-	}
-	return err
-}
-
-// SyncDir flushes the names in dir, where the file system and the folder's mode allow it.
-func SyncDir(dir string) {
-	if f, err := os.Open(dir); err == nil {
-		_ = f.Sync()
-		_ = f.Close()
-	}
-}

@@ -1,0 +1,290 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"termux-mcp/fileops/lock"
+	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/atomicfile"
+)
+
+type state uint8
+
+const (
+	pending state = iota + 1 // being made, and not to be seen yet
+	open                     // steps may follow
+	live
+	undone
+	dropped // by its retention, while it could still be undone
+	void    // never made, or dropped when it was of no more use
+)
+
+// A row sums up a change, so that listing, sizing and trimming need not read the journals.
+type row struct {
+	number, first, last int64 // the times are Unix nanoseconds
+	bytes               int64
+	Counts
+	client     uint32 // a checksum of the name
+	retention  Retention
+	state      state
+	unmeasured bool // bytes lacks some folders
+	_          byte
+}
+
+const rowSize = int64(unsafe.Sizeof(row{}))
+
+func newRow(c Change, state state) row {
+	r := row{number: Number(c.ID), first: c.Time.UnixNano(), last: c.Time.UnixNano(), retention: c.Retention, state: state}
+	r.client = crc32.ChecksumIEEE([]byte(c.Client))
+	if c.Trash {
+		r.retention = Deleted
+	}
+	return r
+}
+
+// count adds a step to the row, or with a sign of -1 takes it off.
+func (r *row) count(s *Store, step Step, sign int32) {
+	r.add(step, sign)
+	r.last, r.unmeasured = max(r.last, step.At), r.unmeasured || step.Bytes < 0
+	r.bytes += int64(sign) * tree.Blocks(max(step.Bytes, 0))
+	if r.retention == Command && step.Kept != "" && !strings.HasPrefix(string(step.Kept), s.Dir+"/") {
+		r.retention = sharedCommand
+	}
+}
+
+func (r row) stored() bool   { return r.state < dropped }
+func (r row) undoable() bool { return r.state == live || r.state == open && r.total() > 0 }
+
+// The index is a file of rows that only grows, in which a later row for a number replaces the earlier. So each process
+// keeps the rows in memory and reads only what others have added. The first row names the edition, which changes when
+// the file is written anew.
+type index struct {
+	lock *lock.Set
+
+	rows          []row // by number
+	edition, read int64
+	added         []row
+	stale         bool // the file must be written anew
+}
+
+func (x *index) find(number int64) (int, bool) {
+	return slices.BinarySearchFunc(x.rows, number, func(r row, number int64) int { return cmp.Compare(r.number, number) })
+}
+
+func (x *index) get(number int64) row {
+	if i, found := x.find(number); found {
+		return x.rows[i]
+	}
+	return row{state: void}
+}
+
+func (x *index) next() int64 {
+	if len(x.rows) == 0 {
+		return 1
+	}
+	return x.rows[len(x.rows)-1].number + 1
+}
+
+func (x *index) set(r row) {
+	x.apply(r)
+	x.added = append(x.added, r)
+}
+
+func (x *index) apply(r row) {
+	if r.number >= x.next() {
+		x.rows = append(x.rows, r)
+	} else if i, found := x.find(r.number); found {
+		x.rows[i] = r
+	} else {
+		x.rows = slices.Insert(x.rows, i, r)
+	}
+}
+
+func asBytes(rows []row) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(rows))), int64(len(rows))*rowSize) //nolint:gosec // A row has no pointers.
+}
+
+// load reads what is new in f, and reports false if f is no sound index.
+func (x *index) load(f *os.File) bool {
+	var head [1]row
+	info, err := f.Stat()
+	if err == nil {
+		_, err = f.ReadAt(asBytes(head[:]), 0)
+	}
+	if err != nil || info.Size()%rowSize != 0 || info.Size() > maxJournalBytes || head[0].number >= 0 {
+		return false
+	}
+	if head[0].number != x.edition || info.Size() < x.read {
+		x.rows, x.edition, x.read = nil, head[0].number, rowSize
+	}
+	news := make([]row, (info.Size()-x.read)/rowSize)
+	_, err = f.ReadAt(asBytes(news), x.read)
+	if x.rows == nil {
+		x.rows = news[:0] // Applying never overtakes reading.
+	}
+	for _, r := range news {
+		if err != nil || r.number <= 0 || r.state < pending || r.state > void || r.retention > sharedCommand {
+			return false
+		}
+		x.apply(r)
+	}
+	x.read = info.Size()
+	return true
+}
+
+// save adds the new rows to f, or writes it anew without what has gone. One that cannot be written is left empty.
+func (x *index) save(f *os.File) {
+	news := x.added
+	if x.stale || len(news) > 0 && x.read/rowSize > 1000+3*x.stored() {
+		// The last row stays so that no number is used twice, and the last loss so that an undo can tell of it.
+		last, loss := x.next()-1, x.lastLoss().number
+		x.rows = slices.DeleteFunc(x.rows, func(r row) bool { return !r.stored() && r.number != last && r.number != loss })
+		x.edition, x.read = -1-rand.Int64N(1<<62), 0 //nolint:gosec // It is no secret.
+		news = append([]row{{number: x.edition}}, x.rows...)
+		_ = f.Truncate(0)
+	}
+	n, err := f.WriteAt(asBytes(news), x.read)
+	if x.read += int64(n); err != nil {
+		_ = f.Truncate(0)
+	}
+}
+
+func (x *index) stored() (count int64) {
+	for i := range x.rows {
+		if x.rows[i].stored() {
+			count++
+		}
+	}
+	return count
+}
+
+func (x *index) lastLoss() row {
+	for _, r := range slices.Backward(x.rows) {
+		if r.state == dropped {
+			return r
+		}
+	}
+	return row{}
+}
+
+// update lets change see and alter the index, alone.
+func (s *Store) update(change func(*index)) error {
+	if s.Dir == "" {
+		return errors.New("there is no undo folder")
+	}
+	x, holder := &s.index, s.index.lock.Holder()
+	defer holder.Release()
+	if err := holder.Lock(context.Background(), "index"); err != nil {
+		return err
+	}
+	f, err := lock.OpenFile(s.Dir+"/index", os.O_RDWR|os.O_CREATE)
+	x.added, x.stale = nil, false
+	if err != nil || !x.load(f) {
+		s.rebuild(x)
+	}
+	change(x)
+	if err == nil {
+		x.save(f)
+		_ = f.Close()
+	}
+	return nil
+}
+
+// view is update for a look, which makes no folder. It does not call look where there is no store.
+func (s *Store) view(look func(*index)) {
+	if exists(s.Dir) {
+		s.Warn("the undo history cannot be read", s.update(look))
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// listed returns the ending of each journal in changes/, by its number.
+func (s *Store) listed() map[int64]string {
+	endings := map[int64]string{}
+	for _, name := range names(s.Dir + "/changes") {
+		ending := filepath.Ext(name)
+		if number := Number(strings.TrimSuffix(name, ending)); number > 0 && ending != keptFile {
+			endings[number] = ending
+		}
+	}
+	return endings
+}
+
+func names(path string) []string {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	return names
+}
+
+// agrees reports whether the index has a fitting row for each journal, and no others.
+func (x *index) agrees(endings map[int64]string) bool {
+	for number, ending := range endings {
+		r := x.get(number)
+		if r.stored() == (ending == goneFile) || (r.state == undone) != (ending == undoneFile) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(x.rows, func(r row) bool { return r.stored() && endings[r.number] == "" })
+}
+
+// rebuild makes the index anew from the journals.
+func (s *Store) rebuild(x *index) {
+	for _, name := range names(s.Dir + "/trash") {
+		_ = os.MkdirAll(s.Dir+"/changes", 0o700)
+		s.Warn("a change could not be taken over", atomicfile.Rename(s.Dir+"/trash/"+name, s.Dir+"/changes/"+name))
+	}
+	_, _ = os.Remove(s.Dir+"/trash"), os.Remove(s.Dir+"/ledger")
+	rows := []row{{number: x.next() - 1, state: void}}
+	for number, ending := range s.listed() {
+		rows = append(rows, s.recount(number, ending))
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.number, b.number) })
+	x.rows, x.stale = nil, true
+	for _, r := range rows {
+		if r.number > 0 {
+			x.apply(r)
+		}
+	}
+}
+
+// recount makes a row from a journal. One that is damaged gets the longest retention, by the time of its file.
+func (s *Store) recount(number int64, ending string) row {
+	record, err := s.read(number, ending, true)
+	r := newRow(record.Change, live)
+	if info, statErr := os.Stat(s.file(number, ending)); record.ID == "" && statErr == nil {
+		r = newRow(Change{Time: info.ModTime(), Retention: Deleted}, live)
+	}
+	for _, step := range record.Steps {
+		r.count(s, step, 1)
+	}
+	r.number, r.unmeasured = number, true
+	switch {
+	case ending == goneFile || errors.Is(err, fs.ErrNotExist):
+		r.state = void
+	case ending == undoneFile:
+		r.state, r.bytes, r.unmeasured = undone, 0, false
+	case record.Transient:
+		r.state = pending
+	case record.Op == OpCommand && record.End.IsZero():
+		r.state = open
+	}
+	return r
+}

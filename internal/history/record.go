@@ -1,0 +1,266 @@
+package history
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"termux-mcp/fileops/lock"
+)
+
+const (
+	maxLineBytes    = 256 << 10
+	maxJournalBytes = 256 << 20
+)
+
+// Errors of Get, Read and Reopen.
+var (
+	ErrUnknown = errors.New("no such change")
+	ErrUndone  = errors.New("it has been undone already")
+
+	errDamaged = fmt.Errorf("%w: its record is damaged", ErrUnknown)
+	errDropped = fmt.Errorf("%w: it was dropped, to make room for newer ones or with the old files in the trash", ErrUnknown)
+)
+
+// Entry is a change as it is listed.
+type Entry struct {
+	Change
+	Counts
+	Bytes  int64 // the disk that its slots take, as far as they have been measured
+	Undone bool
+}
+
+// Record is a change with its steps, in order and without the void ones.
+type Record struct {
+	Entry
+	Steps []Step
+	End   time.Time // when a command's change was closed; zero while it is open
+
+	size int64 // of the journal that was read
+}
+
+// A line of a journal, after the first.
+type line struct {
+	Step
+	End time.Time `json:"end,omitzero"`
+}
+
+func lines(r io.Reader) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		scanner := bufio.NewScanner(io.LimitReader(r, maxJournalBytes))
+		scanner.Buffer(nil, maxLineBytes)
+		for scanner.Scan() && yield(scanner.Bytes()) {
+		}
+	}
+}
+
+// read reads a journal: all of it, or as much as its listing needs. With errDamaged it returns what was sound.
+func (s *Store) read(number int64, ending string, all bool) (r Record, err error) {
+	f, err := lock.OpenFile(s.file(number, ending), os.O_RDONLY)
+	if err != nil {
+		return r, err
+	}
+	defer f.Close()
+	indices := map[int]int{}
+	for text := range lines(f) {
+		r.size += int64(len(text)) + 1
+		if !r.hasSteps() {
+			var c Change
+			if json.Unmarshal(text, &c) == nil && Number(c.ID) == number {
+				r.Change = c
+			}
+		} else if l := (line{Step: Step{N: -1}}); json.Unmarshal(text, &l) == nil {
+			r.take(l, indices, s.Dir)
+		}
+		if !all && r.hasSteps() && r.Path != "" {
+			return r, nil
+		}
+	}
+	if r.ID != "" && !r.hasSteps() {
+		r.Steps = []Step{s.onlyStep(r.Change)}
+	}
+	if r.ID == "" || len(r.Steps) < r.Change.Steps {
+		err = errDamaged
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(step Step) bool { return step.Void })
+	return r, err
+}
+
+func (c Change) hasSteps() bool { return c.Steps > 0 || c.Op == OpCommand }
+
+func (r *Record) take(l line, indices map[int]int, dir string) {
+	for _, path := range []*Path{&l.Kept, &l.Origin, &l.Source, &l.Aside} {
+		if *path != "" && (*path)[0] != '/' {
+			*path = Path(dir) + "/" + *path
+		}
+	}
+	switch i, known := indices[l.N]; {
+	case !l.End.IsZero():
+		r.End = l.End
+	case known && l.Path == "":
+		r.Steps[i].Void, r.Steps[i].Undone = r.Steps[i].Void || l.Void, r.Steps[i].Undone || l.Undone
+	case l.N < 0 || !strings.HasPrefix(string(l.Path), "/"):
+	case known:
+		r.Steps[i] = l.Step
+	default:
+		indices[l.N], r.Steps, r.End = len(r.Steps), append(r.Steps, l.Step), time.Time{}
+		if r.Path == "" && l.Kind() != "" {
+			r.Path, r.From = l.Path, l.From
+		}
+	}
+}
+
+// onlyStep is the step that a change of format 1 stands for.
+func (s *Store) onlyStep(c Change) Step {
+	step := Step{
+		Do: Put, Path: c.Path, From: c.From, Made: c.Made, Before: c.Before, After: c.After,
+		Content: c.Content, Unsynced: c.Unsynced, Size: c.Size, Modified: c.Modified,
+	}
+	if c.Kept {
+		step.Kept = Path(s.OldSlot(c.ID))
+	}
+	switch {
+	case c.Op == "append":
+		step.Do = Append
+	case c.Kept && c.After == "" && !c.Content:
+		step.Do = Remove
+	}
+	return step
+}
+
+func (r row) ending() string {
+	if r.state == undone {
+		return undoneFile
+	}
+	return liveFile
+}
+
+// record reads the journal of a row.
+func (s *Store) record(r row, all bool) (Record, error) {
+	record, err := s.read(r.number, r.ending(), all)
+	if err != nil {
+		err = errDamaged
+	}
+	record.Counts, record.Bytes, record.Undone, record.Retention = r.Counts, r.bytes, r.state == undone, r.retention
+	if record.Count == 0 || r.last != r.first { // Steps were added later.
+		record.Count = max(r.total(), 1)
+	}
+	for i := range record.Steps {
+		record.Steps[i].Undone = record.Steps[i].Undone || record.Undone
+	}
+	return record, err
+}
+
+// Get returns the change with that id. With ErrUndone the change is returned too.
+func (s *Store) Get(id string) (Entry, error) {
+	r, err := s.get(id, false)
+	return r.Entry, err
+}
+
+// Read is Get with the steps.
+func (s *Store) Read(id string) (Record, error) { return s.get(id, true) }
+
+func (s *Store) get(id string, all bool) (Record, error) {
+	number, r, next := Number(id), row{state: void}, int64(0)
+	s.view(func(x *index) { r, next = x.get(number), x.next() })
+	if !r.stored() && number > 0 && number < next {
+		return Record{}, errDropped
+	}
+	if !r.stored() {
+		return Record{}, ErrUnknown
+	}
+	record, err := s.record(r, all)
+	switch {
+	case err != nil:
+		return Record{}, err
+	case record.ID != id:
+		return Record{}, ErrUnknown
+	case record.Undone:
+		return record, ErrUndone
+	}
+	return record, nil
+}
+
+// rows yields the rows below a number that are wanted, the newest first. It holds the index for a page at a time.
+func (s *Store) rows(below int64, wanted func(row) bool) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for size := 64; ; size *= 4 {
+			var page []row
+			s.view(func(x *index) {
+				for i, _ := x.find(below); i > 0 && len(page) < size; i-- {
+					if wanted(x.rows[i-1]) {
+						page = append(page, x.rows[i-1])
+					}
+				}
+			})
+			for _, r := range page {
+				if below = r.number; !yield(r) {
+					return
+				}
+			}
+			if len(page) < size {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) records(below int64, all bool, wanted func(row) bool) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for r := range s.rows(below, wanted) {
+			if record, err := s.record(r, all); err == nil && !yield(record) {
+				return
+			}
+		}
+	}
+}
+
+func (r row) listed() bool { return r.undoable() || r.state == undone }
+
+// Newest yields the changes that are older than the one with that id, or all, the newest first.
+func (s *Store) Newest(before string) iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for r := range s.records(cmp.Or(Number(before), math.MaxInt64), false, row.listed) {
+			if !yield(r.Entry) {
+				return
+			}
+		}
+	}
+}
+
+// maxLater is how many later changes After looks through.
+const maxLater = 1000
+
+// After returns where the bytes are that a step of r left at its path: in the slot of the next step that displaced them,
+// or at the path that they have now. It is empty where they were not kept.
+func (s *Store) After(r Record, step Step) string {
+	later := slices.Collect(s.rows(math.MaxInt64, func(l row) bool { return l.number >= Number(r.ID) && l.listed() }))
+	path, passed := step.Path, false
+	for _, l := range slices.Backward(later[max(len(later)-maxLater, 0):]) {
+		record := r
+		if l.number != Number(r.ID) {
+			record, _ = s.record(l, true)
+		}
+		for _, next := range record.Steps {
+			switch {
+			case !passed:
+				passed = next.N == step.N
+			case next.Undone && !step.Undone || next.Back[0] > Number(r.ID): // The two cancel out.
+			case next.From == path:
+				path = next.Path
+			case next.Path == path && (next.Do == Put || next.Do == Remove):
+				return string(next.Kept)
+			}
+		}
+	}
+	return string(path)
+}

@@ -1,0 +1,90 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+
+	"termux-mcp/fileops/lock"
+	"termux-mcp/internal/base/atomicfile"
+)
+
+// Taken is what an undo has taken back of one change.
+type Taken struct {
+	number, size int64
+	entries      []string
+	left         int
+	steps        []int
+}
+
+// Take starts to list the steps of r that are taken back.
+func (s *Store) Take(r Record) *Taken {
+	t := &Taken{number: Number(r.ID), size: r.size, entries: s.entries(Number(r.ID), r)}
+	for _, step := range r.Steps {
+		if !step.Undone {
+			t.left++
+		}
+	}
+	return t
+}
+
+// Add notes one more step.
+func (t *Taken) Add(step Step) {
+	if !step.Undone {
+		t.steps, t.left = append(t.steps, step.N), t.left-1
+	}
+}
+
+// MarkUndone records that the steps have been taken back, and frees the slots of the changes that have no others.
+func (s *Store) MarkUndone(all ...*Taken) error {
+	var entries []string
+	var failure error
+	unsynced := []string{s.Dir + "/changes"}
+	s.view(func(x *index) {
+		for _, t := range all {
+			r := x.get(t.number)
+			if len(t.steps) == 0 || r.state != live && r.state != open {
+				continue
+			}
+			whole, err := s.mark(t)
+			failure, r.unmeasured = errors.Join(failure, err), !whole
+			if whole {
+				r.state, r.bytes, entries = undone, 0, append(entries, t.entries...)
+			} else {
+				unsynced = append(unsynced, s.file(t.number, liveFile))
+			}
+			x.set(r)
+		}
+	})
+	failure = errors.Join(failure, atomicfile.SyncAll(unsynced...))
+	// What stays of them, for whatever reason, goes when their journals do.
+	if len(all) > 1 {
+		s.background.Go(func() { _ = removeEntries(entries) })
+	} else {
+		_ = removeEntries(entries)
+	}
+	return failure
+}
+
+// mark renames a journal that is wholly taken back and to which nobody adds. In any other it marks the steps.
+func (s *Store) mark(t *Taken) (whole bool, err error) {
+	f, err := lock.OpenFile(s.file(t.number, liveFile), os.O_WRONLY|os.O_APPEND)
+	if err != nil {
+		return false, err
+	}
+	defer lock.Close(f)
+	if t.left == 0 && lock.Try(f) {
+		info, err := f.Stat()
+		rename := func() error { return atomicfile.Rename(f.Name(), s.file(t.number, undoneFile)) }
+		if err == nil && info.Size() == t.size && atomicfile.Do(rename) == nil {
+			return true, nil
+		}
+	}
+	marks := bytes.NewBufferString("\n")
+	for _, n := range t.steps {
+		fmt.Fprintf(marks, "{\"n\":%d,\"undone\":true}\n", n)
+	}
+	_, err = f.Write(marks.Bytes())
+	return false, err
+}
