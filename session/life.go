@@ -1,55 +1,50 @@
 package session
 
 import (
-	"cmp"
-	"os"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/internal/process"
-	"termux-mcp/session/internal/store"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
+	"termux-mcp/session/terminal"
 )
 
-// watch carries what the process does into the store, until it ends or is left to the next daemon.
-func (s *Session) watch(freePlace func()) {
-	state := s.entry.State()
+// How much of a terminal's output is replayed to restore its screen.
+const replayHead, replayTail = 64 << 10, 1 << 20
+
+// follow runs the job until it ends or is left to the next daemon.
+func (s *Session) follow(freePlace func()) {
 	defer s.m.updateLong(s)
-	defer time.AfterFunc(time.Until(state.Started.Add(longAfter)), func() { s.m.updateLong(s) }).Stop()
-	if !state.Deadline.IsZero() {
-		defer time.AfterFunc(time.Until(state.Deadline), func() { s.end(TimedOut) }).Stop()
-	}
-	outcome := s.process.Watch(process.Events{Splice: s.splice, Output: s.receive, Exited: s.noteExit, Ending: s.noteEnding})
-	freePlace()
-	if outcome.Detached {
-		s.entry.Suspend()
-		close(s.done)
-		return
-	}
-	s.finish(outcome)
-	s.process.Release()
-	os.Remove(filesOf(s.m.opts.Dir, state.ID).Exit)
-}
-
-func (s *Session) splice(stream, pipe int) bool {
-	moved := s.entry.Output[stream].Splice(pipe)
-	if moved {
-		s.announceOutput()
-	}
-	return moved
-}
-
-func (s *Session) receive(stream int, data []byte) {
+	defer time.AfterFunc(time.Until(s.entry.State().Started.Add(longAfter)), func() { s.m.updateLong(s) }).Stop()
+	s.job.Follow(keeper.Events{Output: s.announceOutput, Exited: s.announceExit, Ending: freePlace})
 	if s.terminal != nil {
-		s.terminal.Feed(data)
+		s.terminal.Close()
 	}
-	s.entry.Append(stream, data)
-	s.announceOutput()
+	close(s.done)
+}
+
+// feedTerminal shows the terminal the output that has been stored since the last call.
+func (s *Session) feedTerminal() {
+	for s.fed < s.Output(Stdout).Total() {
+		page, err := s.Output(Stdout).Page(s.fed, replayHead)
+		if err != nil || len(page.Data) == 0 {
+			return
+		}
+		s.terminal.Feed(page.Data)
+		s.fed = page.Next
+	}
+}
+
+func (s *Session) announceExit() {
+	s.locked(func() {
+		close(s.shellExited)
+		s.shellExited = make(chan struct{})
+	})
 }
 
 func (s *Session) announceOutput() {
+	if s.terminal != nil {
+		s.feedTerminal()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastOutput = time.Now()
@@ -57,35 +52,6 @@ func (s *Session) announceOutput() {
 		close(s.moreOutput)
 		s.moreOutput = nil
 	}
-}
-
-func (s *Session) noteExit(exit proc.Exit) {
-	s.entry.Update(func(state *store.State) { setExit(state, &exit) })
-	close(s.shellExited)
-}
-
-// noteEnding stores the cause at once, so that the next daemon would finish the job.
-func (s *Session) noteEnding(cause string) {
-	s.entry.Update(func(state *store.State) { state.EndedBy = cause })
-}
-
-func setExit(state *store.State, exit *proc.Exit) {
-	if exit != nil {
-		state.ExitCode, state.Signal = &exit.Code, unix.SignalName(exit.Signal)
-	}
-}
-
-func (s *Session) finish(outcome process.Outcome) {
-	s.locked(func() {
-		if s.signalled == syscall.SIGKILL { // which can be quicker than the request to end
-			outcome.Cause = cmp.Or(outcome.Cause, string(Killed))
-		}
-	})
-	s.entry.Finish(func(state *store.State) {
-		setExit(state, outcome.Exit)
-		state.EndedBy, state.Escaped = cmp.Or(state.EndedBy, outcome.Cause), outcome.Escaped
-	})
-	close(s.done)
 }
 
 // leaveRunning is for a command that no call of Run waits for any more. Its end is reported, and held for a reader.
@@ -103,51 +69,63 @@ func (s *Session) leaveRunning() {
 	})
 }
 
+// claim takes a session's command from whatever keeps it, or returns nil. It comes before the session is loaded.
+func (m *Manager) claim(state store.State) *keeper.Claim {
+	switch {
+	case !state.Direct:
+		return m.keeper.AttachHolder(m.opts.Dir, state) // which may linger after its result was stored
+	case state.Running:
+		return m.keeper.Attach(state.ID, m.opts.Dir)
+	}
+	return nil
+}
+
 // resume takes up a session that was loaded from disk.
-func (s *Session) resume() {
-	state := s.entry.State()
-	if !state.Running {
-		close(s.done)
-		s.releaseLeftHolder(state)
-		return
+func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) *Session {
+	s, state := m.newSession(entry), entry.State()
+	s.idIsOut, s.onTerminal, s.guest = true, state.Terminal, guest
+	defer m.add(s)
+	if state.Running || state.Unlogged {
+		s.leaveRunning()
 	}
-	s.leaveRunning()
-	p := adopt(s.m.opts.Dir, state)
-	if p == nil || !p.Durable() {
-		s.giveUp(p)
-		return
+	switch {
+	case state.Running && claim != nil:
+		s.resumeJob(claim.Resume(entry))
+		return s
+	case state.Running:
+		keeper.GiveUp(m.opts.Dir, entry)
+	case claim != nil:
+		claim.Drop()
 	}
-	s.process = p
-	if state.EndedBy != "" {
-		s.end(Cause(state.EndedBy))
+	if state.Unlogged {
+		entry.Update(func(state *store.State) { state.Unlogged = false })
 	}
-	over := p.Over()
-	freePlace := s.m.takeFreePlace()
-	s.m.tasks.Go(func() { s.watch(freePlace) })
-	if over { // it ended while no daemon ran, and the first listing should say so
+	close(s.done)
+	return s
+}
+
+func (s *Session) resumeJob(job *keeper.Job) {
+	s.job = job
+	if master := job.Terminal(); master != nil {
+		// Without its replay the screen would be blank until the program redraws it.
+		head, _ := s.Output(Stdout).Page(0, replayHead)
+		from := max(head.Next, head.Total-replayTail)
+		if head.Dropped > 0 {
+			from = max(from, head.GapAt+head.Dropped)
+		}
+		tail, _ := s.Output(Stdout).Page(from, replayTail)
+		s.terminal, s.fed = terminal.Adopt(master, head.Data, tail.Data, tail.Offset), tail.Next
+	}
+	freePlace := func() {}
+	if s.entry.State().Service == "" {
+		freePlace = s.m.takeFreePlace()
+	}
+	over := job.Over()
+	s.m.tasks.Go(func() { s.follow(freePlace) })
+	if over { // the first listing should say so
 		select {
 		case <-s.done:
 		case <-time.After(time.Second):
 		}
-	}
-}
-
-// releaseLeftHolder is for a daemon that was killed after it had stored a result, but before it let the holder go.
-func (s *Session) releaseLeftHolder(state store.State) {
-	files := filesOf(s.m.opts.Dir, state.ID)
-	if p := process.Adopt(process.ID{Pid: state.Pid, Birth: state.Birth}, !state.Terminal, files); p != nil {
-		p.Release()
-		os.Remove(files.Exit)
-	}
-}
-
-// giveUp finishes a session whose output cannot be had any more. What is left of its processes,
-// if p is not nil, could never be read or typed at again.
-func (s *Session) giveUp(p *process.Process) {
-	files := filesOf(s.m.opts.Dir, s.entry.ID)
-	s.finish(process.Outcome{Exit: files.StoredExit(), Cause: cmp.Or(files.StoredCause(), string(Lost))})
-	os.Remove(files.Exit)
-	if p != nil {
-		s.m.tasks.Go(func() { p.EndFromOutside(string(Lost)) })
 	}
 }

@@ -1,7 +1,7 @@
 // Package session runs commands and keeps their results. A session is one command and its
-// output; it belongs to no connection, and unless it has a terminal, to no daemon.
+// output; it belongs to no connection and to no daemon.
 //
-// A Session joins three things: a process (internal/process), its stored result (internal/store)
+// A Session joins three things: a job (internal/keeper), its stored result (internal/keeper/store)
 // and each client's position in the output (Reader). Manager.mu and Session.mu guard a few fields
 // each, and nothing is called under them.
 package session
@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/internal/process"
-	"termux-mcp/session/internal/store"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
 )
 
 // Errors that a caller may want to add a next step to.
@@ -48,15 +48,21 @@ type Options struct {
 	Ended func(Record)
 	// Remake, if set, claims Dir again after someone has deleted it.
 	Remake func()
+	// Keeper is for termux-mcp itself. Without it, the keeper of the commands is this program, started again with a flag of its own.
+	Keeper keeper.Setup
 }
 
 // Manager owns the running sessions and the finished ones that are kept.
 type Manager struct {
 	opts    Options
 	store   *store.Store
+	keeper  *keeper.Client
+	home    keeper.Home
 	places  chan struct{}  // one token for each running command
 	closing chan struct{}  // closed by Close and Detach
 	tasks   sync.WaitGroup // all that may still write to the store
+
+	takingUp sync.Mutex // one session at a time comes over from another ring
 
 	mu          sync.Mutex
 	sessions    map[string]*Session
@@ -65,6 +71,8 @@ type Manager struct {
 	longChanged chan struct{}
 }
 
+func init() { keeper.ServeIfAsked() }
+
 // Open loads the ring in opts.Dir, and takes up the commands that still run.
 // Damage there is a warning, never an error.
 func Open(opts Options) *Manager {
@@ -72,19 +80,41 @@ func Open(opts Options) *Manager {
 		opts: opts, places: make(chan struct{}, opts.MaxRunning), closing: make(chan struct{}),
 		sessions: map[string]*Session{}, longChanged: make(chan struct{}),
 	}
+	m.home = keeper.HomeOf(opts.Dir)
+	m.keeper = keeper.NewClient(m.home, opts.Spawner, opts.Keeper.Options, opts.Warn)
+	m.keeper.Join()
+	claims := map[string]*keeper.Claim{}
+	for _, state := range store.Read(opts.Dir, func(error) {}) {
+		claims[state.ID] = m.claim(state)
+	}
 	m.store = store.Open(store.Options{
 		Dir: opts.Dir, MaxSessions: opts.MaxSessions, MaxOutput: opts.MaxOutput, MaxSpool: opts.MaxSpool,
-		Warn: opts.Warn, Remake: opts.Remake, Removed: m.forget,
+		Warn: opts.Warn, Remake: m.remake, Removed: m.forget,
 	})
+	var resuming sync.WaitGroup // ending what is left of a lost command takes seconds
 	for _, entry := range m.store.Entries() {
-		s := m.newSession(entry)
-		s.idIsOut, s.onTerminal = true, entry.State().Terminal
-		m.add(s)
+		claim := claims[entry.ID]
+		delete(claims, entry.ID)
+		resuming.Go(func() { m.resume(entry, claim, false) })
 	}
-	for _, s := range m.all() {
-		s.resume()
+	resuming.Wait()
+	for _, claim := range claims {
+		if claim != nil { // its result has been evicted already
+			claim.Drop()
+		}
+	}
+	m.survey()
+	if opts.Keeper.Daemon {
+		m.startServices()
 	}
 	return m
+}
+
+func (m *Manager) remake() {
+	if m.opts.Remake != nil {
+		m.opts.Remake()
+	}
+	m.keeper.Repair()
 }
 
 // add makes a session known.
@@ -120,13 +150,10 @@ func (m *Manager) enter() bool {
 	return m.leave == nil
 }
 
-// Get finds a session by its id.
+// Get finds a session by its id, or a service's by its name. One whose process has gone becomes this Manager's.
 func (m *Manager) Get(id string) (*Session, error) {
 	id = strings.TrimSpace(id)
-	m.mu.Lock()
-	s := m.sessions[id]
-	m.mu.Unlock()
-	switch {
+	switch s := m.find(m.idOf(id)); {
 	case s != nil:
 		s.handOut()
 		return s, nil
@@ -136,16 +163,27 @@ func (m *Manager) Get(id string) (*Session, error) {
 	return nil, fmt.Errorf("session %.40q %w", id, ErrUnknown)
 }
 
-// List returns every session that runs or is kept, oldest first.
+func (m *Manager) own(id string) *Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions[id]
+}
+
+// List returns every session that Get can find, oldest first.
 func (m *Manager) List() []Record {
+	records := m.survey()
 	m.store.Trim() // its timer stands still while a phone sleeps
-	var records []Record
 	for _, s := range m.all() {
 		s.handOut()
 		records = append(records, s.Record())
 	}
 	slices.SortFunc(records, byStart)
-	return records
+	return slices.CompactFunc(records, func(a, b Record) bool { return a.ID == b.ID }) // one may have moved meanwhile
+}
+
+// Detached lists the processes that commands have started, and that no session follows any more.
+func (m *Manager) Detached() []keeper.Process {
+	return m.home.Detached(append(m.otherRings(), m.opts.Dir), nil)
 }
 
 func byStart(a, b Record) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
@@ -186,20 +224,21 @@ func (m *Manager) updateLong(s *Session) {
 // Repair stores again all that the manager still has, after someone has deleted its folder.
 func (m *Manager) Repair() { m.store.Repair() }
 
-// Close ends every running command and saves it as cut off. The calls that were waiting return.
-func (m *Manager) Close() { m.shutDown(func(s *Session) { s.end(Stopped) }) }
-
-// Detach is Close for a restart: commands run on, and the next Open of the folder takes them up.
-// Those that cannot, as they have a terminal or no record on disk, are ended.
-func (m *Manager) Detach() {
+// Close ends the running commands and saves them as cut off. The calls that were waiting return. A daemon's
+// services end too; those of another process run on, as does a command that it took up from a daemon.
+func (m *Manager) Close() {
 	m.shutDown(func(s *Session) {
-		if s.process != nil && s.process.Durable() && s.entry.Stored() {
-			s.process.Detach()
+		if !m.opts.Keeper.Daemon && (s.guest || s.entry.State().Service != "") {
+			s.leave(Stopped)
 		} else {
-			s.end(Restarted)
+			s.end(Stopped)
 		}
 	})
 }
+
+// Detach is Close for a restart: commands run on, and the next Open of the folder takes them up.
+// Those that cannot, as they have no keeper or no record on disk, are ended.
+func (m *Manager) Detach() { m.shutDown(func(s *Session) { s.leave(Restarted) }) }
 
 func (m *Manager) shutDown(leave func(*Session)) {
 	m.mu.Lock()
@@ -218,7 +257,8 @@ func (m *Manager) shutDown(leave func(*Session)) {
 	}()
 	select {
 	case <-idle:
-	case <-time.After(process.EndLimit): // a start that is stuck in the kernel must not hold up the exit
+	case <-time.After(keeper.EndLimit): // a start that is stuck in the kernel must not hold up the exit
 	}
 	m.store.Release()
+	m.keeper.Close()
 }

@@ -3,11 +3,12 @@ package session
 import (
 	"context"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
+	"termux-mcp/internal/keeper/store"
 	"termux-mcp/session/escape"
-	"termux-mcp/session/internal/store"
 	"termux-mcp/session/spool"
 )
 
@@ -101,8 +102,11 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 	defer s.replying.Unlock()
 	// The state is read first: if it says finished, the output read after it is complete.
 	left := closed(s.done)
+	if !left {
+		s.job.NoteRecorded()
+	}
 	state := s.entry.State()
-	reply = Reply{Record: recordOf(state), Kept: true, Detached: left && state.Running}
+	reply = Reply{Record: recordOf(state), Kept: true, Detached: left && state.Running && s.elsewhere == ""}
 	reply.Shown = state.Position(r.caller.Name)
 	var next [2]int64
 	for stream, buffer := range s.entry.Output {
@@ -115,11 +119,15 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 	if s.terminal != nil {
 		reply.Screen = s.terminal.Render()
 	}
-	s.exitShown[r.caller.Name] = reply.ExitCode != nil
+	if reply.ExitCode != nil {
+		s.exitShown[r.caller.Name] = reply.Restarts + 1
+	}
 	whole := !reply.Running && !reply.CutOff() && reply.Output[Stdout].Verbatim && reply.Output[Stderr].Verbatim
 	s.locked(func() {
-		// A shell that outlives its killed child reports it only as an exit code.
-		killed := reply.ExitCode != nil && *reply.ExitCode == 128+int(syscall.SIGKILL)
+		// A shell that outlives its killed child gives the exit code of `exit 137`, but also says what happened.
+		stderr := reply.Output[Stderr].Head + reply.Output[Stderr].Tail
+		killed := reply.Signal == "SIGKILL" ||
+			reply.ExitCode != nil && *reply.ExitCode == 128+int(syscall.SIGKILL) && strings.Contains(stderr, "Killed")
 		reply.ForeignKill = killed && reply.EndedBy == "" && s.signalled == 0
 		reply.Kept = s.idIsOut || !whole
 	})

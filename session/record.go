@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"termux-mcp/session/internal/store"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
 )
 
 // Record is what is known of a session.
@@ -25,6 +26,13 @@ type Record struct {
 	Escaped  bool      `json:"escaped,omitempty"` // a process that no signal reached held the output to the end
 	Bytes    [2]int64  `json:"bytes"`             // written, by Stream
 	Shown    [2]int64  `json:"shown"`             // covered so far by replies to the client without a name, by Stream
+
+	Service  string    `json:"service,omitempty"`  // its name, if it is one
+	Restarts int       `json:"restarts,omitempty"` // of a service
+	Due      time.Time `json:"due,omitzero"`       // when a service that has exited starts again
+	Left     string    `json:"left,omitempty"`     // the pids of the detached processes that ending it left working
+	Recorded string    `json:"recorded,omitempty"` // what the keeper's recorder says of it
+	Unkept   bool      `json:"unkept,omitempty"`   // it had no keeper, so it ends with this process and is not recorded
 }
 
 func recordOf(s store.State) Record {
@@ -32,6 +40,7 @@ func recordOf(s store.State) Record {
 		ID: s.ID, Command: s.Command, Dir: s.Dir, Client: s.Client, Path: s.Path, Pid: s.Pid, Terminal: s.Terminal,
 		Started: s.Started, Ended: s.Ended, Running: s.Running, ExitCode: s.ExitCode, Signal: s.Signal,
 		EndedBy: Cause(s.EndedBy), Escaped: s.Escaped, Bytes: s.Bytes, Shown: s.Shown,
+		Service: s.Service, Restarts: s.Restarts, Due: s.Due, Left: s.Left, Recorded: s.Recorded, Unkept: s.Unkept,
 	}
 }
 
@@ -44,15 +53,16 @@ const (
 	Killed        Cause = "kill" // by a client
 	Cancelled     Cause = "cancel"
 	Stopped       Cause = "stop"    // the daemon shut down
-	Lost          Cause = "crash"   // the daemon died, and the next one could not take the command up
+	Lost          Cause = "crash"   // the daemon and the keeper both died
 	Restarted     Cause = "restart" // the daemon restarted, and the command could not outlive it
 	Locked        Cause = "lock"
 	KilledByOwner Cause = "owner"
+	revoked       Cause = keeper.CauseRevoked
 )
 
 // CutOff reports whether the command was ended by something other than itself, its timeout or a client.
 func (r Record) CutOff() bool {
-	return slices.Contains([]Cause{Stopped, Lost, Restarted, Locked, KilledByOwner}, r.EndedBy)
+	return slices.Contains([]Cause{Stopped, Lost, Restarted, Locked, KilledByOwner, revoked}, r.EndedBy)
 }
 
 // Stream is one of a command's two outputs.

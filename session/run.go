@@ -50,11 +50,11 @@ func (m *Manager) RunWithEnv(ctx context.Context, cmd Command, env []string, wai
 	if err != nil {
 		reply = Reply{Record: s.Record(), Kept: true}
 	}
-	if err != nil || reply.Running {
+	if cmd.Service == "" && (err != nil || reply.Running) {
 		s.handOut()
 		s.leaveRunning()
 	}
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && cmd.Service == "" {
 		s.endWhenCancelled(cmp.Or(caller.Cancelled, ctx))
 	}
 	return reply, err

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/session/internal/process"
-	"termux-mcp/session/internal/store"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
 	"termux-mcp/session/spool"
 	"termux-mcp/session/terminal"
 )
@@ -22,25 +22,28 @@ import (
 type Session struct {
 	m          *Manager
 	entry      *store.Entry
-	process    *process.Process   // nil if it had ended before we opened the ring
+	job        *keeper.Job        // nil if it had ended before we got it
 	terminal   *terminal.Terminal // only with a pty
-	onTerminal bool               // also after a restart, when terminal is nil
+	onTerminal bool               // also after it has ended, when terminal may be nil
+	fed        int64              // how much of the output the terminal has seen
+	guest      bool               // it was taken up from another kind of process
+	elsewhere  string             // the ring of the living process that follows this service; the entry is then a snapshot
 
-	shellExited chan struct{} // closed when the shell is gone but a child holds its output
-	done        chan struct{} // closed when the record is final, or the command is left to the next daemon
+	done chan struct{} // closed when the record is final, or the command is left to the next daemon
 
-	replying  sync.Mutex      // one reply at a time moves a position
-	exitShown map[string]bool // the clients that have had the exit code; guarded by replying
+	replying  sync.Mutex     // one reply at a time moves a position
+	exitShown map[string]int // the runs whose exit code each client has had; guarded by replying
 
-	mu         sync.Mutex
-	idIsOut    bool           // someone other than Run's caller may know the id
-	signalled  syscall.Signal // the last one that Kill sent
-	lastOutput time.Time
-	moreOutput chan struct{} // closed at the next output; nil while nobody waits
+	mu          sync.Mutex
+	idIsOut     bool           // someone other than Run's caller may know the id
+	signalled   syscall.Signal // the last one that Kill sent
+	lastOutput  time.Time
+	moreOutput  chan struct{} // closed at the next output; nil while nobody waits
+	shellExited chan struct{} // closed and replaced when the shell is gone but the session goes on
 }
 
 func (m *Manager) newSession(entry *store.Entry) *Session {
-	return &Session{m: m, entry: entry, shellExited: make(chan struct{}), done: make(chan struct{}), exitShown: map[string]bool{}}
+	return &Session{m: m, entry: entry, shellExited: make(chan struct{}), done: make(chan struct{}), exitShown: map[string]int{}}
 }
 
 // Record returns what is known of the session now.
@@ -76,26 +79,46 @@ func closed(ch <-chan struct{}) bool {
 
 // end starts to end every process in the session. done closes after it.
 func (s *Session) end(cause Cause) {
-	if s.process != nil {
-		s.process.End(string(cause))
+	if s.job != nil {
+		s.job.End(string(cause))
+	}
+}
+
+// leave lets the command run on without us, or ends it if it cannot.
+func (s *Session) leave(cause Cause) {
+	if s.job != nil && s.job.Durable() {
+		s.job.Detach()
+	} else {
+		s.end(cause)
 	}
 }
 
 // Kill signals every process in the session and waits briefly for the effect. TERM, the
-// default, is followed by KILL. Any other signal is only sent.
+// default, is followed by KILL. Any other signal is only sent. After TERM or KILL a service does not start again.
 func (s *Session) Kill(ctx context.Context, signal string) error {
 	sig, err := parseSignal(signal)
-	if err != nil || closed(s.done) {
+	if err != nil {
 		return err
 	}
-	s.locked(func() { s.signalled = sig })
-	if sig != syscall.SIGTERM {
-		s.process.Signal(sig)
+	ends := sig == syscall.SIGTERM || sig == syscall.SIGKILL
+	if name := s.entry.State().Service; ends && name != "" {
+		if err := s.m.home.ForgetService(name, s.entry.ID); err != nil {
+			return err
+		}
 	}
+	if s.elsewhere != "" {
+		s.killElsewhere(sig, ends)
+	}
+	if closed(s.done) {
+		return nil
+	}
+	s.locked(func() { s.signalled = sig })
 	limit := time.Second
-	if sig == syscall.SIGTERM || sig == syscall.SIGKILL {
-		s.end(Killed)
-		limit = process.EndLimit
+	if ends {
+		s.job.Kill(string(Killed), sig)
+		limit = keeper.EndLimit
+	} else {
+		s.job.Signal(sig)
 	}
 	select {
 	case <-s.done:

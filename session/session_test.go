@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"syscall"
 	"testing"
 	"time"
 
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/internal/store"
 	"termux-mcp/session/spool"
 )
 
@@ -127,12 +125,38 @@ func TestDetachAnswersTheWaitingCallAndTheNextManagerGoesOn(t *testing.T) {
 	}
 }
 
-func TestDetachEndsACommandOnATerminal(t *testing.T) {
-	r := newRig(t)
+func TestATerminalGoesOnInTheNextManagerWithItsScreen(t *testing.T) {
+	r := newDurableRig(t)
 	m := r.open()
-	id := r.run(m, Command{Line: "echo up; exec sleep 300", Terminal: true}, Caller{}).ID
+	id := r.run(m, Command{Line: `printf '\033[?1049hup\n'; read x; printf '\033[?1049l'; echo got $x`, Terminal: true}, Caller{}).ID
 	m.Detach()
-	r.expect(r.wait(r.open(), id, "", 0), `"" exit 143 restart`)
+	s, err := r.open().Get(id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reply, _ := s.Wait(t.Context(), Wait{}, cut); reply.Screen != "up\n" {
+		t.Errorf("got %+v", reply)
+	}
+	reply, _ := s.Type(t.Context(), "it\n", nil, Wait{For: time.Minute, Until: regexp.MustCompile("never")}, cut)
+	r.expect(reply, `"got it\n" exit 0`)
+}
+
+func TestWhereNoKeeperCanStartCommandsRunAndEndWithTheManager(t *testing.T) {
+	r := newDurableRig(t)
+	for _, program := range []string{"/no/such/program", "false"} {
+		warnings := 0
+		r.opts.Keeper.Program, r.opts.Warn = []string{program}, func(error) { warnings++ }
+		m := r.open()
+		r.expect(r.run(m, Command{Line: "cat; exit 141", Stdin: "in"}, Caller{}), `"in" exit 141`)
+		reply := r.run(m, Command{Line: "echo up; exec sleep 300", Terminal: true}, Caller{})
+		m.Detach()
+		m = r.open()
+		r.expect(r.wait(m, reply.ID, "", 0), `"" exit 143 restart`)
+		m.Close()
+		if warnings != 1 || !reply.Unkept {
+			t.Errorf("got %d warnings and %+v", warnings, reply)
+		}
+	}
 }
 
 func TestEachClientHasItsOwnPositionAlsoAfterARestart(t *testing.T) {
@@ -232,23 +256,5 @@ func TestLongRunningTellsOfEachChange(t *testing.T) {
 	<-changed
 	if records, _ := m.LongRunning(); len(records) > 0 {
 		t.Errorf("got %+v", records)
-	}
-}
-
-func TestAHolderWhoseResultIsStoredIsLetGoByTheNextManager(t *testing.T) {
-	r := newDurableRig(t)
-	m := r.open()
-	reply := r.run(m, Command{Line: "echo up; " + awaitGo}, Caller{})
-	m.Detach()
-	r.letGo()
-	r.eventually(func() bool { return len(Running(r.opts.Dir)) == 0 })
-	// This is what a daemon leaves that is killed just after it has stored the end.
-	record := []byte(fmt.Sprintf(`{"id":%q,"pid":%d,"birth":%q,"exit_code":0}`, reply.ID, reply.Pid, store.Read(r.opts.Dir, nil)[0].Birth))
-	if err := os.WriteFile(filepath.Join(r.opts.Dir, reply.ID+".json"), record, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	r.open()
-	if syscall.Kill(reply.Pid, 0) == nil {
-		t.Error("the holder is still there")
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
-	"termux-mcp/session/internal/process"
-	"termux-mcp/session/internal/store"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
 	"termux-mcp/session/terminal"
 )
 
@@ -31,6 +31,10 @@ type Command struct {
 	Stdin    string
 	Terminal bool
 	Timeout  time.Duration // 0 is none
+	// Service names a command that starts again when it exits. Only one of a name runs.
+	Service string
+	// Permanent leaves the command unrecorded, so that what it destroys cannot be brought back.
+	Permanent bool
 }
 
 // Environment returns the variables that a command gets, unless it brings its own.
@@ -90,17 +94,29 @@ func (m *Manager) start(ctx context.Context, cmd Command, env []string, placeWai
 	if err := check(cmd, env); err != nil {
 		return nil, err
 	}
+	if cmd.Service != "" {
+		return m.startService(ctx, cmd, env, client)
+	}
 	if err := m.takePlace(ctx, placeWait); err != nil {
 		return nil, err
 	}
-	s := m.newSession(m.store.Add())
-	if err := s.spawn(cmd, slices.Concat(m.defaults(cmd), env), client); err != nil {
-		s.entry.Remove()
-		m.freePlace()
+	return m.launch(m.store.Add(), cmd, env, client, m.freePlace)
+}
+
+// launch starts the command of a new entry, and follows it.
+func (m *Manager) launch(entry *store.Entry, cmd Command, env []string, client string, freePlace func()) (*Session, error) {
+	s := m.newSession(entry)
+	if err := s.spawn(cmd, proc.Setenv(m.Environment(cmd), env...), client); err != nil {
+		entry.Remove()
+		freePlace()
 		return nil, err
 	}
-	m.tasks.Go(func() { s.watch(m.freePlace) })
+	m.tasks.Go(func() { s.follow(freePlace) })
 	m.add(s)
+	// Whoever locks does so first and ends the recorded commands next, so one of the two catches this one.
+	if m.admit() != nil {
+		s.end(Locked)
+	}
 	return s, nil
 }
 
@@ -153,53 +169,45 @@ func (m *Manager) admit() error {
 	return m.opts.Admit()
 }
 
-// spawn starts the process and stores its record.
+// spawn stores the record and starts the command, in that order, so that none runs that nobody could find.
 func (s *Session) spawn(cmd Command, env []string, client string) error {
 	opts := s.m.opts
 	shell, err := opts.Spawner.LookPath(opts.Shell)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.m.admit()
 	}
-	if cmd.Terminal {
-		if err := s.openTerminal(cmd.Stdin); err != nil {
-			return err
-		}
-	}
-	s.process, err = process.Start(process.Spec{
-		Spawner: opts.Spawner, Argv: proc.Shell{Path: shell, Flags: opts.ShellFlags}.Args(cmd.Line), Env: env,
-		Dir: cmd.Dir, Stdin: cmd.Stdin, Terminal: s.terminal, Files: filesOf(opts.Dir, s.entry.ID),
-	})
-	if errors.Is(err, syscall.E2BIG) {
-		return fmt.Errorf("the command of %d bytes and its environment are more than the system takes; "+
-			"write it to a file and run that", len(cmd.Line))
+	if err == nil && cmd.Terminal {
+		err = s.openTerminal(cmd.Stdin)
 	}
 	if err != nil {
 		return err
 	}
-	id, path := s.process.ID(), proc.Getenv(proc.Setenv(opts.Spawner.Env, env...), "PATH")
 	s.entry.Update(func(state *store.State) {
 		*state = store.State{
-			ID: state.ID, Command: clip(cmd.Line), Dir: cmd.Dir, Client: client, Path: clip(path),
-			Pid: id.Pid, Birth: id.Birth, Terminal: cmd.Terminal, Started: time.Now(), Running: true,
+			ID: state.ID, Command: clip(cmd.Line), Dir: cmd.Dir, Client: client, Path: clip(proc.Getenv(env, "PATH")),
+			Terminal: cmd.Terminal, Service: cmd.Service, Started: time.Now(), Running: true, Direct: true,
 		}
 		if cmd.Timeout > 0 {
 			state.Deadline = state.Started.Add(cmd.Timeout)
 		}
 	})
-	// Whoever locks does so first and ends the recorded commands next, so one of the two catches this one.
-	if err := s.m.admit(); err != nil {
-		s.process.Abort()
-		return err
+	spec := keeper.Spec{
+		ID: s.entry.ID, Client: client, Service: cmd.Service, Line: clip(cmd.Line), Permanent: cmd.Permanent,
+		Argv: proc.Shell{Path: shell, Flags: opts.ShellFlags}.Args(cmd.Line), Env: env, Dir: keeper.Raw(cmd.Dir),
+		Prefix: opts.Spawner.Prefix, Linker: opts.Spawner.Linker, Ring: keeper.Raw(opts.Dir), MaxOutput: min(opts.MaxOutput, opts.MaxSpool),
 	}
-	s.process.Begin()
-	return nil
+	if !cmd.Terminal {
+		spec.Stdin = keeper.Raw(cmd.Stdin)
+	}
+	s.job, err = s.m.keeper.Start(s.entry, spec, s.terminal)
+	if errors.Is(err, syscall.E2BIG) {
+		return fmt.Errorf("the command of %d bytes and its environment are more than the system takes; "+
+			"write it to a file and run that", len(cmd.Line))
+	}
+	return err
 }
 
 func (s *Session) openTerminal(stdin string) (err error) {
-	// A command on a terminal has no holder to keep it back until it has been admitted.
-	if err := s.m.admit(); err != nil {
-		return err
-	}
 	s.terminal, err = terminal.Open()
 	if err != nil {
 		return err

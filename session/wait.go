@@ -37,14 +37,18 @@ func (r Reader) wait(call context.Context, w Wait, prompted bool) (matched bool)
 	scanning, cancel := context.WithTimeout(call, w.For+lastScan)
 	defer cancel()
 
+	var shellExited chan struct{}
+	s.locked(func() { shellExited = s.shellExited })
 	s.replying.Lock()
 	state, exitShown := s.entry.State(), s.exitShown[r.caller.Name]
 	s.replying.Unlock()
 	shown := state.Position(r.caller.Name)
 	scanned := shown
-	shellExited := s.shellExited
-	if exitShown || w.Until != nil {
+	switch {
+	case w.Until != nil && (state.Service == "" || !prompted): // a service that fails as it starts will never match
 		shellExited = nil
+	case state.Running && state.ExitCode != nil && exitShown <= state.Restarts && w.Until == nil:
+		return false
 	}
 	for {
 		var more chan struct{}

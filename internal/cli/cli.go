@@ -17,11 +17,12 @@ import (
 
 // command is one subcommand.
 type command struct {
-	name    string
-	usage   string // what follows the name
-	summary string
-	details string
-	run     func(*app, []string) error
+	name     string
+	usage    string // what follows the name
+	summary  string
+	details  string
+	unlisted bool // people have no use for it
+	run      func(*app, []string) error
 }
 
 // app is the process's surroundings.

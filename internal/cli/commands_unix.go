@@ -18,6 +18,6 @@ func detect(env, args []string) (host, []string) {
 func deviceCommands() []command {
 	return slices.Concat([]command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
-		connectCommand(), serviceCommand(), doctorCommand(), stopCommand(), restartCommand(), killCommand(),
+		connectCommand(), serviceCommand(), doctorCommand(), stopCommand(), restartCommand(), killCommand(), keeperCommand(),
 	}, orOnPhone(remoteCommands()), []command{unlockCommand()}, fileCommands())
 }

@@ -24,7 +24,9 @@ func (a *app) help(args []string) error {
 	fmt.Fprint(a.stdout, "termux-mcp lets an AI agent run commands and edit files\non this device, over MCP.\n\n")
 	fmt.Fprint(a.stdout, "Usage: termux-mcp [COMMAND]\n\n")
 	for _, c := range subcommands() {
-		fmt.Fprintf(a.stdout, "  %-8s %s\n", c.name, c.summary)
+		if !c.unlisted {
+			fmt.Fprintf(a.stdout, "  %-8s %s\n", c.name, c.summary)
+		}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -24,8 +25,8 @@ func unlockCommand() command {
 
 func killCommand() command {
 	return command{
-		name: "kill", usage: "SESSION", summary: "end one command",
-		details: "`termux-mcp status` shows the sessions. The output is kept.",
+		name: "kill", usage: "SESSION|SERVICE|PID", summary: "end one command",
+		details: "`termux-mcp status` shows the sessions, services and\ndetached processes. The output is kept. A service does not\nstart again.",
 		run:     (*app).kill,
 	}
 }
@@ -48,6 +49,9 @@ func (a *app) printLocked(result owner.Locked) {
 		fmt.Fprintln(a.stdout, "Locked. Every call is refused until `termux-mcp unlock`.")
 	}
 	a.printEnded(result.Ended)
+	for _, p := range result.Detached {
+		fmt.Fprintf(a.stdout, "Ended the detached process %d: %s\n", p.Pid, quote.Terminal(p.Command))
+	}
 	for _, pid := range result.Stopped {
 		fmt.Fprintf(a.stdout, "Stopped process %d, which would not have seen the lock.\n", pid)
 	}
@@ -77,7 +81,7 @@ func (a *app) kill(args []string) error {
 		return err
 	}
 	if len(ids) == 0 || ids[0] == "" {
-		return usageError("kill needs a session's id, as `termux-mcp status` shows it")
+		return usageError("kill needs a session's id, a service's name or a pid, as `termux-mcp status` shows it")
 	}
 	d, err := a.locate(nil)
 	if err != nil {
@@ -93,6 +97,6 @@ func (a *app) kill(args []string) error {
 
 func (a *app) printEnded(commands []owner.Command) {
 	for _, c := range commands {
-		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(c.ID), commandLine(c.Client, c.Line))
+		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(cmp.Or(c.Service, c.ID)), commandLine(c.Client, c.Line))
 	}
 }

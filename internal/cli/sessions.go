@@ -3,8 +3,12 @@
 package cli
 
 import (
+	"path/filepath"
+	"slices"
+
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/state"
 	"termux-mcp/server/tools"
@@ -22,6 +26,7 @@ func findShell(d device, spawner proc.Spawner) (proc.Shell, error) {
 
 func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *state.Ring) *session.Manager {
 	box.Settings.Shell = shell.Path
+	box.EchoExpands = shell.Flags != nil || filepath.Base(shell.Path) != "bash" // only a bash that the owner chose does not
 	return session.Open(session.Options{
 		Spawner: box.Spawner, Shell: shell.Path, ShellFlags: shell.Flags, Dir: ring.Path, Warn: a.warn,
 		MaxRunning: int(d.MaxRunning), MaxSessions: int(d.MaxSessions),
@@ -32,6 +37,10 @@ func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *sta
 				return policy.ErrLocked
 			}
 			return nil
+		},
+		Keeper: keeper.Setup{
+			Options: a.keeperOptions(d.state), Daemon: slices.Contains(d.state.Rings("daemon"), ring.Path),
+			Rings: func() []string { return d.state.Rings("") }, Borrow: d.state.Borrow,
 		},
 		Remake: func() {
 			if err := ring.Restore(); err != nil {

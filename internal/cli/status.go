@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,11 +48,26 @@ func (a *app) printStatus(status owner.Status) {
 	case status.Trash.Bytes > 0:
 		a.row("trash", "%s; see `termux-mcp trash`", units.Size(status.Trash.Bytes))
 	}
-	if len(status.Daemons)+len(status.Commands) > 0 {
-		a.row("commands", "%d running", len(status.Commands))
+	running := slices.DeleteFunc(slices.Clone(status.Commands), func(c owner.Command) bool { return c.ID == "" })
+	if len(status.Daemons)+len(running) > 0 {
+		a.row("commands", "%d running", len(running))
+	}
+	for _, c := range running {
+		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), commandLine(c.Client, c.Line))
 	}
 	for _, c := range status.Commands {
-		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), commandLine(c.Client, c.Line))
+		switch {
+		case c.ID == "":
+			a.row("service", "%s starts with the daemon: %s", c.Service, commandLine(c.Client, c.Line))
+		case c.Service != "":
+			a.row("service", "%s is %s, restarts: %d", c.Service, c.ID, c.Restarts)
+		}
+	}
+	if len(status.Detached) > 0 {
+		a.row("detached", "%d running; `termux-mcp kill PID` ends one", len(status.Detached))
+	}
+	for _, p := range status.Detached {
+		fmt.Fprintf(a.stdout, "    %8d  %s\n", p.Pid, quote.Terminal(p.Command))
 	}
 }
 

@@ -6,66 +6,177 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux"
 	"termux-mcp/session"
+	"termux-mcp/session/spool"
 )
 
 // Command is a command that runs, or that the owner has just ended.
 type Command struct {
-	ID      string    `json:"id"` // what Kill takes
-	Client  string    `json:"client"`
-	Line    string    `json:"command"`
-	Dir     string    `json:"cwd"`
-	Started time.Time `json:"started"`
+	ID       string    `json:"id"` // what Kill takes; empty for a service that waits for the daemon
+	Client   string    `json:"client"`
+	Line     string    `json:"command"`
+	Dir      string    `json:"cwd"`
+	Started  time.Time `json:"started"`
+	Service  string    `json:"service,omitempty"` // its name, which Kill takes too
+	Restarts int       `json:"restarts,omitempty"`
 }
 
-func commandsOf(records []session.Record) []Command {
-	var commands []Command
-	for _, r := range records {
-		commands = append(commands, Command{ID: r.ID, Client: r.Client, Line: r.Command, Dir: r.Dir, Started: r.Started})
+// Process is one that a command started, and that no session follows any more.
+type Process struct {
+	Pid     int    `json:"pid"`
+	Command string `json:"command"`
+}
+
+// Output is a page of a command's output, and how the command stands.
+type Output struct {
+	Command
+	Running  bool
+	ExitCode *int
+	spool.Page
+}
+
+func commandOf(s store.State) Command {
+	return Command{ID: s.ID, Client: s.Client, Line: s.Command, Dir: s.Dir, Started: s.Started, Service: s.Service, Restarts: s.Restarts}
+}
+
+func waiting(s keeper.Service) Command {
+	return Command{Client: s.Client, Line: s.Line, Dir: string(s.Dir), Service: s.Name}
+}
+
+func processesOf(found []keeper.Process) (processes []Process) {
+	for _, p := range found {
+		processes = append(processes, Process(p))
+	}
+	return processes
+}
+
+// KeeperOptions say how a state folder's keeper is started, and whose services it starts again.
+func KeeperOptions(host termux.Host, dir state.Dir) keeper.Options {
+	return keeper.Options{
+		Program: []string{host.Self, "keeper", string(dir)},
+		Allowed: func(client string) bool { return !dir.Locked() && (client == "" || dir.HasClient(client)) },
+	}
+}
+
+func (o *Owner) keeper() keeper.Home { return keeper.HomeIn(string(o.State)) }
+
+func (o *Owner) daemonPids() (pids []int) {
+	for _, daemon := range o.State.Daemons() {
+		pids = append(pids, daemon.Pid)
+	}
+	return pids
+}
+
+// Commands lists what runs, also for stdio processes and for a daemon that was killed, and then the services that do not.
+func (o *Owner) Commands() (commands []Command) {
+	for _, ring := range o.State.Rings("") {
+		for _, running := range keeper.Running(ring) {
+			commands = append(commands, commandOf(running))
+		}
+	}
+	for _, service := range o.keeper().Services() {
+		if !slices.ContainsFunc(commands, func(c Command) bool { return c.Service == service.Name }) {
+			commands = append(commands, waiting(service))
+		}
 	}
 	return commands
 }
 
-// Commands lists what runs, also for stdio processes and for a daemon that was killed.
-func (o *Owner) Commands() []Command {
-	var running []session.Record
-	for _, ring := range o.State.Rings("") {
-		running = append(running, session.Running(ring)...)
-	}
-	return commandsOf(running)
+// Detached lists the detached processes.
+func (o *Owner) Detached() []Process {
+	return processesOf(o.keeper().Detached(o.State.Rings(""), o.daemonPids()))
 }
 
-// Kill ends one command, and returns what it ended.
-func (o *Owner) Kill(id string) ([]Command, error) {
-	if id != "" {
-		if ended := o.end("", id, session.KilledByOwner); len(ended) > 0 {
-			return ended, nil
+// find returns the record with this id, or the latest of the service with this name, and its ring.
+func (o *Owner) find(name string) (ring string, found store.State) {
+	for _, in := range o.State.Rings("") {
+		if record, err := store.ReadOne(in, name); err == nil {
+			return in, record
+		}
+		for _, record := range store.Read(in, func(error) {}) {
+			if name != "" && record.Service == name && record.Started.After(found.Started) {
+				ring, found = in, record
+			}
 		}
 	}
-	return nil, fmt.Errorf("no running command has the id %.40q", id)
+	return ring, found
+}
+
+// Output reads about length bytes of a session's or a service's output, and marks nothing as read.
+// A negative offset counts from the end.
+func (o *Owner) Output(name string, stream session.Stream, offset int64, length int) (Output, error) {
+	ring, record := o.find(name)
+	if ring == "" {
+		return Output{}, fmt.Errorf("no session that is kept has the id or name %.40q", name)
+	}
+	page, err := store.Peek(ring, record).Output[stream].Page(offset, length)
+	running := record.Running && (keeper.Lives(ring, record) || keeper.Kept(ring, record))
+	page.EOF = page.EOF && !running
+	return Output{commandOf(record), running, record.ExitCode, page}, err
+}
+
+// Kill ends a command by its id, a service for good by its id or name, or a detached process and
+// those below it by its pid. It returns what it ended.
+func (o *Owner) Kill(name string) (ended []Command, err error) {
+	if pid, notPid := strconv.Atoi(name); notPid == nil {
+		for _, p := range o.keeper().EndDetached(o.State.Rings(""), o.daemonPids(), pid) {
+			ended = append(ended, Command{ID: strconv.Itoa(p.Pid), Line: p.Command})
+		}
+		if len(ended) == 0 {
+			return nil, fmt.Errorf("no detached process has the pid %d", pid)
+		}
+		return ended, nil
+	}
+	_, record := o.find(name)
+	service, isService := keeper.Service{}, false
+	for _, s := range o.keeper().Services() {
+		if s.Name == name || s.Session == name {
+			service, isService = s, true
+			err = o.keeper().ForgetService(s.Name, s.Session)
+		}
+	}
+	if record.ID != "" {
+		ended = o.end("", record.ID, session.KilledByOwner, nil)
+	}
+	switch {
+	case len(ended) > 0:
+		return ended, err
+	case isService:
+		return []Command{waiting(service)}, err
+	}
+	return nil, fmt.Errorf("no running command has the id %.40q", name)
 }
 
 // EndLeftCommands ends what a killed daemon has left running.
-func (o *Owner) EndLeftCommands() []Command { return o.end("daemon", "", session.Stopped) }
+func (o *Owner) EndLeftCommands() []Command { return o.end("daemon", "", session.Stopped, nil) }
 
 // end ends running commands, whether or not the process that started them lives. An empty kind or id matches all.
-func (o *Owner) end(kind, id string, cause session.Cause) []Command {
+func (o *Owner) end(kind, id string, cause session.Cause, beforeOurs func()) (ended []Command) {
 	rings := o.State.Rings(kind)
-	ended := session.End(rings, id, cause)
+	for _, record := range keeper.End(rings, id, string(cause), beforeOurs) {
+		ended = append(ended, commandOf(record))
+	}
 	for _, ring := range rings {
-		if slices.ContainsFunc(session.Records(ring, func(error) {}), func(r session.Record) bool { return r.Running }) {
+		if slices.ContainsFunc(store.Read(ring, func(error) {}), func(r store.State) bool { return r.Running || r.Unlogged }) {
 			o.State.Borrow(ring, func() { o.collectResults(ring) })
 		}
 	}
-	return commandsOf(ended)
+	return ended
 }
 
-// collectResults stores the results of a ring's finished commands, which lets their holders go.
+// collectResults stores and logs the ends of an abandoned ring's commands.
 // It drops nothing: the ring's daemon may have had higher limits than our settings.
 func (o *Owner) collectResults(ring string) {
 	session.Open(session.Options{
 		Dir: ring, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: o.Warn, Ended: o.LogEnd,
+		Spawner: proc.Spawner{Prefix: o.Host.Prefix, Linker: o.Host.Linker}, Keeper: keeper.Setup{Options: KeeperOptions(o.Host, o.State)},
 	}).Detach()
 }

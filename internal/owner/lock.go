@@ -12,13 +12,14 @@ import (
 
 // Locked is what Lock did.
 type Locked struct {
-	Locked  bool      `json:"locked"` // false if the lock could not be stored
-	Ended   []Command `json:"ended"`
-	Daemons int       `json:"daemons"` // how many were running
-	Stopped []int     `json:"stopped"` // the pids of those that would not have seen the lock
+	Locked   bool      `json:"locked"` // false if the lock could not be stored
+	Ended    []Command `json:"ended"`
+	Detached []Process `json:"detached"` // those were ended too
+	Daemons  int       `json:"daemons"`  // how many were running
+	Stopped  []int     `json:"stopped"`  // the pids of those that would not have seen the lock
 }
 
-// Lock refuses every call from now on, and ends every command. It does each step that it can, whichever
+// Lock refuses every call from now on, and ends every process that an agent started. It does each step that it can, whichever
 // fails, since the owner reaches for it in a hurry. So the result counts even beside an error.
 func (o *Owner) Lock() (Locked, error) {
 	if _, err := state.Open(string(o.State)); err != nil {
@@ -27,7 +28,14 @@ func (o *Owner) Lock() (Locked, error) {
 	// The lock comes first, so that no new command follows those that end.
 	err := o.State.Lock()
 	o.Note(audit.Entry{Tool: "lock"}, err)
-	result := Locked{Locked: err == nil, Ended: o.end("", "", session.Locked)}
+	result := Locked{Locked: err == nil}
+	for _, service := range o.keeper().Services() {
+		err = errors.Join(err, o.keeper().ForgetService(service.Name, service.Session))
+	}
+	result.Ended = o.end("", "", session.Locked, func() {
+		ended, endErr := o.keeper().EndEverything(o.daemonPids())
+		result.Detached, err = processesOf(ended), errors.Join(err, endErr)
+	})
 	for _, daemon := range o.State.Daemons() {
 		result.Daemons++
 		if _, knowsLocks := daemon.Launch(); knowsLocks && result.Locked {

@@ -18,6 +18,7 @@ type Status struct {
 	Daemons  []Daemon  `json:"daemons"`
 	Locked   bool      `json:"locked"`
 	Commands []Command `json:"commands"`
+	Detached []Process `json:"detached"`
 	Trash    Trash     `json:"trash"`
 }
 
@@ -37,7 +38,7 @@ type Trash struct {
 
 // Status looks at the daemons, the lock, the commands and the trash.
 func (o *Owner) Status(ctx context.Context) Status {
-	return Status{Daemons: o.Daemons(), Locked: o.State.Locked(), Commands: o.Commands(), Trash: o.Trash(ctx)}
+	return Status{Daemons: o.Daemons(), Locked: o.State.Locked(), Commands: o.Commands(), Detached: o.Detached(), Trash: o.Trash(ctx)}
 }
 
 // Daemons lists those that serve from the state folder.

@@ -37,7 +37,13 @@ type Box struct {
 	Budget   policy.Budget
 	Audit    *audit.Log
 	Warn     func(error)
+	// EchoExpands says that the shell's echo acts on backslashes.
+	EchoExpands bool
 
+	processLimit struct {
+		once    sync.Once
+		applies bool
+	}
 	documentsOnce  sync.Once
 	documentReader *document.Reader
 	terminalDirs   sync.Map // from a client's name to the folder that its terminal_cd has chosen

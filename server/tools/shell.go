@@ -18,6 +18,9 @@ import (
 const runRules = " One that outlasts `wait` keeps running: the reply has running=true and a session_id for wait_session. " +
 	"Long output is cut; read_output has all of it. Each call is a new shell."
 
+// serviceWait is long enough to see a service fail as it starts.
+const serviceWait = 2 * time.Second
+
 func shellTools() []tool {
 	run := define("run_command", anything, "Run a shell command."+runRules, (*Box).runCommand)
 	run.describe = (*Box).describeRun
@@ -42,7 +45,7 @@ func (b *Box) describeRun() string {
 	case runtime.GOOS == "darwin":
 		device = "a macOS machine"
 	}
-	return fmt.Sprintf("Run a %.40s command on %s.%s For exact text use printf, not echo.", b.shellName(), device, runRules)
+	return fmt.Sprintf("Run a %.40s command on %s.%s echo expands backslashes; use printf for exact text.", b.shellName(), device, runRules)
 }
 
 // shellName is the shell that runs commands, such as "bash".
@@ -57,6 +60,7 @@ type runArgs struct {
 	Stdin   string   `arg:"stdin?" ref:"Its input; with pty, typed at it"`
 	Env     []string `arg:"env?" doc:"NAME=value" ref:"Variables for this command, each NAME=value; an object works too" pairs:"true"`
 	Pty     bool     `arg:"pty?" doc:"Use a terminal, for prompts, REPLs and full-screen programs; see send_input"`
+	Service string   `arg:"service?" doc:"A name; restarts it whenever it exits" ref:"A name, which then works as a session_id. The command starts again whenever it exits, until it is killed"`
 }
 
 func (a runArgs) touches(b *Box) policy.Access {
@@ -69,9 +73,14 @@ func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) 
 	if err := errors.Join(timeoutErr, waitErr); err != nil {
 		return commandResult{}, err
 	}
-	cmd := session.Command{Line: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Terminal: a.Pty, Timeout: timeout}
+	cmd := session.Command{Line: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Terminal: a.Pty, Timeout: timeout, Service: a.Service}
+	if a.Service != "" && a.Wait == nil && w.Until == nil {
+		w.For = min(w.For, serviceWait)
+	}
+	repeated := progressOf(ctx).session != ""
 	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.cut(ctx))
 	r := b.newCommandResult(reply)
+	b.noteTraps(ctx, &r.extras, a.Command, reply, repeated)
 	if w.For == 0 && w.Until != nil {
 		r.note("wait=0 returns at once; give `until` to wait_session.")
 	} else {

@@ -45,10 +45,12 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	}
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
 	// The wait may begin with one for a place, and ends with the time that a kill takes.
+	repeated := progressOf(ctx).session != ""
 	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.startDir(ctx), Timeout: timeout}, nil,
 		session.Patience{ForPlace: shortened(ctx, timeout), InAll: shortened(ctx, 2*timeout+10*time.Second)},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
 	r := b.newCommandResult(reply)
+	b.noteTraps(ctx, &r.extras, a.Command, reply, repeated)
 	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {
 		r.SessionID = ""
 	}

@@ -11,7 +11,7 @@ import (
 	"termux-mcp/session"
 )
 
-const maxListedCommand = 200
+const maxListedCommand, maxListedDetached = 200, 100
 
 type listSessionsArgs struct {
 	touchesNothing
@@ -25,6 +25,8 @@ type sessionEntry struct {
 	TimedOut         bool   `json:"timed_out,omitempty" doc:"It was killed at its timeout"`
 	CutOff           bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
 	Pty              bool   `json:"pty,omitempty" doc:"It has a terminal"`
+	Service          string `json:"service,omitempty" doc:"Its name, if it is one"`
+	Restarts         int    `json:"restarts,omitempty" doc:"How often the service has started again"`
 	Started          string `json:"started" doc:"In the device's time zone"`
 	StdoutTotalBytes int64  `json:"stdout_total_bytes" doc:"All that it has written"`
 	StderrTotalBytes int64  `json:"stderr_total_bytes" doc:"The same"`
@@ -33,11 +35,19 @@ type sessionEntry struct {
 }
 
 type sessionsResult struct {
-	Count    int            `json:"count" text:"always" doc:"Of the sessions"`
-	Sessions []sessionEntry `json:"sessions" text:"-" doc:"Oldest first"`
+	Count    int             `json:"count" text:"always" doc:"Of the sessions"`
+	Sessions []sessionEntry  `json:"sessions" text:"-" doc:"Oldest first"`
+	Detached []detachedEntry `json:"detached,omitempty" text:"-" doc:"Up to 100 processes that commands left running outside any session"`
 }
 
-func (r *sessionsResult) payload() string { return rows(r.Sessions) }
+type detachedEntry struct {
+	Pid     int    `json:"pid" doc:"For kill in a command"`
+	Command string `json:"command" doc:"Its first 200 characters"`
+}
+
+func (r *sessionsResult) payload() string {
+	return joinLines(rows(r.Sessions), section("detached", rows(r.Detached)))
+}
 
 func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResult, error) {
 	entries := []sessionEntry{}
@@ -47,11 +57,16 @@ func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResul
 		}
 		entries = append(entries, sessionEntry{
 			SessionID: s.ID, Running: s.Running, ExitCode: s.ExitCode, TimedOut: s.EndedBy == session.TimedOut, CutOff: s.CutOff(),
-			Pty: s.Terminal, Started: b.when(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
+			Pty: s.Terminal, Service: s.Service, Restarts: s.Restarts, Started: b.when(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
 			StdoutTotalBytes: s.Bytes[session.Stdout], StderrTotalBytes: s.Bytes[session.Stderr],
 		})
 	}
-	return sessionsResult{len(entries), entries}, nil
+	r := sessionsResult{Count: len(entries), Sessions: entries}
+	detached := b.Sessions.Detached()
+	for _, p := range detached[:min(len(detached), maxListedDetached)] {
+		r.Detached = append(r.Detached, detachedEntry(p))
+	}
+	return r, nil
 }
 
 type envArgs struct {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/spelling"
+	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
@@ -19,6 +20,8 @@ type commandResult struct {
 	Running          bool   `json:"running" doc:"The shell runs, or a child that holds its output"`
 	CutOff           bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
 	SessionID        string `json:"session_id,omitempty" doc:"If it runs on, or read_output has more"`
+	Service          string `json:"service,omitempty" doc:"Its name, if it is one"`
+	Restarts         int    `json:"restarts,omitempty" doc:"How often the service has started again"`
 	ElapsedSeconds   *int   `json:"elapsed_seconds,omitempty" doc:"Since it started, while it runs"`
 	Stdout           string `json:"stdout" text:"-" doc:"Since this client's previous reply, as readable text"`
 	Stderr           string `json:"stderr" text:"-" doc:"The same"`
@@ -40,7 +43,7 @@ func (b *Box) newCommandResult(reply session.Reply) commandResult {
 	stdout, stderr := reply.Output[session.Stdout], reply.Output[session.Stderr]
 	r := commandResult{
 		ExitCode: reply.ExitCode, Signal: reply.Signal, TimedOut: reply.EndedBy == session.TimedOut,
-		Running: reply.Running, CutOff: reply.CutOff(), Screen: reply.Screen,
+		Running: reply.Running, CutOff: reply.CutOff(), Screen: reply.Screen, Service: reply.Service, Restarts: reply.Restarts,
 		Stdout: streamText(reply.ID, session.Stdout, stdout), StdoutTruncated: stdout.Omitted > 0, StdoutTotalBytes: stdout.Total,
 		Stderr: streamText(reply.ID, session.Stderr, stderr), StderrTruncated: stderr.Omitted > 0, StderrTotalBytes: stderr.Total,
 	}
@@ -63,7 +66,7 @@ func (b *Box) newCommandResult(reply session.Reply) commandResult {
 		r.note("termux-mcp did not send this SIGKILL. Android kills processes when memory is short, and from Android 12 " +
 			"when apps run more than 32 in all (the phantom process limit); `termux-mcp doctor` shows how to lift that.")
 	}
-	if reply.Running && reply.ExitCode != nil && reply.EndedBy == "" {
+	if reply.Running && reply.ExitCode != nil && reply.EndedBy == "" && reply.Due.IsZero() {
 		r.note("The shell has exited, but a background child still holds its output.")
 	}
 	return r
@@ -78,27 +81,27 @@ func (r *commandResult) noteUnmatched(w session.Wait, reply session.Reply) {
 var endNotes = map[session.Cause]string{
 	session.Cancelled:     "The command was killed because its call was cancelled.",
 	session.Stopped:       "The command was cut off: termux-mcp was stopped while it ran.",
-	session.Restarted:     "The command was cut off: termux-mcp restarted, which ends a command on a terminal or a full disk.",
+	session.Restarted:     "The command was cut off: termux-mcp restarted, which ends a command that has no keeper or was started on a full disk.",
 	session.Locked:        "The command was cut off: the owner locked termux-mcp. Ask before you run it again.",
 	session.KilledByOwner: "The command was cut off: the owner killed it. Ask before you run it again.",
+	keeper.CauseRevoked:   "The service was not started again: its token has gone.",
 }
 
 // noteEnd says why a command did not run to its own end.
 func (e *extras) noteEnd(record session.Record) {
 	switch lost := record.EndedBy == session.Lost; {
-	case lost && record.Terminal:
-		e.note("The command was cut off: termux-mcp was killed, which ends a command on a terminal.")
 	case lost && record.ExitCode != nil:
-		e.note("The output may be cut off: the shell exited while termux-mcp was not running, and what kept its last output was killed.")
+		e.note("The output may be cut off: the shell had exited, but termux-mcp and its keeper were both killed.")
 	case lost:
-		e.note("The command was cut off: termux-mcp was killed along with the command's parent, so its later output and its end "+
-			"are unknown. Its processes (session %d) may have lived on.", record.Pid)
+		e.note("The command was cut off: termux-mcp and its keeper were both killed, so its later output and its end are unknown.")
 	case record.EndedBy != "":
 		e.note("%s", endNotes[record.EndedBy])
 	case !record.Running && record.ExitCode == nil && record.ID != "":
-		e.note("The exit code is unknown: the command's parent was killed. On Android, see `termux-mcp doctor`.")
+		e.note("The exit code is unknown: the keeper, which is the command's parent, was killed. On Android, see `termux-mcp doctor`.")
 	}
-	if record.Escaped {
+	if record.Left != "" && record.EndedBy != session.Locked {
+		e.note("Processes that left the command's session were not ended: pid %s.", record.Left)
+	} else if record.Escaped && record.EndedBy != session.Locked {
 		e.note("A process that left the command's session, or belongs to another user, was not ended.")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/creack/pty"
@@ -54,6 +55,25 @@ func Open() (*Terminal, error) {
 		return nil, fmt.Errorf("cannot set up a terminal: %w", err)
 	}
 	return t, nil
+}
+
+// Adopt takes up a terminal that another process opened. So that the screen is as the program left it, it
+// replays the start of the output, where programs set their modes, and the latest part, which begins at tailAt.
+func Adopt(master *os.File, head, tail []byte, tailAt int64) *Terminal {
+	t := &Terminal{Master: master, keyboard: make(chan struct{}, 1)}
+	var replayed atomic.Bool
+	t.answer = func(answer []byte) {
+		if replayed.Load() { // an old query has had its answer
+			t.writeIfRoom(answer)
+		}
+	}
+	t.Feed(head)
+	if tailAt > int64(len(head)) {
+		t.pending, t.offset = nil, tailAt
+	}
+	t.Feed(tail)
+	replayed.Store(true)
+	return t
 }
 
 // Close frees the terminal. Its last screen can still be read.

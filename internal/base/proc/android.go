@@ -42,18 +42,6 @@ func (s Spawner) plan(path string, argv []string) launch {
 	return launch{path: path, argv: argv}
 }
 
-// Indirect returns the arguments, and the additions to the environment, with which another program
-// that has s.Env can start argv as Start would. argv[0] is a path.
-func (s Spawner) Indirect(argv []string) (args, env []string) {
-	// termux-exec adds the linker by itself. If a program names the linker, termux-exec takes that
-	// for a system program and unloads, and then nothing below can start any of Termux's programs.
-	if strings.Contains(Getenv(s.Env, "LD_PRELOAD"), "termux-exec") {
-		s.Linker = ""
-	}
-	launch := s.plan(argv[0], argv)
-	return slices.Concat([]string{launch.path}, launch.argv[1:]), launch.env
-}
-
 // shebang returns a script's interpreter and its one optional argument, or nil.
 func shebang(path string) []string {
 	f, err := os.Open(path)

@@ -6,9 +6,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const zombieState = 5
+
+func zombie(pid int) bool {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_stat == zombieState
+}
+
+// Without /proc, a Family has no members.
+
+func pids() []int { return nil }
+
+func inspect(int) (Relative, bool) { return Relative{}, false }
+
 // members lists the living processes in session sid.
 func members(sid int) []member {
-	const zombie = 5
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	if err != nil {
 		return []member{{sid, sid}}
@@ -17,7 +29,7 @@ func members(sid int) []member {
 	for i := range all {
 		pid := int(all[i].Proc.P_pid)
 		got, err := unix.Getsid(pid)
-		if err == nil && got == sid && all[i].Proc.P_stat != zombie {
+		if err == nil && got == sid && all[i].Proc.P_stat != zombieState {
 			found = append(found, member{pid, int(all[i].Eproc.Pgid)})
 		}
 	}

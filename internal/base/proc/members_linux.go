@@ -11,23 +11,17 @@ import (
 
 // members lists the living processes in session sid.
 func members(sid int) []member {
-	dir, err := os.Open("/proc")
-	if err != nil {
+	all := pids()
+	if len(all) == 0 {
 		return leaderOnly(sid)
 	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
 	var found []member
-	for _, name := range names {
-		pid, err := strconv.Atoi(name)
-		if err != nil {
-			continue
-		}
+	for _, pid := range all {
 		got, _, errno := syscall.RawSyscall(syscall.SYS_GETSID, uintptr(pid), 0, 0)
 		if errno != 0 || int(got) != sid {
 			continue
 		}
-		if fields := stat(pid); len(fields) > 0 && fields[0] == "Z" {
+		if zombie(pid) {
 			continue
 		}
 		if group, err := syscall.Getpgid(pid); err == nil {
@@ -36,6 +30,36 @@ func members(sid int) []member {
 	}
 	return found
 }
+
+// pids lists the processes that /proc shows.
+func pids() []int {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(-1)
+	var all []int
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			all = append(all, pid)
+		}
+	}
+	return all
+}
+
+func zombie(pid int) bool { return isZombie(stat(pid)) }
+
+// isZombie counts the threads, since a process whose first thread has exited is shown as a zombie too.
+func isZombie(fields []string) bool {
+	return len(fields) > statThreads && fields[0] == "Z" && fields[statThreads] == "1"
+}
+
+// The places of fields in what stat returns.
+const (
+	statParent, statGroup, statSession = 1, 2, 3
+	statThreads, statStart             = 17, 19
+)
 
 func leaderOnly(sid int) []member {
 	if syscall.Kill(-sid, 0) != nil {
@@ -57,12 +81,11 @@ var bootID = sync.OnceValue(func() string {
 
 // birth is the boot and the clock tick in which a process started, or empty if there is no such process.
 func birth(pid int) string {
-	const startTime = 19
 	fields := stat(pid)
-	if len(fields) <= startTime {
+	if len(fields) <= statStart {
 		return ""
 	}
-	return bootID() + "/" + fields[startTime]
+	return bootID() + "/" + fields[statStart]
 }
 
 // ignoredSignals reads the kernel's mask, since Go does not track the job-control signals.
@@ -72,4 +95,19 @@ func ignoredSignals() uint64 {
 	hex, _, _ := strings.Cut(rest, "\n")
 	mask, _ := strconv.ParseUint(hex, 16, 64)
 	return mask
+}
+
+// inspect describes a living process, without its Mark.
+func inspect(pid int) (Relative, bool) {
+	fields := stat(pid)
+	if len(fields) <= statStart || isZombie(fields) {
+		return Relative{}, false
+	}
+	number := func(field int) int {
+		n, _ := strconv.Atoi(fields[field])
+		return n
+	}
+	return Relative{
+		Pid: pid, Parent: number(statParent), Group: number(statGroup), Session: number(statSession), started: fields[statStart],
+	}, true
 }

@@ -31,7 +31,6 @@ type Spec struct {
 	Dir      string
 	Env      []string    // KEY=value pairs laid over all others
 	Files    [3]*os.File // stdin, stdout and stderr; nil is /dev/null
-	Extra    []uintptr   // descriptors 3 and up
 	Terminal bool        // stdin becomes the controlling terminal
 }
 
@@ -102,7 +101,7 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 	pid, err := syscall.ForkExec(launch.path, launch.argv, &syscall.ProcAttr{
 		Dir:   spec.Dir,
 		Env:   Setenv(s.Env, slices.Concat(launch.env, spec.Env)...),
-		Files: append(fds[:], spec.Extra...),
+		Files: fds[:],
 		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal},
 	})
 	runtime.KeepAlive(spec.Files)

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -11,7 +12,7 @@ import (
 // Process is a started program, the leader of its own process session.
 type Process struct {
 	Pid    int
-	born   string // set if it was found, not started
+	born   string // set if it is Known, not started
 	reaped atomic.Bool
 }
 
@@ -27,13 +28,11 @@ type member struct{ pid, group int }
 // Birth tells this process from any other that has had or will have its id.
 func (p *Process) Birth() string { return birth(p.Pid) }
 
-// Find returns the process with this id and Birth, or nil if it has gone.
-func Find(pid int, born string) *Process {
-	if pid <= 1 || born == "" || birth(pid) != born {
-		return nil
-	}
-	return &Process{Pid: pid, born: born}
-}
+// Known returns the process that had this id and Birth. It may have gone, and left others in its session.
+func Known(pid int, born string) *Process { return &Process{Pid: pid, born: cmp.Or(born, "unknown")} }
+
+// Alive reports whether a Known process still runs. One that only waits to be reaped does not.
+func (p *Process) Alive() bool { return p.Pid > 1 && birth(p.Pid) == p.born && !zombie(p.Pid) }
 
 // Wait blocks until the program itself has ended; its children may live on. Call it once.
 // For a process that is not our child it returns the Code -1 at once.
@@ -47,6 +46,11 @@ func (p *Process) Wait() Exit {
 		return Exit{Code: -1}
 	}
 	p.reaped.Store(true)
+	return ExitOf(status)
+}
+
+// ExitOf reads the status that wait4 gives.
+func ExitOf(status syscall.WaitStatus) Exit {
 	if status.Signaled() {
 		return Exit{Code: 128 + int(status.Signal()), Signal: status.Signal()}
 	}
@@ -65,7 +69,7 @@ func (p *Process) reused() bool {
 
 // Kill sends SIGKILL to the program alone.
 func (p *Process) Kill() {
-	if !p.reaped.Load() && !p.reused() {
+	if p.Pid > 1 && !p.reaped.Load() && !p.reused() {
 		_ = syscall.Kill(p.Pid, syscall.SIGKILL) // it may have ended already
 	}
 }
@@ -79,7 +83,7 @@ func (p *Process) Signal(sig syscall.Signal) bool { return p.signal(sig, false) 
 func (p *Process) SignalBelow(sig syscall.Signal) bool { return p.signal(sig, true) }
 
 func (p *Process) signal(sig syscall.Signal, spareLeader bool) (found bool) {
-	if p.reused() {
+	if p.Pid <= 1 || p.reused() {
 		return false
 	}
 	all := members(p.Pid)

@@ -16,7 +16,6 @@ import (
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
-	"termux-mcp/session"
 )
 
 const restart = "termux-mcp restart"
@@ -43,11 +42,6 @@ func (d Doctor) daemons(ctx context.Context, token string) Doctor {
 		if launch, known := d.launch(daemon); known {
 			like.Spawner.Env = proc.Setenv(like.Spawner.Env, "PATH="+launch.Path)
 			like.adopt(launch.Settings)
-		}
-		for _, record := range session.Records(daemon.Ring, func(error) {}) { // the daemon warns of damage
-			if record.Running {
-				like.running++
-			}
 		}
 	}
 	return like

@@ -51,8 +51,7 @@ type Doctor struct {
 	TrashSize func(context.Context) (int64, error)
 	Report    func(Finding) // called as each check ends, since some take seconds
 
-	inUse   config.Settings // those of the running daemon, if there is one
-	running int             // its commands
+	inUse config.Settings // those of the running daemon, if there is one
 }
 
 // Run makes every check that applies to this machine.

@@ -31,8 +31,7 @@ func (d Doctor) phone(ctx context.Context) {
 		d.Report(Finding{Warn, "storage", "shared storage (photos, downloads) is out of reach", "termux-setup-storage"})
 	}
 	level, _ := strconv.Atoi(termux.Property(ctx, d.Spawner, "ro.build.version.sdk")) // 0 is unknown
-	// The switch in Developer options sets this property. What adb sets is hidden from apps.
-	off := termux.Property(ctx, d.Spawner, "persist.sys.fflag.override.settings_enable_monitor_phantom_procs") == "false"
+	off := termux.ProcessLimitIsOff(ctx, d.Spawner)
 	d.Report(phantoms(level, off))
 	if d.Config != nil && level >= android12 && !off {
 		d.Report(d.processes())
@@ -55,22 +54,20 @@ func (d Doctor) scripts() {
 	}
 }
 
-// processes counts what we take of Android's limit, if every command is a single program.
+// processes counts what this user takes of Android's limit now, and what we could if every command is a single program.
 func (d Doctor) processes() Finding {
-	const (
-		limit      = 32
-		service    = 3 // the daemon, runsv and svlogd
-		perCommand = 2 // its own, and the sh that holds its output across a restart
-	)
-	fixed := service
+	fixed := 4 // the daemon, the keeper, runsv and svlogd
 	if d.inUse.Toolsets.Has(config.Screen) {
 		fixed++ // adb's server
 	}
-	most := fixed + perCommand*int(d.inUse.MaxRunning)
-	text := fmt.Sprintf("termux-mcp takes at least %d of the %d now, and %d with all %d commands of MCP_MAX_RUNNING",
-		fixed+perCommand*d.running, limit, most, d.inUse.MaxRunning)
-	if most > limit {
+	now, most := proc.CountOwn(), fixed+int(d.inUse.MaxRunning)
+	text := fmt.Sprintf("Termux runs %d of the %d now; termux-mcp takes %d with all %d commands of MCP_MAX_RUNNING",
+		now, termux.ProcessLimit, most, d.inUse.MaxRunning)
+	switch {
+	case most > termux.ProcessLimit:
 		return Finding{Warn, "processes", text, d.put("MCP_MAX_RUNNING", "12")}
+	case termux.NearProcessLimit(now):
+		return Finding{Warn, "processes", text, "end those that you do not need; `termux-mcp status` shows an agent's, and `ps -e` all"}
 	}
 	return Finding{OK, "processes", text, ""}
 }

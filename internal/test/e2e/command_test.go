@@ -63,7 +63,7 @@ func TestAProcessThatLeftTheSessionHoldsNoCall(t *testing.T) {
 	escape := testenv.Need(t, "setsid") + " sh -c 'echo $$ >> pids; exec sleep 300' & "
 	t.Cleanup(func() { d.sh("kill $(cat pids)") })
 	r := d.call("run_command", args{"command": escape + "sleep 300", "timeout": 1})
-	if !r.TimedOut || r.Running || !strings.Contains(r.Note, "was not ended") {
+	if !r.TimedOut || r.Running || !strings.Contains(r.Note, "not ended: pid "+strings.TrimSpace(d.read("pids"))+".") {
 		t.Errorf("got %+v", r)
 	}
 	equal(t, d.call("kill_session", args{"session_id": d.run(escape + "sleep 0.5").SessionID}).Running, false)

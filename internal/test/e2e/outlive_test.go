@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -25,6 +24,33 @@ func startDurable(t *testing.T, env ...string) *daemon {
 	}
 	return start(t, env...)
 }
+
+// keeper returns the pid of the keeper, which is each command's parent.
+func (d *daemon) keeper() int {
+	d.t.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(d.run("echo $PPID").Stdout))
+	must(d.t, err)
+	return pid
+}
+
+// killWithKeeper kills both, and lets neither act on the other's death.
+func (d *daemon) killWithKeeper() {
+	d.t.Helper()
+	keeper := d.keeper()
+	must(d.t, d.cmd.Process.Signal(syscall.SIGSTOP))
+	eventually(d.t, "the daemon has stopped", func() bool { return processState(d.cmd.Process.Pid) == "T" })
+	must(d.t, syscall.Kill(keeper, syscall.SIGKILL))
+	d.stop(syscall.SIGKILL)
+}
+
+// processState is a letter of ps, or empty if there is no such process.
+func processState(pid int) string {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	_, rest, _ := strings.Cut(string(stat), ") ")
+	return rest[:min(1, len(rest))]
+}
+
+func running(pid int) bool { state := processState(pid); return state != "" && state != "Z" }
 
 // job starts a command in the background.
 func (d *daemon) job(command string) string {
@@ -106,19 +132,23 @@ func TestACommandThatHasJustStartedIsLoggedFoundAndFinished(t *testing.T) {
 	eventually(t, "its end is logged", func() bool { return strings.Contains(d.auditLog(), `"session_id":"`+id+`","outcome":"exit 6"`) })
 }
 
-func TestWithoutADaemonOutputTakesNoDisk(t *testing.T) {
+func TestWithoutADaemonACommandRunsOnWithinItsDiskAndItsTimeout(t *testing.T) {
 	d := startDurable(t, "MCP_MAX_OUTPUT_BYTES=1M")
-	id := d.job(untilGo + "echo > flooding; exec yes")
+	flood := d.job(untilGo + "seq 999999; exit 4")
+	slow := d.call("run_command", args{"command": "echo $$ > slow; exec sleep 300", "timeout": 2, "wait": 0}).SessionID
+	keeper := d.keeper()
 	d.stop(syscall.SIGKILL)
 	d.write("go", "")
-	eventually(t, "it floods", func() bool { return exists(d.path("flooding")) })
-	time.Sleep(300 * time.Millisecond) // yes writes 100 MB in that time
-	files, _ := filepath.Glob(d.state("sessions/daemon-1/" + id + ".*"))
-	equal(t, len(files), 1)
+	d.awaitDeath("pid")
+	d.awaitDeath("slow")
+	eventually(t, "the keeper has ended", func() bool { return !running(keeper) })
+	equal(t, d.sh(`cat "$1".std* | wc -c`, d.state("sessions/daemon-1/"+flood)), fmt.Sprintln(1<<20+256<<10))
+
 	d = d.serve()
-	eventually(t, "it goes on", func() bool { return d.call("read_output", args{"session_id": id}).DroppedBytes > 0 })
-	d.stop(syscall.SIGTERM)
-	equal(t, d.alive("pid"), false)
+	r := d.call("wait_session", args{"session_id": flood})
+	equal(t, fmt.Sprint(r.exit(), r.StdoutTotalBytes, strings.HasSuffix(r.Stdout, "\n999999\n")), fmt.Sprint(4, len(seq(999999)), true))
+	equal(t, d.call("wait_session", args{"session_id": slow}).TimedOut, true)
+	eventually(t, "its end is logged", func() bool { return strings.Contains(d.auditLog(), `"session_id":"`+flood+`","outcome":"exit 4"`) })
 }
 
 func TestAFrozenDaemonDoesNotTimeOutWhatHadFinished(t *testing.T) {
@@ -146,7 +176,7 @@ func TestARecordedPidThatIsNowAnothersIsNeverSignalled(t *testing.T) {
 	d := startDurable(t)
 	id := d.job(sleeper)
 	equal(t, d.alive("pid"), true)
-	d.stop(syscall.SIGKILL)
+	d.killWithKeeper()
 	path := d.state("sessions/daemon-1/" + id + ".json")
 	record, err := os.ReadFile(path)
 	must(t, err)
@@ -159,20 +189,14 @@ func TestARecordedPidThatIsNowAnothersIsNeverSignalled(t *testing.T) {
 	must(t, other.Start())
 	defer (&daemon{cmd: other}).stop(syscall.SIGKILL)
 	must(t, os.WriteFile(path, pid.ReplaceAll(record, fmt.Append(nil, `"pid":`, other.Process.Pid)), 0o600))
+	d.cli(1, "kill", id)
+	d.cli(1, "kill", fmt.Sprint(other.Process.Pid))
 	d = d.serve()
 	r := d.call("kill_session", args{"session_id": id})
 	equal(t, fmt.Sprint(r.Running, r.CutOff, r.exit()), "false true -1")
+	d.cli(0, "lock")
 	d.stop(syscall.SIGTERM)
 	equal(t, d.alive("other"), true)
-}
-
-func TestATerminalEndsWithItsDaemonAndSaysSo(t *testing.T) {
-	d := start(t)
-	id := d.open(`trap "" HUP; echo ready; `+sleeper, "ready")
-	equal(t, d.alive("pid"), true)
-	d = d.killAndRestart()
-	contains(t, d.text("read_output", args{"session_id": id}), "cut_off=true", "ready", "on a terminal")
-	d.awaitDeath("pid")
 }
 
 func TestADeletedStateFolderLosesNoRunningCommand(t *testing.T) {

@@ -154,8 +154,10 @@ func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
 	eventually(t, "all is freed", func() bool {
 		return len(d.call("list_sessions", args{"running_only": true}).Sessions) == 0 && len(glob(self+"/fd/*")) <= before
 	})
-	children, _ := d.command("ps", "-o", "pid=,stat=", "--ppid", fmt.Sprint(d.cmd.Process.Pid)).Output()
-	equal(t, string(children), "")
+	keeper := d.keeper()
+	children, _ := d.command("ps", "-o", "pid=", "--ppid", fmt.Sprint(d.cmd.Process.Pid, ",", keeper)).Output()
+	equal(t, strings.TrimSpace(string(children)), fmt.Sprint(keeper))
+	eventually(t, "the keeper has closed all", func() bool { return len(glob(fmt.Sprintf("/proc/%d/fd/*", keeper))) < 12 })
 	ring := d.text("list_sessions", nil)
 	contains(t, ring, "count=30\n") // in the ring, held and recent
 	for _, file := range glob(d.state("sessions/daemon-1/*.*")) {

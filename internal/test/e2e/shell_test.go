@@ -60,6 +60,7 @@ func TestGetEnvShowsWhatACommandGets(t *testing.T) {
 		got[name] = value
 	}
 	shown := d.call("get_env", nil).Env
+	delete(got, "TERMUX_MCP_SESSION") // each command has its own
 	for _, env := range []map[string]string{got, shown} {
 		maps.DeleteFunc(env, func(name, _ string) bool { return name == "_" || name == "SHLVL" }) // each shell sets these itself
 	}

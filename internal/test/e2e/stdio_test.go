@@ -124,5 +124,5 @@ func TestStdioBesideTheDaemonHasItsOwnRingAndEndsItsCommands(t *testing.T) {
 	equal(t, d.alive("pid"), true)
 	p.in.Close()
 	must(t, p.cmd.Wait())
-	equal(t, fmt.Sprint(d.alive("pid"), len(d.sessions()), d.sessions()[0].Running), "false 1 true")
+	equal(t, fmt.Sprint(d.alive("pid"), len(d.sessions()), d.sessions()[0].Running), "false 2 true") // the daemon now lists its result too
 }

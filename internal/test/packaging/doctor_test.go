@@ -126,16 +126,17 @@ func TestDoctorFindsATermuxExecThatCrashes(t *testing.T) {
 	m.mcp("doctor").want(1, "ok   shell", "FAIL daemon", "cannot start a program")
 }
 
-func TestDoctorCountsTwoProcessesForEachCommand(t *testing.T) {
+func TestDoctorCountsThisUsersProcesses(t *testing.T) {
 	m := newTermux(t)
 	m.android(34, "")
-	m.with("MCP_MAX_RUNNING=15").mcp("doctor").want(1, "warn processes", "33 with all 15", "termux-mcp config set MCP_MAX_RUNNING 12")
+	m.with("MCP_MAX_RUNNING=29").mcp("doctor").want(1, "warn processes", "33 with all 29", "termux-mcp config set MCP_MAX_RUNNING 12")
 	m.serve()
 	defer m.mcp("stop")
-	m.mcp("doctor").want(0, "ok   processes: termux-mcp takes at least 3 of the 32 now, and 27 with all 12")
-	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"sleep 300","wait":1.5}}}`
-	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).want(0, "running=true")
-	m.mcp("doctor").want(0, "at least 5 of the 32 now")
+	call := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":` +
+		`{"command":"for i in $(seq 28); do sleep 300 & done; echo up; wait","until":"up"}}}`
+	m.run(testenv.Need(t, "curl"), "-sS", "-H", "Authorization: Bearer "+m.token(), "-d", call, m.url()).
+		want(0, "running=true", "above 32 Android kills some")
+	m.mcp("doctor").want(0, "warn processes: Termux runs ", "takes 16 with all 12", "end those that you do not need")
 }
 
 func TestDoctorShowsTheLockAndTheTrash(t *testing.T) {

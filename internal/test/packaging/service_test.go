@@ -44,8 +44,8 @@ func TestServiceStartsLogsNoTokenSurvivesKillAndIsRemovedCleanly(t *testing.T) {
 	m.smoke()
 
 	supervised := descendants(must(strconv.Atoi(strings.TrimSpace(read(m.prefix + "/runsvdir.pid")))))[1:]
-	if len(supervised) != 3 {
-		t.Errorf("want runsv, svlogd and the daemon, got %v", supervised)
+	if len(supervised) != 4 {
+		t.Errorf("want runsv, svlogd, the daemon and the keeper, got %v", supervised)
 	}
 	for _, text := range []string{m.serviceLog(), read(m.serviceDir() + "/run"), read(m.bootScript())} {
 		if text == "" || strings.Contains(text, token) {

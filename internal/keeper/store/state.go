@@ -43,6 +43,18 @@ type State struct {
 	Bytes    [2]int64  `json:"bytes"`
 	Shown    [2]int64  `json:"shown"`
 
+	Service  string    `json:"service,omitempty"`
+	Restarts int       `json:"restarts,omitempty"`
+	Due      time.Time `json:"due,omitzero"`
+	Left     string    `json:"left,omitempty"`
+	Recorded string    `json:"recorded,omitempty"`
+	Unkept   bool      `json:"unkept,omitempty"`
+
+	Direct   bool          `json:"direct,omitempty"`   // Pid is the shell. In state format 2 it was a holder, except on a terminal
+	Pause    time.Duration `json:"pause,omitempty"`    // before a service's latest start
+	Resumed  time.Time     `json:"resumed,omitzero"`   // the time of that start
+	Unlogged bool          `json:"unlogged,omitempty"` // it ended with only the keeper there, which writes no log
+
 	Birth    string              `json:"birth,omitempty"`   // tells Pid from a later process with that id
 	Deadline time.Time           `json:"deadline,omitzero"` // of its timeout
 	Shelf    Shelf               `json:"shelf,omitempty"`
@@ -95,6 +107,18 @@ func Read(dir string, damaged func(error)) []State {
 	}
 	slices.SortFunc(states, func(a, b State) int { return a.Started.Compare(b.Started) })
 	return states
+}
+
+// ReadOne is Read for one session.
+func ReadOne(dir, id string) (State, error) {
+	if !WasIssued(id) {
+		return State{}, fs.ErrNotExist
+	}
+	path := filepath.Join(dir, id+recordSuffix)
+	if state, err := readState(path, id); err == nil {
+		return state, nil
+	}
+	return readState(path, id) // its owner may have been writing it
 }
 
 func readState(path, id string) (state State, err error) {

@@ -1,4 +1,4 @@
-package process
+package keeper
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/keeper/store"
 )
 
 const (
@@ -19,21 +21,23 @@ const (
 // chunks are borrowed only while there is something to read, so an idle command holds none.
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// pump passes on the output of one pipe or terminal.
+// pump stores the output of one pipe or terminal. Bytes that we have read but not yet written would die
+// with us, so it has the kernel move them wherever it can.
 type pump struct {
 	file   *os.File
 	conn   syscall.RawConn
+	relay  []*os.File // the two ends of a pipe for a terminal's output, which cannot move straight to a file
+	entry  *store.Entry
 	stream int
-	pipe   bool
-	events Events
+	stored func()        // is called after each piece
 	ended  chan struct{} // closed at the end of the output, or after stop
 
-	mu sync.Mutex // keeps chunks in order between run and flush
+	mu sync.Mutex // keeps pieces in order between run and flush
 }
 
-func startPump(f *os.File, stream int, pipe bool, events Events) *pump {
+func startPump(f *os.File, relay []*os.File, entry *store.Entry, stream int, stored func()) *pump {
 	conn, _ := f.SyscallConn() // fails only for a nil file
-	p := &pump{file: f, conn: conn, stream: stream, pipe: pipe, events: events, ended: make(chan struct{})}
+	p := &pump{file: f, conn: conn, relay: relay, entry: entry, stream: stream, stored: stored, ended: make(chan struct{})}
 	go p.run()
 	return p
 }
@@ -69,23 +73,49 @@ func (p *pump) flush() (eof bool) {
 func (p *pump) step(fd int) (moved, eof bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.pipe {
-		// Bytes that we have read but not yet written die with us, so no read may get ahead of a splice.
-		state := poll(fd)
-		if state&unix.POLLIN == 0 {
-			return false, state != 0
-		}
-		if p.events.Splice(p.stream, fd) {
-			return true, false
-		}
+	if p.relay == nil {
+		moved, eof = p.fromPipe(fd)
+	} else {
+		moved, eof = p.fromTerminal(fd)
 	}
+	if moved {
+		p.stored()
+	}
+	return moved, eof
+}
+
+func (p *pump) fromPipe(fd int) (moved, eof bool) {
+	// No read may get ahead of a splice.
+	if state := poll(fd); state&unix.POLLIN == 0 {
+		return false, state != 0
+	}
+	if p.entry.Output[p.stream].Splice(fd) {
+		return true, false
+	}
+	return p.read(fd)
+}
+
+func (p *pump) fromTerminal(fd int) (moved, eof bool) {
+	if moved, _ := p.fromPipe(descriptor(p.relay[0])); moved {
+		return true, false
+	}
+	switch n, err := splice(fd, descriptor(p.relay[1]), chunkSize); {
+	case n > 0:
+		return p.fromPipe(descriptor(p.relay[0]))
+	case errors.Is(err, syscall.EAGAIN):
+		return false, false
+	}
+	return p.read(fd) // the terminal has ended, or this kernel cannot splice from one
+}
+
+func (p *pump) read(fd int) (moved, eof bool) {
 	chunk := chunks.Get().(*[chunkSize]byte)
 	defer chunks.Put(chunk)
 	for {
 		n, err := syscall.Read(fd, chunk[:])
 		switch {
 		case n > 0:
-			p.events.Output(p.stream, chunk[:n])
+			p.entry.Append(p.stream, chunk[:n])
 			return true, false
 		case !errors.Is(err, syscall.EINTR):
 			return false, !errors.Is(err, syscall.EAGAIN) // a terminal ends with EIO
@@ -107,5 +137,5 @@ func poll(fd int) int16 {
 	}
 }
 
-// hungUp reports whether a pipe has no writer left, even if it still has output.
-func hungUp(pipe *os.File) bool { return poll(int(shared(pipe)))&unix.POLLHUP != 0 }
+// hungUp reports whether nothing more can be written to a pipe or terminal, even if it still has output.
+func hungUp(fd int) bool { return poll(fd)&unix.POLLHUP != 0 }

@@ -11,7 +11,7 @@ import (
 	"termux-mcp/session/spool"
 )
 
-// The files that the process package keeps beside a running command's record.
+// The files that other processes leave beside a running command's record.
 const (
 	ExitSuffix  = ".exit"
 	CauseSuffix = ".cause"

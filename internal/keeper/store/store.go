@@ -52,9 +52,7 @@ type Store struct {
 // Open loads a folder. Damage there is a warning, never an error.
 // Entries that are still Running can take more output, and the caller must Finish or Suspend them.
 func Open(opts Options) *Store {
-	s := &Store{opts: opts, entries: map[string]*Entry{}, shelves: map[Shelf][]*Entry{}}
-	s.expiry = time.AfterFunc(keepRecent, s.Trim)
-	s.expiry.Stop()
+	s := newStore(opts)
 	states := Read(opts.Dir, opts.Warn)
 	slices.SortStableFunc(states, func(a, b State) int { return cmp.Or(a.Shelved, a.Ended).Compare(cmp.Or(b.Shelved, b.Ended)) })
 	for _, state := range states {
@@ -66,7 +64,14 @@ func Open(opts Options) *Store {
 	return s
 }
 
-func (s *Store) load(state State) {
+func newStore(opts Options) *Store {
+	s := &Store{opts: opts, entries: map[string]*Entry{}, shelves: map[Shelf][]*Entry{}}
+	s.expiry = time.AfterFunc(keepRecent, s.Trim)
+	s.expiry.Stop()
+	return s
+}
+
+func (s *Store) load(state State) *Entry {
 	if state.Shelf != Held && state.Shelf != Recent {
 		state.Shelf = Ring
 	}
@@ -74,15 +79,20 @@ func (s *Store) load(state State) {
 	for stream := range e.Output {
 		buffer, size := spool.Load(s.spoolOptions(e.ID, stream), state.Bytes[stream])
 		e.Output[stream] = buffer
+		s.mu.Lock()
 		s.spooled += size
+		s.mu.Unlock()
 		if state.Running {
 			buffer.Reopen()
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.entries[e.ID] = e
 	if !state.Running {
 		s.shelves[state.Shelf] = append(s.shelves[state.Shelf], e)
 	}
+	return e
 }
 
 // sweep removes the files that belong to no session, such as those of a damaged record.
@@ -161,7 +171,7 @@ func (s *Store) forget(e *Entry) {
 func (s *Store) path(id, suffix string) string { return filepath.Join(s.opts.Dir, id+suffix) }
 
 func (s *Store) spoolOptions(id string, stream int) spool.Options {
-	return spool.Options{Path: s.path(id, []string{".stdout", ".stderr"}[stream]), Limit: s.opts.MaxOutput, Reserve: s.reserve}
+	return spool.Options{Path: s.path(id, streamSuffixes[stream]), Limit: s.opts.MaxOutput, Reserve: s.reserve}
 }
 
 func (s *Store) warnUnsaved(err error) {

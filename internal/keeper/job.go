@@ -1,0 +1,239 @@
+package keeper
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/keeper/store"
+)
+
+// maxNamed is how many detached processes a record names.
+const maxNamed = 20
+
+// Job follows one command. One goroutine, in Follow, takes every decision; the other methods only send it requests.
+type Job struct {
+	client *Client
+	entry  *store.Entry
+	run    atomic.Pointer[run] // a service's changes
+
+	end    chan string // takes the first request to end, with its cause
+	atOnce atomic.Bool // ending skips TERM
+	detach chan struct{}
+	once   sync.Once     // closes detach
+	over   chan struct{} // closed when Follow returns
+}
+
+// Events are what Follow reports, after it has stored them.
+type Events struct {
+	Output func()
+	// Exited says that the shell has gone and the session goes on: a child holds the output, or it is a service.
+	Exited func()
+	// Ending comes just before the record is made final.
+	Ending func()
+}
+
+// outcome is how a run ended.
+type outcome struct {
+	exit    *proc.Exit // nil if it cannot be known
+	cause   string     // empty if it ran to its own end
+	escaped bool       // a process that no signal reached still held the output
+	left    string     // the ids of its detached processes, if it was ended
+	goesOn  bool       // it is left to the next follower, and the other fields are unset
+}
+
+func newJob(c *Client, entry *store.Entry, r *run) *Job {
+	j := &Job{client: c, entry: entry, end: make(chan string, 1), detach: make(chan struct{}), over: make(chan struct{})}
+	j.run.Store(r)
+	return j
+}
+
+// End asks for the end of every process in the session: TERM, then KILL. The first cause counts.
+func (j *Job) End(cause string) {
+	select {
+	case j.end <- cause:
+	default:
+	}
+}
+
+// Kill is End that begins with sig, which is TERM or KILL.
+func (j *Job) Kill(cause string, sig syscall.Signal) {
+	j.atOnce.Store(sig == syscall.SIGKILL)
+	j.End(cause)
+	if sig == syscall.SIGKILL && j.entry.State().EndedBy != "" { // it is in the grace already
+		j.Signal(sig)
+	}
+}
+
+// Detach asks Follow to return, and to leave the command running.
+func (j *Job) Detach() { j.once.Do(func() { close(j.detach) }) }
+
+// Signal sends sig to every process in the session.
+func (j *Job) Signal(sig syscall.Signal) { j.run.Load().signal(sig) }
+
+// Over reports whether Follow has only the rest of the output to store.
+func (j *Job) Over() bool { r := j.run.Load(); return r.spec.Service == "" && r.over() }
+
+// Terminal returns the master of the command's terminal, or nil.
+func (j *Job) Terminal() *os.File {
+	if r := j.run.Load(); r.spec.Terminal {
+		return r.outputs[0]
+	}
+	return nil
+}
+
+// Durable reports whether another process could go on with the command.
+func (j *Job) Durable() bool { return !j.inside() && j.entry.Stored() }
+
+func (j *Job) inside() bool {
+	j.client.mu.Lock()
+	defer j.client.mu.Unlock()
+	l := j.run.Load().link
+	return l != nil && l.inside
+}
+
+// NoteRecorded brings the record up to date with the command's recording.
+func (j *Job) NoteRecorded() {
+	if text := j.recorded(); text != "" && text != j.entry.State().Recorded {
+		j.entry.Update(func(state *store.State) {
+			if state.Running {
+				state.Recorded = text
+			}
+		})
+	}
+}
+
+func (j *Job) recorded() string {
+	r, l := j.run.Load(), j.client.current()
+	if r.spec.Recording == nil || l == nil {
+		return ""
+	}
+	reply, _ := l.call(message{Op: opResult, ID: r.spec.ID}, nil) // the history has the change anyway
+	return reply.Text
+}
+
+func (j *Job) noteShell(state *store.State) {
+	r := j.run.Load()
+	state.Pid, state.Birth, state.Unkept = r.shell.Pid, r.birth, j.inside()
+	state.ExitCode, state.Signal, state.Due = nil, "", time.Time{} // of a service's last run
+}
+
+// Follow runs the command to its end and stores the result, or until Detach.
+func (j *Job) Follow(events Events) {
+	defer close(j.over)
+	if deadline := j.entry.State().Deadline; !deadline.IsZero() {
+		defer time.AfterFunc(time.Until(deadline), func() { j.End(causeTimeout) }).Stop()
+	}
+	out := j.watch(events)
+	for j.run.Load().spec.Service != "" && out.cause == "" && !out.goesOn {
+		out = j.runAgain(out, events)
+	}
+	r := j.run.Load()
+	if out.goesOn {
+		j.entry.Suspend()
+		j.client.leave(r)
+		return
+	}
+	events.Ending()
+	recorded := j.recorded()
+	j.entry.Finish(func(state *store.State) {
+		setExit(state, out.exit)
+		state.EndedBy, state.Escaped, state.Left = cmp.Or(state.EndedBy, out.cause), out.escaped, out.left
+		state.Recorded, state.Due, state.Unlogged = cmp.Or(recorded, state.Recorded), time.Time{}, j.client.standIn
+	})
+	j.client.release(r)
+}
+
+func setExit(state *store.State, exit *proc.Exit) {
+	if exit != nil {
+		state.ExitCode, state.Signal = &exit.Code, unix.SignalName(exit.Signal)
+	}
+}
+
+// watch follows the current run.
+func (j *Job) watch(events Events) outcome {
+	r := j.run.Load()
+	r.startPumps(j.entry, events.Output)
+	defer func() {
+		for _, pump := range r.pumps {
+			pump.stop()
+		}
+	}()
+	exited, detach := r.exited, j.detach
+	var drained, nudged chan struct{}
+	for {
+		select {
+		case <-exited:
+			if r.drains(linger) {
+				return r.ownEnd()
+			}
+			if cause := r.storedCause(); cause != "" {
+				return j.terminate(r, cause)
+			}
+			if r.exit != nil {
+				j.entry.Update(func(state *store.State) { setExit(state, r.exit) })
+				events.Exited()
+			}
+			exited, drained, nudged = nil, r.whenDrained(), r.nudged
+		case <-drained:
+			return r.ownEnd()
+		case <-nudged:
+			j.End(cmp.Or(r.storedCause(), causeLost))
+		case cause := <-j.end:
+			// We may have been frozen while the command finished in good time.
+			if r.spec.Service != "" || !r.over() {
+				return j.terminate(r, cause)
+			}
+			r.signal(syscall.SIGCONT) // in case a holder was stopped before it could report
+			detach = nil
+		case <-detach:
+			if len(j.end) == 0 && !j.Over() {
+				return outcome{goesOn: true}
+			}
+			detach = nil
+		}
+	}
+}
+
+func (r *run) ownEnd() outcome {
+	out := outcome{exit: r.exit, cause: r.storedCause()}
+	if out.cause != "" {
+		out.left = r.nameDetached()
+	}
+	return out
+}
+
+func (j *Job) terminate(r *run, cause string) outcome {
+	// The cause is stored at once, so that the next follower would finish the job.
+	j.entry.Update(func(state *store.State) { state.EndedBy = cause })
+	if j.atOnce.Load() {
+		r.signal(syscall.SIGKILL)
+	}
+	r.kill()
+	if l := j.client.current(); l != nil && !waitFor(r.exited, linger) {
+		l.thaw()
+	}
+	out := outcome{cause: cause, left: r.nameDetached()}
+	if waitFor(r.exited, 2*killGrace) {
+		out.exit = r.exit
+	}
+	out.escaped = !r.drains(linger)
+	return out
+}
+
+func (r *run) nameDetached() string {
+	var pids []string
+	for _, p := range slices.Backward(r.detached()) {
+		pids = append(pids, strconv.Itoa(p.Pid))
+	}
+	return strings.Join(pids[:min(len(pids), maxNamed)], ", ")
+}

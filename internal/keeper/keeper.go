@@ -1,0 +1,208 @@
+package keeper
+
+import (
+	"errors"
+	"net"
+	"os"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"termux-mcp/internal/base/proc"
+)
+
+// idleLimit is how long a keeper with nothing to keep waits for a daemon's next command.
+const idleLimit = time.Minute
+
+// keeper is the parent of commands: in a process of its own, or where there can be none, inside a daemon.
+type keeper struct {
+	opts   Options
+	home   Home
+	alone  bool // it has the process to itself
+	idle   time.Duration
+	forked chan struct{} // wakes the reaper
+	done   chan struct{} // closed when it has nothing left to do, and starts nothing more
+
+	handover sync.Mutex      // one command at a time changes its follower; it is taken before mu
+	standIn  *Client         // follows the commands that no daemon does; guarded by handover
+	orphans  map[string]*Job // its jobs; the same
+
+	mu         sync.Mutex
+	commands   map[string]*command
+	recordings map[string]*recording
+	daemons    map[*conn]bool // the clients that have said hello, but for the standIn
+	children   bool
+	timer      *time.Timer
+}
+
+// command is what the keeper has of one until its result is stored.
+type command struct {
+	spec      Spec
+	pid       int
+	birth     string
+	outputs   []int // not files, which Go would poll, waking us at each piece of output
+	slave     *os.File
+	exited    bool
+	exit      *proc.Exit
+	recording Recording
+	follower  *conn
+}
+
+func newKeeper(opts Options, home Home, idle time.Duration) *keeper {
+	k := &keeper{
+		opts: opts, home: home, idle: idle, forked: make(chan struct{}, 1), done: make(chan struct{}),
+		commands: map[string]*command{}, recordings: map[string]*recording{}, daemons: map[*conn]bool{}, orphans: map[string]*Job{},
+	}
+	k.timer = time.AfterFunc(idleLimit, func() { k.locked(k.endIfIdle) })
+	return k
+}
+
+// Serve is the keeper process, whose stdin is its socket. It returns when there is nothing left to keep.
+func Serve(home Home, opts Options) error {
+	listener, err := net.FileListener(os.Stdin)
+	if err != nil {
+		return errors.New("the keeper is started by the daemon, not by hand")
+	}
+	debug.SetGCPercent(20) // the least heap is then under 1 MiB, not 4
+	proc.ResetChildSignals()
+	adoptOrphans()
+	k := newKeeper(opts, home, idleLimit)
+	k.alone = true
+	go k.reap()
+	go k.accept(listener)
+	<-k.done
+	return nil
+}
+
+// serveFlag asks a program that has no subcommand for it to be a keeper.
+const serveFlag = "--termux-mcp-keeper"
+
+// ServeIfAsked turns this process into a keeper if a client without a Program has started it as one. So any program that
+// imports package session has commands that outlive it.
+func ServeIfAsked() {
+	if len(os.Args) == 3 && os.Args[1] == serveFlag && Serve(Home(os.Args[2]), Options{}) == nil {
+		os.Exit(0)
+	}
+}
+
+func (k *keeper) accept(listener net.Listener) {
+	for {
+		c, err := listener.Accept()
+		if err != nil {
+			time.Sleep(100 * time.Millisecond) // out of descriptors or memory, for now
+			continue
+		}
+		if peer, ok := c.(*net.UnixConn); ok && sameUser(peer) {
+			go k.serve(&conn{UnixConn: peer}, false)
+		} else {
+			c.Close()
+		}
+	}
+}
+
+func (k *keeper) locked(do func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	do()
+}
+
+func (k *keeper) busy() bool { return len(k.commands)+len(k.recordings) > 0 || k.children }
+
+// settle follows each change that may leave the keeper idle. It needs mu.
+func (k *keeper) settle() {
+	if len(k.daemons) == 0 {
+		k.endIfIdle()
+	} else if !k.busy() {
+		k.timer.Reset(k.idle)
+	}
+}
+
+func (k *keeper) endIfIdle() {
+	if k.busy() || isClosed(k.done) {
+		return
+	}
+	close(k.done)
+	k.timer.Stop()
+	for daemon := range k.daemons {
+		daemon.Close()
+	}
+}
+
+// serve answers one client until it goes.
+func (k *keeper) serve(c *conn, standIn bool) {
+	defer k.lose(c)
+	for {
+		m, err := c.receive()
+		if err != nil {
+			return
+		}
+		switch m.Op {
+		case opHello:
+			k.hello(c, m, standIn)
+		case opStart:
+			k.start(c, m)
+		case opAttach:
+			k.attach(c, m, standIn)
+		case opHold:
+			k.hold(c, m)
+		case opRecording:
+			k.resumeRecording(m)
+		case opResult:
+			go k.result(c, m) // it may wait for the disk
+		case opListen:
+			k.listenAlso(m)
+		default:
+			closeAll(m.fds)
+			k.locked(func() { k.answer(c, m) })
+		}
+	}
+}
+
+func (k *keeper) hello(c *conn, m message, standIn bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if isClosed(k.done) {
+		c.Close()
+		return
+	}
+	if !standIn {
+		k.daemons[c] = true
+		k.shareRecordings()
+	}
+	c.send(message{Seq: m.Seq, Protocol: protocol, Pid: os.Getpid()})
+}
+
+// answer serves the requests that take no time. It needs mu.
+func (k *keeper) answer(c *conn, m message) {
+	reply := message{Seq: m.Seq, Exited: !k.children}
+	switch cmd := k.commands[m.ID]; {
+	case cmd == nil:
+	case m.Op == opRelease:
+		k.drop(m.ID)
+		k.settle()
+	case m.Op == opNudge:
+		cmd.follower.send(message{Op: opNudge, ID: m.ID})
+	case m.Op == opQuery:
+		reply.Pid = cmd.pid
+	}
+	if m.Seq != 0 {
+		c.send(reply)
+	}
+}
+
+func (k *keeper) drop(id string) {
+	if cmd := k.commands[id]; cmd != nil {
+		closeAll(cmd.outputs)
+		cmd.slave.Close()
+		delete(k.commands, id)
+	}
+}
+
+func (k *keeper) listenAlso(m message) {
+	for _, socket := range filesOf(m.fds) {
+		if listener, err := net.FileListener(socket); err == nil {
+			go k.accept(listener)
+		}
+		socket.Close()
+	}
+}

@@ -1,0 +1,35 @@
+package keeper
+
+import (
+	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// canKeep says that a keeper can be a process of its own here.
+const canKeep = true
+
+// adoptOrphans makes us the parent of each process below us whose own parent dies.
+func adoptOrphans() {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, their mark still finds them
+}
+
+func sameUser(c *net.UnixConn) (same bool) {
+	raw, _ := c.SyscallConn() // fails only for a nil connection
+	_ = raw.Control(func(fd uintptr) {
+		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		same = err == nil && int(peer.Uid) == os.Geteuid()
+	})
+	return same
+}
+
+// growPipe asks for room for size bytes, up to what any user may have.
+func growPipe(fd, size int) {
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, min(size, 1<<20)) // a smaller one works too
+}
+
+func splice(from, to, size int) (int, error) {
+	n, err := unix.Splice(from, nil, to, nil, size, unix.SPLICE_F_NONBLOCK)
+	return int(n), err //nolint:unconvert // an int on 32-bit systems
+}
