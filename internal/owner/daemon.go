@@ -5,6 +5,7 @@ package owner
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -46,11 +47,11 @@ func (o *Owner) Terminate(daemon state.Daemon) error {
 	return fmt.Errorf("process %d does not end", daemon.Pid)
 }
 
-// Exited reports whether a process has ended, even if nobody has waited for it yet. Without /proc, as on macOS,
-// it always says yes, so ask only about a daemon that is no longer listed.
+// Exited reports whether a process has ended, even if nobody has waited for it yet.
 func Exited(pid int) bool {
-	_, err := residentBytes(pid)
-	return err != nil
+	// A process looks dead once its first thread is, which is also so in the middle of an exec.
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	return len(threads) <= 1 && !proc.Known(pid, (&proc.Process{Pid: pid}).Birth()).Alive()
 }
 
 // Await reports whether done came true within the limit.
