@@ -2,18 +2,16 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
-	"strings"
+	"slices"
 
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/laptop/link"
+	"termux-mcp/internal/laptop/rpc"
 )
-
-const maxReply = 1 << 20
 
 // probe starts a second program, since a shell's builtins work even where PATH is wrong or termux-exec crashes.
 // The answer is not in the question, so only that program can have made it. The quoting suits fish and csh too.
@@ -37,56 +35,35 @@ func readProbe(stdout string) witness {
 }
 
 // call does as a client would: it lists the tools and, if asked to and there is a shell, runs a command.
+// A link uses no proxy and follows no redirect, so the token stays on this device.
 func call(ctx context.Context, url, token string, run bool) (witness, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	list, err := post(ctx, url, token, `"tools/list"`, `"tools":[`)
-	if err != nil || !run || !strings.Contains(list, `"name":"run_command"`) {
-		return witness{}, err
-	}
-	command, _ := json.Marshal(probe) // a string cannot fail
-	body, err := post(ctx, url+"?replies=json", token,
-		`"tools/call","params":{"name":"run_command","arguments":{"wait":5,"command":`+string(command)+`}}`, `"content":[`)
+	daemon, err := link.ToURL(url, "", token)
 	if err != nil {
 		return witness{}, err
 	}
-	var reply struct {
-		Result struct {
-			Content           []struct{ Text string }
-			StructuredContent struct{ Stdout string }
-		}
-	}
-	if json.Unmarshal([]byte(body), &reply) != nil || len(reply.Result.Content) == 0 {
-		return witness{}, fmt.Errorf("a command was answered with: %.300s", body)
-	}
-	seen := readProbe(reply.Result.StructuredContent.Stdout)
-	if !seen.ran {
-		return seen, fmt.Errorf("its commands cannot start a program: %.400s", reply.Result.Content[0].Text)
-	}
-	return seen, nil
-}
-
-func post(ctx context.Context, url, token, method, want string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":`+method+`}`))
+	conn, err := daemon.Dial(ctx)
 	if err != nil {
-		return "", err
+		return witness{}, errors.New("no answer at " + daemon.Addresses[0])
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Authorization", "Bearer "+token)
-	// A bare Transport uses no proxy and follows no redirect, so the token stays on this device.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return "", fmt.Errorf("no answer: %w", err)
+	defer conn.Close()
+	type tool struct{ Name string }
+	list, err := rpc.Call[struct{ Tools []tool }](ctx, conn, "tools/list", struct{}{})
+	if refusal, _ := errors.AsType[link.Refusal](err); refusal.Status == http.StatusUnauthorized {
+		return witness{}, errRefused
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("no whole answer: %w", err)
-	case response.StatusCode == http.StatusUnauthorized:
-		return "", errRefused
-	case !strings.Contains(string(body), want):
-		return "", fmt.Errorf("a call was answered with %s: %.300s", response.Status, strings.TrimSpace(string(body)))
+	if err != nil || !run || !slices.Contains(list.Tools, tool{"run_command"}) {
+		return witness{}, err
 	}
-	return string(body), nil
+	type command struct {
+		Command string `json:"command"`
+		Wait    int    `json:"wait"`
+	}
+	output, err := rpc.Tool[struct{ Stdout, Stderr string }](ctx, conn, "run_command", command{probe, 5})
+	seen := readProbe(output.Stdout)
+	if err == nil && !seen.ran {
+		err = fmt.Errorf("its commands cannot start a program: %.400s", output.Stdout+output.Stderr)
+	}
+	return seen, err
 }
