@@ -16,6 +16,7 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/policy"
+	"termux-mcp/internal/protocol"
 	"termux-mcp/server/tools"
 )
 
@@ -29,6 +30,9 @@ func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Ca
 	path := strings.TrimPrefix(r.URL.Path, filesRoute)
 	move := h.download
 	switch {
+	case path == "/" && r.Method == http.MethodPost && r.Header.Get("Upgrade") == protocol.Upgrade && r.ContentLength == 0:
+		h.serveSync(w, r, caller)
+		return
 	case strings.ContainsRune(path, 0) || slices.Contains(strings.Split(path, "/"), ".."):
 		writeError(w, http.StatusBadRequest, "the path after /files must be absolute, without .. or NUL")
 		return

@@ -49,6 +49,7 @@ type HTTP struct {
 	memory    trimmer
 	requests  requests
 	tickets   tickets
+	syncs     syncs
 	streams   atomic.Int32 // open on the laptop's routes
 }
 
@@ -93,6 +94,7 @@ func (h *HTTP) Shutdown(ctx context.Context) {
 	if h.server.Shutdown(ctx) != nil {
 		h.server.Close()
 	}
+	h.syncs.stop(ctx)
 }
 
 // route matches paths exactly and never redirects: clients drop the body or the token when they follow one.

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
+	"flag"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/charmbracelet/x/term"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
@@ -21,15 +19,22 @@ const transferDetails = `It uses the paired phone; see ` + "`termux-mcp help pai
 REMOTE is absolute, starts with ~, or is relative to the
 daemon's starting folder. If the destination is a folder or
 ends in /, the copy goes inside it; FOLDER/. copies only
-what FOLDER holds. Links inside a folder are left out.
+what FOLDER holds. Dates are kept, unchanged files are
+skipped, and nothing is deleted. Run again, it goes on
+where it stopped. Links inside a folder are left out.
+
+  --exclude PATTERN   leave out what matches, as in .gitignore;
+                      may be repeated
+  --dry-run           list what would be copied, and stop
+
 `
 
 func pushCommand() command {
 	return command{
 		name: "push", usage: "LOCAL REMOTE", summary: "on a laptop: copy a file or folder to the phone",
-		details: transferDetails + "\nExample: termux-mcp push film.mp4 /sdcard/Movies",
+		details: transferDetails + "Example: termux-mcp push site '~' --exclude node_modules",
 		run: func(a *app, args []string) error {
-			return a.transfer(args, "push needs LOCAL and REMOTE", (*transfer.Transfer).Push)
+			return a.transfer(args, direction{"push", "LOCAL and REMOTE", "undo could bring it back", (*transfer.Transfer).Push})
 		},
 	}
 }
@@ -37,46 +42,90 @@ func pushCommand() command {
 func pullCommand() command {
 	return command{
 		name: "pull", usage: "REMOTE LOCAL", summary: "on a laptop: copy a file or folder from the phone",
-		details: transferDetails + "Run again, it goes on where it stopped.\n\nExample: termux-mcp pull /sdcard/DCIM/Camera .",
+		details: transferDetails + "Example: termux-mcp pull /sdcard/DCIM/Camera .",
 		run: func(a *app, args []string) error {
-			return a.transfer(args, "pull needs REMOTE and LOCAL", (*transfer.Transfer).Pull)
+			return a.transfer(args, direction{"pull", "REMOTE and LOCAL", "it would be kept beside", (*transfer.Transfer).Pull})
 		},
 	}
 }
 
-// direction is Push or Pull.
-type direction func(t *transfer.Transfer, ctx context.Context, from, to string) (transfer.Result, error)
+// direction is push or pull.
+type direction struct {
+	name, needs string
+	fateOfNewer string
+	run         func(t *transfer.Transfer, ctx context.Context, from, to string) (transfer.Result, error)
+}
 
-func (a *app) transfer(args []string, usage usageError, move direction) error {
-	paths, err := parse(args, 2, nil)
+func (a *app) transfer(args []string, d direction) error {
+	t := &transfer.Transfer{Pause: time.Second / 4}
+	var dryRun bool
+	paths, err := parse(args, 2, func(flags *flag.FlagSet) {
+		flags.Func("exclude", "", t.Exclude.Set)
+		flags.BoolVar(&dryRun, "dry-run", false, "")
+	})
 	if err != nil {
 		return err
 	}
 	if len(paths) < 2 || slices.Contains(paths, "") {
-		return usage
+		return usageError(d.name + " needs " + d.needs)
 	}
 	file, err := link.FindPhoneFile()
 	if err != nil {
 		return err
 	}
+	t.Link, t.Memory = file.Link, transfer.Memory(filepath.Join(filepath.Dir(string(file)), "copies"))
 	ctx, release := untilInterrupted()
 	defer release()
-	t := &transfer.Transfer{Link: file.Link}
 	bar := a.showProgress(&t.Progress)
 	t.Warn = func(err error) { bar.around(func() { a.warn(err) }) }
-	result, err := move(t, ctx, paths[0], paths[1])
+	verb := "Copied"
+	if dryRun {
+		verb = "Would copy"
+		t.Preview = func(path string, effect transfer.Effect) {
+			form := [...]string{"add      %s\n", "replace  %s\n", "replace  %s, which is newer; " + d.fateOfNewer + "\n"}[effect]
+			bar.around(func() { fmt.Fprintf(a.stdout, form, quote.Terminal(path)) })
+		}
+	}
+	result, err := d.run(t, ctx, paths[0], paths[1])
 	bar.remove()
+	if err != nil && result.Source != "" && !dryRun {
+		return fmt.Errorf("%w\nEach file is whole, old or new. To finish, run:\n%s", err, d.again(result, t.Exclude))
+	}
 	if err != nil {
 		return err
 	}
-	size := units.Size(t.Progress.Moved())
-	line := fmt.Sprintf("Copied %s (%s) to %s", countFiles(result.Copied), size, quote.Terminal(result.Destination))
-	if result.UpToDate > 0 {
-		line += fmt.Sprintf("; %d already there", result.UpToDate)
+	return a.printTransfer(verb, result)
+}
+
+// again is a command line that goes on with the same copy.
+func (d direction) again(r transfer.Result, exclude []string) string {
+	words := []string{"termux-mcp", d.name}
+	for _, path := range []string{r.Source, r.Destination} {
+		if strings.HasPrefix(path, "-") {
+			path = "./" + path
+		}
+		words = append(words, quote.Shell(path))
 	}
-	fmt.Fprintln(a.stdout, line+".")
-	if result.Failed > 0 {
-		return fmt.Errorf("%d could not be copied; see above", result.Failed)
+	for _, pattern := range exclude {
+		words = append(words, "--exclude", quote.Shell(pattern))
+	}
+	return strings.Join(words, " ")
+}
+
+func (a *app) printTransfer(verb string, r transfer.Result) error {
+	fmt.Fprintf(a.stdout, "%s %s (%s) to %s", verb, countFiles(r.Copied), units.Size(r.Bytes), quote.Terminal(r.Destination))
+	if r.UpToDate > 0 {
+		fmt.Fprintf(a.stdout, "; %d already there", r.UpToDate)
+	}
+	fmt.Fprintln(a.stdout, ".")
+	if r.ChangeID != "" && r.Newer > 0 {
+		fmt.Fprintf(a.stdout, "That replaced %s that the phone had in a newer version.\n", countFiles(r.Newer))
+	}
+	if r.ChangeID != "" {
+		fmt.Fprintf(a.stdout, "To take it back, run on the phone: termux-mcp undo %s\n", quote.Terminal(r.ChangeID))
+	}
+	if r.Failed > 0 {
+		return fmt.Errorf("%d could not be copied; see above", r.Failed)
 	}
 	return nil
 }
@@ -87,58 +136,3 @@ func countFiles(n int) string {
 	}
 	return fmt.Sprint(n, " files")
 }
-
-// progressBar is the last line of a terminal while a transfer runs. It needs no escape sequences,
-// which Windows' older console lacks.
-type progressBar struct {
-	terminal *os.File
-	mu       sync.Mutex
-	shown    int // columns
-	removed  bool
-}
-
-// showProgress draws only if stderr is a terminal.
-func (a *app) showProgress(progress *transfer.Progress) *progressBar {
-	const redrawEvery = 200 * time.Millisecond
-	bar := &progressBar{}
-	bar.terminal, _ = a.stderr.(*os.File)
-	if bar.terminal == nil || !term.IsTerminal(bar.terminal.Fd()) {
-		return bar
-	}
-	began := time.Now()
-	go func() {
-		for range time.Tick(redrawEvery) {
-			width, _, _ := term.GetSize(bar.terminal.Fd())
-			if width == 0 {
-				width = 80
-			}
-			if !bar.draw(progress.Line(width, time.Since(began))) {
-				return
-			}
-		}
-	}()
-	return bar
-}
-
-func (b *progressBar) draw(line string) (goOn bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.removed {
-		fmt.Fprintf(b.terminal, "\r%-*s", b.shown, line)
-		b.shown = len(line)
-	}
-	return !b.removed
-}
-
-// around clears the bar for something else to be printed.
-func (b *progressBar) around(print func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.shown > 0 {
-		fmt.Fprint(b.terminal, "\r"+strings.Repeat(" ", b.shown)+"\r")
-	}
-	b.shown = 0
-	print()
-}
-
-func (b *progressBar) remove() { b.around(func() { b.removed = true }) }

@@ -9,7 +9,7 @@ import (
 	"termux-mcp/internal/base/units"
 )
 
-// Progress counts a transfer's bytes. It may be read while that runs.
+// Progress counts the bytes that a transfer has to copy. It may be read while that runs.
 type Progress struct{ done, total, moved atomic.Int64 }
 
 // Write counts the bytes that it is shown.
@@ -19,19 +19,19 @@ func (p *Progress) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Moved is how many bytes have crossed the link, which leaves out those that were there already.
-func (p *Progress) Moved() int64 { return p.moved.Load() }
-
 // Line is the progress bar, in fewer than width columns.
 func (p *Progress) Line(width int, elapsed time.Duration) string {
-	total := max(1, p.total.Load())
+	if p.total.Load() == 0 {
+		return "Comparing"
+	}
+	total := p.total.Load()
 	done := min(p.done.Load(), total)
-	rate := float64(p.Moved()) / max(elapsed.Seconds(), 0.001)
+	rate := float64(p.moved.Load()) / max(elapsed.Seconds(), 0.001)
 	left := "?"
 	if rate > 0 {
 		left = (time.Duration(float64(total-done)/rate) * time.Second).String()
 	}
-	text := fmt.Sprintf("%3d%% of %s %9s/s %7s left", done*100/total, units.Size(p.total.Load()), units.Size(int64(rate)), left)
+	text := fmt.Sprintf("%3d%% of %s %9s/s %7s left", done*100/total, units.Size(total), units.Size(int64(rate)), left)
 	if cells := min(width-len(text)-4, 40); cells >= 5 {
 		filled := int(done * int64(cells) / total)
 		text = "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + text

@@ -1,112 +1,134 @@
-// Package transfer copies files and folders between a laptop and the phone, over /files/.
-// Each file lands whole or not at all.
+// Package transfer is push and pull: one sync between a path on the laptop and one on the phone, in either direction.
 package transfer
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
-	"net/http"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"termux-mcp/internal/base/filesync"
 	"termux-mcp/internal/laptop/link"
 )
 
-const (
-	maxEntries = 200_000
-	maxDepth   = 64
-)
-
-var errTooMany = fmt.Errorf("the folder holds over %d files and folders, or is over %d deep; copy it in parts", maxEntries, maxDepth)
-
 // Transfer is one push or pull.
 type Transfer struct {
-	Link     func() (*link.Link, error) // asked for each connection, so the phone may move
-	Warn     func(error)                // told of each file that is left out or fails
+	Link    func() (*link.Link, error) // asked for each connection, so the phone may move
+	Memory  Memory
+	Exclude filesync.Patterns
+	// Preview, if set, is shown each file that would be copied, and nothing is changed.
+	Preview func(path string, effect Effect)
+	Warn    func(error) // told of each file that is left out, fails or is kept
+	// Pause is the wait after the first try that gets no further. It doubles each time.
+	Pause    time.Duration
 	Progress Progress
 
-	conn   *link.Conn
-	result Result
+	result   Result
+	furthest int64 // the most work that the destination has confirmed
 }
 
-// Result counts what a transfer did.
+// Effect is what copying a file does to the destination.
+type Effect int
+
+// The effects.
+const (
+	Adds Effect = iota
+	Replaces
+	ReplacesNewer
+)
+
+// Result is what a transfer did, also one that failed.
 type Result struct {
-	Destination string
-	Copied      int
-	UpToDate    int // files of a folder that were there already
-	Failed      int
+	// Source and Destination are arguments that name the same copy again, whatever exists by then.
+	// They are empty if the transfer never began.
+	Source, Destination string
+	ChangeID            string // on the phone
+
+	Copied, UpToDate, Failed int
+	Newer                    int // the files among Copied that replaced a newer one
+	Bytes                    int64
 }
 
-// entry is a file or folder to copy.
-type entry struct {
-	name     string // below the source, with slashes; empty for the source itself
-	isFolder bool
-	size     int64
-	modified time.Time
-}
-
-// broken is a failure of the link, or one that every other file would meet too. It ends the transfer.
-type broken struct{ error }
-
-func (b broken) Unwrap() error { return b.error }
-
-func isBroken(err error) bool {
-	_, is := errors.AsType[broken](err)
-	return is
-}
-
-// copyAll copies each entry, and goes on past the failure of one in a folder.
-func (t *Transfer) copyAll(ctx context.Context, entries []entry, copyOne func(entry) error) error {
-	for _, e := range entries {
-		t.Progress.total.Add(e.size)
+// Push copies a file or folder to the phone.
+func (t *Transfer) Push(ctx context.Context, local, remote string) (Result, error) {
+	j := &job{Transfer: t, from: newDisk(local, t.Warn), source: filepath.ToSlash(local)}
+	if err := j.list(ctx); err != nil {
+		return t.result, err
 	}
-	var done int64
-	for _, e := range entries {
-		err := copyOne(e)
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return errors.New("interrupted")
-		case isBroken(err) || err != nil && e.name == "":
-			return err
-		case err != nil:
-			t.fail(e.name, err)
+	absolute, _ := filepath.Abs(local) // It only tells one source from another.
+	command, name := digest("push", absolute, remote), filepath.Base(local)
+	request := filesync.Request{Push: true, DryRun: t.Preview != nil, Path: remote, From: digest(absolute)}
+	always, ifFolder := j.goesInside(command, j.source, remote)
+	if always {
+		request.Path += name
+	} else if ifFolder {
+		request.Inside = name
+	}
+	phone, root, err := t.connect(ctx, request)
+	if err != nil {
+		return t.result, err
+	}
+	defer phone.Close()
+	if ifFolder && path.Base(root) != name {
+		j.remember = command
+	}
+	j.to, j.destination = phone, root
+	err = j.run(ctx)
+	return t.result, err
+}
+
+// Pull copies a file or folder from the phone.
+func (t *Transfer) Pull(ctx context.Context, remote, local string) (Result, error) {
+	phone, root, err := t.connect(ctx, filesync.Request{DryRun: t.Preview != nil, Path: remote})
+	if err != nil {
+		return t.result, err
+	}
+	defer phone.Close()
+	j := &job{Transfer: t, from: phone, source: root}
+	if err := j.list(ctx); err != nil {
+		return t.result, err
+	}
+	absolute, _ := filepath.Abs(local) // It only tells one destination from another.
+	command, name := digest("pull", root, absolute), path.Base(root)
+	always, ifFolder := j.goesInside(command, remote, filepath.ToSlash(local))
+	if here, err := os.Stat(local); always || ifFolder && err == nil && here.IsDir() {
+		if _, err := localName(filesync.Name(name)); err != nil {
+			return t.result, fmt.Errorf("%s: %w", root, err)
 		}
-		done += e.size
-		t.Progress.done.Store(done)
+		local = filepath.Join(local, name)
+	} else if target, err := filepath.EvalSymlinks(local); err == nil {
+		local = target // The user named this link, so it is followed.
+	} else if ifFolder {
+		j.remember = command
 	}
-	return nil
+	laptop := newDisk(filepath.Clean(local), t.Warn)
+	defer laptop.Close()
+	j.to, j.destination = laptop, filepath.ToSlash(laptop.path)
+	if err = j.run(ctx); err == nil {
+		_, _ = phone.Finish() // It only ends the line in the phone's log.
+	}
+	return t.result, err
 }
 
-func (t *Transfer) fail(name string, err error) {
-	t.result.Failed++
-	t.Warn(fmt.Errorf("%s: %w", name, err))
-}
-
-func (t *Transfer) leaveOut(name string) {
-	t.Warn(fmt.Errorf("%s: left out, as it is a link or a special file", name))
-}
-
-// goesInside decides whether a source is copied into the destination, under its own name, or becomes
-// the destination. It is as with cp, but a folder is not put inside one of its own name, so that the
-// same command can bring a copy up to date. Both paths are as the user typed them, with slashes.
-func goesInside(source, destination string, sourceIsFolder, destinationIsFolder bool) bool {
+// goesInside decides whether the source is copied into the destination under its own name, rather than becoming the
+// destination: always, or if that is a folder. It is as with cp, but a folder is not put inside its own copy, so that
+// the same command can finish that copy or bring it up to date. The paths are as the user typed them, with slashes.
+func (j *job) goesInside(command, source, destination string) (always, ifFolder bool) {
+	isFolder, name := j.isFolder(), path.Base(source)
 	switch {
-	case sourceIsFolder && (path.Base(source) == "." || path.Base(source) == ".."):
-		return false
+	case isFolder && (name == "." || name == ".."):
+		return false, false
 	case strings.HasSuffix(destination, "/"):
-		return true
+		return true, true
 	}
-	return destinationIsFolder && (!sourceIsFolder || path.Base(source) != path.Base(destination))
+	return false, !isFolder || name != path.Base(destination) && !j.Memory.has(command)
 }
 
-// refusal is the error for an answer that says no.
-func (t *Transfer) refusal(response *http.Response) error {
-	refusal := t.conn.Refusal(response.StatusCode, response.Body)
-	switch refusal.Status {
-	case http.StatusUnauthorized, http.StatusLocked, http.StatusInsufficientStorage:
-		return broken{refusal}
-	}
-	return refusal
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return fmt.Sprintf("%x", sum[:8])
 }

@@ -1,18 +1,19 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"io/fs"
 	"math/rand/v2"
-	"net"
 	"os"
+	"regexp"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
+
+	"termux-mcp/internal/test/testenv"
 )
 
 func seededBytes(seed byte, size int) string {
@@ -21,169 +22,215 @@ func seededBytes(seed byte, size int) string {
 	return string(data)
 }
 
-// meteredLink passes a laptop's connections on to the phone, until its allowance of bytes is spent.
-type meteredLink struct {
-	allowance atomic.Int64
-	pause     atomic.Int64 // after each piece, as a time.Duration
+// tree describes all below a folder, with dates and checksums.
+func (h *home) tree(name string) string {
+	h.t.Helper()
+	var lines strings.Builder
+	must(h.t, fs.WalkDir(os.DirFS(h.path(name)), ".", func(below string, found fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := found.Info()
+		content, _ := os.ReadFile(h.path(name + "/" + below)) // A folder has none.
+		if err == nil {
+			fmt.Fprintf(&lines, "%q %d %x\n", below, info.ModTime().UnixNano(), crc32.ChecksumIEEE(content))
+		}
+		return err
+	}))
+	return lines.String()
 }
 
-// behindMeter makes the laptop reach the phone only through a meteredLink.
-func (d *daemon) behindMeter(laptop *home) *meteredLink {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(d.t, err)
-	d.t.Cleanup(func() { listener.Close() })
-	phone := "127.0.0.1:" + d.port
-	laptop.write(savedPhone, strings.Replace(laptop.read(savedPhone), phone, listener.Addr().String(), 1))
-	m := &meteredLink{}
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
+// bothWays runs a test for push and for pull. Paths are relative to the homes of from and to.
+func bothWays(t *testing.T, test func(t *testing.T, command string, d *daemon, laptop, from, to *home)) {
+	t.Parallel()
+	for _, command := range []string{"push", "pull"} {
+		t.Run(command, func(t *testing.T) {
+			d := start(t, "TZ=Asia/Kathmandu")
+			laptop := d.pairedLaptop()
+			laptop.env = append(laptop.env, "TZ=America/St_Johns")
+			if command == "push" {
+				test(t, command, d, laptop, laptop, d.home)
+			} else {
+				test(t, command, d, laptop, d.home, laptop)
 			}
-			far, err := net.Dial("tcp", phone)
-			if err == nil {
-				go m.pass(near, far)
-				go m.pass(far, near)
-			}
-		}
-	}()
-	return m
-}
-
-func (m *meteredLink) pass(to, from net.Conn) {
-	defer to.Close()
-	defer from.Close()
-	piece := make([]byte, 16<<10)
-	for {
-		n, err := from.Read(piece)
-		if err != nil || m.allowance.Add(-int64(n)) < 0 {
-			return
-		}
-		_, _ = to.Write(piece[:n])
-		time.Sleep(time.Duration(m.pause.Load()))
+		})
 	}
 }
 
-func TestAFolderGoesToThePhoneAndBackUnchanged(t *testing.T) {
+func TestAFolderIsCopiedWithItsNamesAndDatesAndOnlyOnce(t *testing.T) {
+	bothWays(t, func(t *testing.T, command string, _ *daemon, laptop, from, to *home) {
+		names := []string{"a b#?%41&.txt", "~", "-dash", "new\nline", " café ", "$HOME", ".hidden", "deep/er/名", strings.Repeat("n", 255)}
+		for i, name := range names {
+			from.write("trip/"+name, seededBytes(byte(i), i*150_000))
+		}
+		from.sh("mkdir trip/empty; ln -s ../elsewhere trip/link; touch -d '2017-06-01 12:00:00.123456789' trip trip/* trip/deep/er/*")
+		out, errs := laptop.cli(0, command, "trip", "copy")
+		contains(t, out, "Copied 9 files")
+		equal(t, errs, "termux-mcp: warning: link: left out, as it is a link or special file\n")
+		from.sh("touch -r trip date; rm trip/link; touch -r date trip")
+		equal(t, to.tree("copy"), from.tree("trip"))
+
+		from.write("trip/deep/more", "more")
+		to.write("copy/only-here", "stays")
+		out, _ = laptop.cli(0, command, "trip", "copy")
+		contains(t, out, "Copied 1 file (4 B)", "9 already there")
+		equal(t, to.read("copy/deep/more")+to.read("copy/only-here"), "morestays")
+		out, _ = laptop.cli(0, command, "trip/-dash", "copy")
+		contains(t, out, "Copied 0 files", "1 already there")
+	})
+}
+
+func TestANameThatIsNotUTF8ComesBackAsItWas(t *testing.T) {
 	d := start(t)
 	laptop := d.pairedLaptop()
-	names := []string{"a b#?%41&.txt", "~", "-dash", "new\nline", " café ", "$HOME", ".hidden", "deep/er/名", strings.Repeat("n", 255)}
-	for i, name := range names {
-		laptop.write("trip/"+name, seededBytes(byte(i), i*40_000))
-	}
-	laptop.sh("mkdir trip/empty; ln -s /etc/passwd trip/link")
-	out, errs := laptop.cli(0, "push", "trip", "~")
-	contains(t, out, "Copied 9 files", d.path("trip"))
-	equal(t, errs, "termux-mcp: warning: link: left out, as it is a link or a special file\n")
-	laptop.sh(`rm trip/link; diff -r trip "$1"`, d.path("trip"))
-
-	d.sh("ln -s /etc/passwd trip/link; touch -t 202001020304 trip/.hidden")
-	_, errs = laptop.cli(0, "pull", "~/trip", "back")
-	contains(t, errs, "link: left out")
-	contains(t, laptop.sh("diff -r trip back; ls -l back/.hidden"), "2020")
-
-	d.write("trip/deep/more", "more")
-	out, _ = laptop.cli(0, "pull", "trip/.", "back")
-	contains(t, out, "Copied 1 file ", "9 already there")
-}
-
-func TestAFolderOfManyPagesIsPulledWhole(t *testing.T) {
-	slow(t)
-	d := start(t)
-	for i := range 520 {
-		d.write(fmt.Sprint("many/", i), fmt.Sprint(i))
-	}
-	laptop := d.pairedLaptop()
-	laptop.cli(0, "pull", "many", ".")
-	laptop.sh(`diff -r many "$1"`, d.path("many"))
+	d.write("old/caf\xe9/\xff", "one")
+	laptop.cli(0, "pull", "old", ".")
+	laptop.write(`old/caf\xe9/\xff`, "other")
+	laptop.cli(0, "push", "old", ".")
+	equal(t, d.read("old/caf\xe9/\xff")+d.sh("find old | wc -l"), "other3\n")
 }
 
 func TestWhereACopyLands(t *testing.T) {
-	d := start(t)
-	laptop := d.pairedLaptop()
-	for command, sides := range map[string][2]*home{"push": {laptop, d.home}, "pull": {d.home, laptop}} {
-		from, to := sides[0], sides[1]
-		from.write(command+"/src/f", "content")
-		to.write(command+"/there/src/old", "")
+	bothWays(t, func(t *testing.T, command string, _ *daemon, laptop, from, to *home) {
+		from.write("src/f", "content")
+		to.write("there/src/old", "")
 		for _, c := range [][3]string{
 			{"src/f", "new/name", "new/name"},
 			{"src/f", "there", "there/f"},
 			{"src/f", "slash/", "slash/f"},
 			{"src", "renamed", "renamed/f"},
+			{"src", "renamed", "renamed/f"},
+			{"src", "new", "new/src/f"},
 			{"src", "new", "new/src/f"},
 			{"src/.", "there/src/", "there/src/f"},
 			{"src", "there/src", "there/src/f"},
 		} {
-			os.Remove(to.path(command + "/" + c[2]))
-			laptop.cli(0, command, command+"/"+c[0], command+"/"+c[1])
-			equal(t, to.read(command+"/"+c[2]), "content")
+			os.Remove(to.path(c[2]))
+			laptop.cli(0, command, c[0], c[1])
+			equal(t, to.read(c[2]), "content")
 		}
 		_, errs := laptop.cli(1, command, "missing", "anywhere")
 		contains(t, errs, "no such file")
-		laptop.cli(1, command, command+"/src", command+"/there/f")
-		equal(t, to.read(command+"/there/f"), "content")
+		_, errs = laptop.cli(1, command, "src", "there/f")
+		contains(t, errs, "there/f is a file")
+		equal(t, to.read("there/f"), "content")
 		equal(t, exists(to.path("anywhere")), false)
 		laptop.cli(2, command, "only-one")
-	}
+	})
 }
 
-func TestABrokenPullLeavesTheOldFileAndResumes(t *testing.T) {
-	const size = 3 << 20
-	d := start(t)
-	laptop := d.pairedLaptop()
-	link := d.behindMeter(laptop)
-	pull := func(allowance int64, exit int, from, to string) string {
-		t.Helper()
-		link.allowance.Store(allowance)
-		_, errs := laptop.cli(exit, "pull", from, to)
-		return errs
-	}
-	d.write("films/film", seededBytes(1, size))
-	laptop.write("kept/film", "old")
-	contains(t, pull(size*2/3, 1, "films/film", "kept"), "same command")
-	equal(t, laptop.read("kept/film"), "old")
-	pull(size/2, 0, "films/film", "kept") // too little to start again
-	equal(t, laptop.read("kept/film") == seededBytes(1, size), true)
-	equal(t, laptop.sh("ls -A kept"), "film\n")
+func TestExclusionsAndADryRun(t *testing.T) {
+	bothWays(t, func(t *testing.T, command string, _ *daemon, laptop, from, to *home) {
+		for _, name := range []string{"a.txt", "b.tmp", "lib/c.tmp", "lib/build", "build/d", "lib/docs/e", "docs/f", ".termux-mcp-trash/1/g"} {
+			from.write("site/"+name, name)
+		}
+		line := []string{command, "site", ".", "--exclude", "*.tmp", "--exclude", "build/", "--exclude=/docs"}
+		out, _ := laptop.cli(0, append(line, "--dry-run")...)
+		equal(t, strings.ReplaceAll(out, to.dir+"/", ""),
+			"add      site/a.txt\nadd      site/lib/build\nadd      site/lib/docs/e\nWould copy 3 files (24 B) to site.\n")
+		equal(t, exists(to.path("site")), false)
+		laptop.cli(0, line...)
+		equal(t, to.sh("find site -type f | sort"), "site/a.txt\nsite/lib/build\nsite/lib/docs/e\n")
 
-	pull(size*2/3, 1, "films", "copy")
-	pull(size/2, 0, "films", "copy")
-	laptop.sh(`diff -r copy "$1"; test "$(echo copy*)" = copy`, d.path("films"))
-
-	// The start of an older version is not joined to the end of a newer one.
-	pull(size*2/3, 1, "films/film", "kept")
-	d.write("films/film", seededBytes(2, size))
-	pull(size*2, 0, "films/film", "kept")
-	equal(t, laptop.read("kept/film") == seededBytes(2, size), true)
+		to.write("site/a.txt", "edited")
+		to.sh("touch -d tomorrow site/a.txt")
+		out, _ = laptop.cli(0, append(line, "--dry-run")...)
+		contains(t, out, "site/a.txt, which is newer", "2 already there")
+		equal(t, to.read("site/a.txt"), "edited")
+		laptop.cli(2, command, "site", ".", "--exclude", "[")
+	})
 }
 
-func TestABrokenPushLeavesTheOldFile(t *testing.T) {
+func TestALinkAtTheDestinationLeadsNowhere(t *testing.T) {
+	bothWays(t, func(t *testing.T, command string, _ *daemon, laptop, from, to *home) {
+		for _, name := range []string{"up/precious", "linked", "fine"} {
+			from.write("src/"+name, "theirs")
+		}
+		to.write("precious", "mine")
+		to.sh("mkdir src; ln -s .. src/up; ln -s ../precious src/linked")
+		_, errs := laptop.cli(1, command, "src", ".")
+		contains(t, errs, "src/up is a link", "src/linked is a link", "2 could not be copied")
+		equal(t, to.read("precious")+to.read("src/fine"), "minetheirs")
+	})
+}
+
+func TestSharedStorageTakesWhatItCanTellApartAndNothingTwice(t *testing.T) {
+	bothWays(t, func(t *testing.T, command string, _ *daemon, laptop, from, _ *home) {
+		card := testenv.SharedStorage(t)
+		for _, name := range []string{"A.jpg", "a.jpg", "Dir/x", "dir/y", "b", "what?", "z"} {
+			from.write("src/"+name, name)
+		}
+		for _, want := range []string{"Copied 4 files", "Copied 0 files"} {
+			out, errs := laptop.cli(1, command, "src", card)
+			contains(t, out, want)
+			contains(t, errs, "a.jpg: the destination cannot tell this name from A.jpg", "dir: the destination cannot", "what?: ", "3 could not")
+			equal(t, from.sh(`cd "$1/src"; find . -type f | sort | xargs cat`, card), "A.jpgDir/xbz")
+		}
+		out, _ := laptop.cli(0, command, "src", "exact")
+		contains(t, out, "Copied 7 files")
+	})
+}
+
+func TestAPullKeepsANewerFileBesideAndNamesIt(t *testing.T) {
 	d := start(t)
 	laptop := d.pairedLaptop()
-	d.behindMeter(laptop).allowance.Store(1 << 20)
-	d.write("films/b", "old")
-	laptop.write("films/a", "small")
-	laptop.write("films/b", seededBytes(1, 3<<20))
-	_, errs := laptop.cli(1, "push", "films", ".")
-	contains(t, errs, "broke", "termux-mcp push films/. "+d.path("films"))
-	eventually(t, "the phone has cleaned up", func() bool { return d.sh("ls -A films") == "a\nb\n" })
-	equal(t, d.read("films/b"), "old")
+	for _, name := range []string{"edited.txt", "touched", "stale"} {
+		d.write("notes/"+name, "phone")
+	}
+	d.sh("touch -d 2020-01-01 notes/*")
+	laptop.cli(0, "pull", "notes", ".")
+	laptop.write("notes/edited.txt", "lapto")
+	laptop.sh("touch -d '2021-02-03 04:05:06' notes/edited.txt notes/touched")
+	d.write("notes/stale", "newer")
+	_, errs := laptop.cli(0, "pull", "notes", ".")
+	equal(t, errs, "termux-mcp: warning: notes/edited.txt was newer than the phone's, and is kept as edited.kept-20210203-040506.txt\n")
+	equal(t, laptop.sh("cd notes; grep . *"), "edited.kept-20210203-040506.txt:lapto\nedited.txt:phone\nstale:newer\ntouched:phone\n")
+}
+
+func TestAPushHeedsTheLockAndTheTokensScope(t *testing.T) {
+	d := start(t)
+	laptop := d.pairedLaptop()
+	laptop.write("f", "new")
+	d.write("granted/g", "")
+	d.write("secret", "")
+	d.cli(0, "lock")
+	_, errs := laptop.cli(1, "push", "f", ".")
+	contains(t, errs, "locked")
+	d.cli(0, "unlock")
+
+	use := func(scope ...string) {
+		token, _ := d.cli(0, append([]string{"token", "add"}, scope...)...)
+		laptop.write(savedPhone, regexp.MustCompile(`"token": ?"[^"]*"`).ReplaceAllString(laptop.read(savedPhone), `"token":"`+strings.Fields(token)[0]+`"`))
+	}
+	use("reader", "--read-only", "--folder", d.path("granted"))
+	_, errs = laptop.cli(1, "push", "f", ".")
+	contains(t, errs, "read-only")
+	use("folder", "--folder", d.path("granted"))
+	for _, line := range [][]string{{"push", "f", d.dir}, {"push", "f", "../f"}, {"pull", d.path("secret"), "."}} {
+		_, errs = laptop.cli(1, line...)
+		contains(t, errs, "outside")
+	}
+	laptop.cli(0, "push", "f", ".")
+	equal(t, d.read("granted/f"), "new")
+	equal(t, exists(d.path("f")) || exists(laptop.path("secret")), false)
 }
 
 func TestATerminalShowsAProgressBar(t *testing.T) {
 	d := start(t)
 	laptop := d.pairedLaptop()
-	link := d.behindMeter(laptop)
-	link.allowance.Store(1 << 30)
-	link.pause.Store(int64(15 * time.Millisecond))
+	link := d.behindRelay(laptop)
+	link.holdAfter(1 << 19)
 	d.write("film", seededBytes(1, 1<<20))
 	terminal, err := pty.StartWithSize(laptop.mcp("pull", "film", "."), &pty.Winsize{Cols: 60, Rows: 24})
 	must(t, err)
 	defer terminal.Close()
-	shown, _ := io.ReadAll(terminal) // it ends with an error when the program does
-	contains(t, string(shown), "\r[#", "% of 1 MiB", "B/s", " \rCopied 1 file (1 MiB)")
-	for line := range bytes.SplitSeq(shown, []byte("\r")) {
+	var shown transcript
+	go func() { _, _ = io.Copy(&shown, terminal) }() // It ends with an error when the program does.
+	eventually(t, "the bar is drawn", func() bool { return strings.Contains(shown.String(), "\r[#") })
+	link.cut()
+	eventually(t, "the pull ends", func() bool { return strings.Contains(shown.String(), " \rCopied 1 file (1 MiB)") })
+	contains(t, shown.String(), "% of 1 MiB", "B/s")
+	for line := range strings.SplitSeq(shown.String(), "\r") {
 		equal(t, len(line) < 60, true)
 	}
 }

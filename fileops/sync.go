@@ -1,0 +1,90 @@
+package fileops
+
+import (
+	"context"
+	"io"
+	"path"
+	"time"
+
+	"termux-mcp/internal/base/filesync"
+	"termux-mcp/internal/base/spelling"
+)
+
+// SyncEnd is the phone's end of a push or a pull, at the path root. Unless it is writable, it changes nothing.
+// All that it changes is one change. It is for this program's own server: its type is not public.
+func (e *Engine) SyncEnd(ctx context.Context, root string, writable bool) filesync.End {
+	s := &syncEnd{engine: e, ctx: ctx, root: root, writable: writable, finder: spelling.NewFinder(ctx, e.view)}
+	s.Files = s
+	return s
+}
+
+// syncEnd gives the laptop names as a reply would show them, since its disk may take only UTF-8.
+type syncEnd struct {
+	filesync.Tree
+	engine   *Engine
+	ctx      context.Context
+	root     string
+	writable bool
+	finder   *spelling.Finder
+
+	receiver
+}
+
+func (s *syncEnd) path(name filesync.Name) string {
+	joined := path.Join(s.root, string(name))
+	if spelling.Plain(joined) {
+		return joined
+	}
+	return s.finder.Unshown(joined)
+}
+
+func (s *syncEnd) Stat(name filesync.Name) (filesync.Entry, error) {
+	stat := s.engine.view.Lstat
+	if name == filesync.Root {
+		stat = s.engine.view.Stat
+	}
+	info, err := stat(s.path(name))
+	if err != nil {
+		return filesync.Entry{}, fail("use", s.path(name), err)
+	}
+	return filesync.Describe(name, info), nil
+}
+
+func (s *syncEnd) ReadDir(name filesync.Name) ([]filesync.Entry, error) {
+	children, err := s.engine.view.ReadDir(s.path(name))
+	entries := filesync.DescribeAll(children)
+	for i, e := range entries {
+		entries[i].Name = filesync.Name(spelling.Show(string(e.Name)))
+	}
+	return entries, fail("list", s.path(name), err)
+}
+
+func (s *syncEnd) Open(wanted filesync.Entry) (filesync.Entry, io.ReadCloser, error) {
+	f, err := s.engine.Open(s.path(wanted.Name))
+	if err != nil {
+		return wanted, nil, err
+	}
+	return filesync.Resume(f, wanted)
+}
+
+func (s *syncEnd) Look(entries []filesync.Entry) ([]filesync.Entry, error) {
+	found, err := s.Tree.Look(entries)
+	for i := range found {
+		if s.arriving != nil && s.arriving.Name == found[i].Name {
+			found[i].Have = s.arriving.Have
+		}
+	}
+	return found, err
+}
+
+func (s *syncEnd) Date(folders []filesync.Entry) error {
+	if !s.writable {
+		return errNotAPush
+	}
+	for _, e := range folders {
+		if there, err := s.Stat(e.Name); err == nil && there.Kind == filesync.Folder {
+			_ = s.engine.view.Chtimes(s.path(e.Name), time.Now(), e.Time()) // Only its owner may.
+		}
+	}
+	return nil
+}
