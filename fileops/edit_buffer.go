@@ -14,6 +14,7 @@ import (
 	"termux-mcp/fileops/diff"
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/fileops/match"
+	"termux-mcp/internal/base/advice"
 	"termux-mcp/internal/base/units"
 )
 
@@ -85,7 +86,7 @@ func (e *Engine) editText(
 	case result.Fuzzy:
 		result.Note = "nothing was written: the file keeps the characters that a fuzzy match tolerated; to change one, copy it exactly"
 	case slices.ContainsFunc(edits, func(e Edit) bool { return strings.Count(e.Old, "\r\n") != strings.Count(e.New, "\r\n") }):
-		result.Note = "nothing was written: an edit keeps the file's line endings; write_file or dos2unix changes them"
+		result.Note = "nothing was written: an edit keeps the file's line endings; write the whole file to change them"
 	default:
 		result.Note = "the new text equals the old, so nothing was written"
 	}
@@ -112,10 +113,13 @@ type buffer struct {
 
 func (b *buffer) text() string { return b.shown[b.mark:] }
 
+func tooLargeToEdit(format string, args ...any) error {
+	return advice.WithCommand(because(fs.ErrInvalid, "it is too large: "+format, args...), "edit it with sed")
+}
+
 func loadBuffer(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hints) (*buffer, error) {
 	if size > maxEditBytes {
-		const format = "it is too large: %d bytes, and the limit is %s; use a command such as sed"
-		return nil, because(fs.ErrInvalid, format, size, units.Size(maxEditBytes))
+		return nil, tooLargeToEdit("%d bytes, and the limit is %s", size, units.Size(maxEditBytes))
 	}
 	file, err := textenc.Open(ctx, f, hints, false)
 	if err != nil {
@@ -135,8 +139,7 @@ func (b *buffer) decode() (err error) {
 	}
 	b.shown, err = b.file.Text(b.size, limit)
 	if errors.Is(err, textenc.ErrTooLarge) {
-		const format = "it is too large: the limit is %s of text as UTF-8; use a command such as sed"
-		return because(fs.ErrInvalid, format, units.Size(int64(limit)))
+		return tooLargeToEdit("the limit is %s of text as UTF-8", units.Size(int64(limit)))
 	}
 	b.mark = min(b.mark, len(b.shown)) // The file may have been cut since its head was read.
 	return err
@@ -205,7 +208,7 @@ func (b *buffer) editInOrder(
 	return data, checksum(b.shown) != sum, nil
 }
 
-// become makes b the buffer that data holds, in the same encoding.
+// become replaces the text with that of data, which is in the same encoding.
 func (b *buffer) become(data string) error {
 	b.file.Replace(strings.NewReader(data))
 	b.size, b.shown = int64(len(data)), data

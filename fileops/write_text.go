@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"termux-mcp/fileops/internal/textenc"
@@ -135,7 +134,7 @@ func remarkOnEndings(before, content string) string {
 	return ""
 }
 
-const numberedRemark = "seems to hold the line numbers that a read shows, and they were written too; if they are not meant, undo"
+const numberedRemark = "seems to hold the line numbers that a read shows, and they were written too; if they are not meant, take them out"
 
 func remarkOnEdits(edits []Edit) string {
 	if slices.ContainsFunc(edits, func(e Edit) bool { return looksNumbered(e.New) && !startsWithNumber(e.Old) }) {
@@ -145,7 +144,7 @@ func remarkOnEdits(edits []Edit) string {
 }
 
 func startsWithNumber(text string) bool {
-	_, ok := lineNumberOf(text)
+	_, _, ok := textenc.CutLineNumber(text, textenc.SureSeparators)
 	return ok
 }
 
@@ -160,21 +159,13 @@ func looksNumbered(text string) bool {
 		if lines == enough || strings.HasPrefix(line, "[more: ") {
 			break
 		}
-		number, ok := lineNumberOf(line)
+		number, _, ok := textenc.CutLineNumber(line, textenc.SureSeparators)
 		if !ok || lines > 0 && number != last+1 {
 			return false
 		}
 		lines, last = lines+1, number
 	}
 	return lines >= 2
-}
-
-// lineNumberOf reads a number as read_file and other agents' tools put it before a line.
-func lineNumberOf(line string) (number int, ok bool) {
-	line = strings.TrimLeft(line, " ")
-	rest := strings.TrimLeft(line, "0123456789")
-	number, err := strconv.Atoi(line[:len(line)-len(rest)])
-	return number, err == nil && (strings.HasPrefix(rest, "\t") || strings.HasPrefix(rest, "→"))
 }
 
 // joinRemarks leaves out those that are empty or were made already.

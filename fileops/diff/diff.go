@@ -24,7 +24,7 @@ const (
 // Span says that old[Start:End] became Size bytes.
 type Span struct{ Start, End, Size int }
 
-// A block is a run of whole lines, old[start:end], and the lines that take their place.
+// A block is a run of whole lines, old[start:end], and the lines that replace them.
 type block struct {
 	start, end int
 	added      string

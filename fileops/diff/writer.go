@@ -13,7 +13,7 @@ type writer struct {
 	out       strings.Builder
 	hunk      []block
 	hunkBytes int
-	// The lines of old before counted have been counted, and the hunks so far have added growth lines.
+	// counted is the offset in old up to which lines are counted. growth is how many lines the hunks so far have added.
 	counted, line, growth int
 }
 

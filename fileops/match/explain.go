@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"termux-mcp/fileops/internal/textenc"
 )
 
 // Limits on what a miss looks at and shows.
@@ -143,13 +144,13 @@ func withoutBlanks(line string) string {
 func withoutNumbers(lines []string) ([]string, bool) {
 	bare := make([]string, len(lines))
 	for i, line := range lines {
-		line = strings.TrimLeft(line, " ")
-		rest := strings.TrimLeft(line, "0123456789")
-		separator, size := utf8.DecodeRuneInString(rest)
-		if rest == line || !strings.ContainsRune("\t:|→│", separator) && (rest != "" || len(lines) == 1) {
+		if len(lines) > 1 && strings.Trim(line, " 0123456789") == "" {
+			line += "\t" // An empty line's separator is often trimmed away.
+		}
+		var ok bool
+		if _, bare[i], ok = textenc.CutLineNumber(line, textenc.AllSeparators); !ok {
 			return nil, false
 		}
-		bare[i] = rest[size:]
 	}
 	return bare, true
 }

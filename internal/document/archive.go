@@ -3,6 +3,7 @@ package document
 import (
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/xml"
@@ -98,8 +99,8 @@ func (a *archive) failToParse(what string, err error) {
 }
 
 // index counts memory that is held until the document has been read.
-func (a *archive) index(bytes int) {
-	if a.indexed += bytes; a.indexed > maxIndex {
+func (a *archive) index(size int) {
+	if a.indexed += size; a.indexed > maxIndex {
 		a.fail(limit("%s for a document's index of parts, formats and strings", units.Size(maxIndex)))
 	}
 }
@@ -151,7 +152,7 @@ type part struct {
 	depth   int
 	member  io.Reader
 	decoder *xml.Decoder
-	pending int    // bytes inflated since the last token
+	pending int    // about the memory that the unfinished token takes
 	keeping bool   // text between tags is added to kept
 	kept    []byte // see text
 }
@@ -177,7 +178,9 @@ func (a *archive) open(name string) *part {
 // Read inflates the part within the limits.
 func (p *part) Read(b []byte) (int, error) {
 	n, err := p.member.Read(b)
-	p.pending, p.inflated = p.pending+n, p.inflated+int64(n)
+	// The decoder holds all of a tag's attributes at once, and each takes far more memory than its text.
+	p.pending += n + entryBytes*bytes.Count(b[:n], []byte("="))
+	p.inflated += int64(n)
 	switch {
 	case p.inflated > p.maxInflated:
 		p.fail(limit("%s of unpacked XML", units.Size(p.maxInflated)))

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"termux-mcp/internal/base/advice"
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/spelling"
 	"termux-mcp/internal/base/units"
@@ -43,9 +44,6 @@ var (
 	Converters = []Converter{pdfToText, pdfToImage, heifToJPEG}
 )
 
-// ErrNoConverter says that a converter is not installed. The error's text names its package.
-var ErrNoConverter = errors.New("a converter is missing")
-
 // PackageFor names the package that holds the converter: Termux's, or outside Termux Debian's.
 func (c Converter) PackageFor(s proc.Spawner) string {
 	if s.Prefix == "" {
@@ -54,14 +52,14 @@ func (c Converter) PackageFor(s proc.Spawner) string {
 	return c.termux
 }
 
-// Find returns the program's path, or an ErrNoConverter.
+// Find returns the program's path, or an error that names its package.
 func (c Converter) Find(s proc.Spawner) (string, error) {
 	for _, name := range c.programs {
 		if path, err := s.LookPath(name); err == nil {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%w: reading %s needs the package %s", ErrNoConverter, c.Reads, c.PackageFor(s))
+	return "", advice.WithCommand(fmt.Errorf("reading %s needs the package %s", c.Reads, c.PackageFor(s)), "install it")
 }
 
 // Picture returns a JPEG of a PDF's page, counted from 1, or of a HEIC or AVIF image.

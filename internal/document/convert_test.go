@@ -92,7 +92,7 @@ func TestAMissingConverterIsNamedWithItsPackage(t *testing.T) {
 	r.Spawner.Env, r.Spawner.Prefix = nil, "/termux"
 	_, pdf := read(t, r, open(t, "%PDF-"))
 	_, heic := r.Picture(t.Context(), open(t, fixture(t, "turned.heic")), 0)
-	if !errors.Is(pdf, ErrNoConverter) || !strings.HasSuffix(pdf.Error(), "poppler") || !strings.HasSuffix(heic.Error(), "libheif-progs") {
+	if !strings.HasSuffix(pdf.Error(), "poppler") || !strings.HasSuffix(heic.Error(), "libheif-progs") {
 		t.Error(pdf, heic)
 	}
 }

@@ -2,6 +2,7 @@ package document
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -233,6 +234,7 @@ func TestADocumentWithoutEndIsStopped(t *testing.T) {
 		{"of unpacked XML", office(t, "<document>"+strings.Repeat("<a>"+long, 12))},
 		{"for one tag or text", office(t, "<document><t>"+long+long+long)},
 		{"for one tag or text", office(t, "<document><t>"+strings.Repeat(long+"<!---->", 3))},
+		{"for one tag or text", office(t, "<document><a"+strings.Repeat(` b=""`, 50_000))},
 		{"1 MiB of text", office(t, oneSheet, "sharedStrings", "<si><t>"+long[:9000]+"</t></si>", "sheet", strings.Repeat(`<c t="s"><v>0</v></c>`, 200))},
 		{"list of members", zipOf(t, many)},
 		{"index of parts", office(t, "<document>"+notes)},
@@ -266,6 +268,15 @@ func TestALongTextIsKeptUntilItsFileChanges(t *testing.T) {
 	}
 }
 
+func readOrRefuse(t *testing.T, r *Reader, data string) {
+	out := &output{file: bufio.NewWriter(io.Discard), max: 1 << 20}
+	r.archiveText(t.Context(), strings.NewReader(data), int64(len(data)), out)
+	is := func(err error) bool { return errors.Is(out.err, err) }
+	if !slices.ContainsFunc([]error{nil, ErrDamaged, ErrLimit, ErrEncrypted, ErrOldFormat, ErrNotDocument}, is) {
+		t.Error(out.err)
+	}
+}
+
 // FuzzParts changes the XML, which a change to the packed bytes would never reach past the checksum.
 func FuzzParts(f *testing.F) {
 	f.Add(`<document><tbl><tr><tc><gridSpan val="2"/><p><t>a</t><footnoteReference id="1"/></p></tc></tr></tbl></document>`, `<footnote id="1"><t>b</t></footnote>`, "")
@@ -273,10 +284,7 @@ func FuzzParts(f *testing.F) {
 	f.Add(`<presentation><sldId r:id="sheet"/></presentation>`, `<sld show="0"><p><fld type="slidenum"/><t>a</t></p></sld>`, "")
 	r := newReader(f)
 	f.Fuzz(func(t *testing.T, main, second, third string) {
-		_, err := read(t, r, open(t, office(t, main, "sheet", second, "footnotes", second, "styles", third, "sharedStrings", third)))
-		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrLimit) {
-			t.Error(err)
-		}
+		readOrRefuse(t, r, office(t, main, "sheet", second, "footnotes", second, "styles", third, "sharedStrings", third))
 	})
 }
 
@@ -285,9 +293,9 @@ func FuzzFile(f *testing.F) {
 	f.Add(fixture(f, "old.doc")[:1024])
 	f.Add(office(f, "<document/>"))
 	r := newReader(f)
-	r.Spawner.Env = nil // no converters
 	f.Fuzz(func(t *testing.T, data string) {
 		HEIFType([]byte(data))
-		_, _ = read(t, r, open(t, data))
+		_, _ = sniff(strings.NewReader(data))
+		readOrRefuse(t, r, data)
 	})
 }

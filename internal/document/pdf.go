@@ -45,7 +45,7 @@ func (r *Reader) pdfText(ctx context.Context, f *os.File, out *output) {
 	}))
 	out.scanned = withText == 0
 	if firstBlank > 0 {
-		out.remarks = append(out.remarks, fmt.Sprintf("a page without text may be a scan, which page=%d shows as an image", firstBlank))
+		out.remarks = append(out.remarks, fmt.Sprintf("a page without text may be a scan, which read_file with page=%d shows as an image", firstBlank))
 	}
 }
 

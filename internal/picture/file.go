@@ -67,9 +67,9 @@ func (f *file) explain(format string, err error) error {
 	case strings.Contains(cause, "EOF"), strings.Contains(cause, "not enough"), strings.Contains(cause, "short "):
 		return fmt.Errorf("the %s image is cut short (%w); if it is still being saved, try again later", format, err)
 	case strings.Contains(cause, "dimension overflow"): // on 32 bits, DecodeConfig gives up before checkSize can
-		return fmt.Errorf("the %s image is %w: the limit is %d megapixels", format, ErrTooLarge, maxSourcePixels/1_000_000)
+		return cannotShow("the %s image is too large: the limit is %d megapixels", format, maxSourcePixels/1_000_000)
 	case strings.Contains(cause, "unsupported"):
-		return fmt.Errorf("the %s image is %w (%w)", format, ErrUnsupported, err)
+		return cannotShow("the %s image is of a kind that cannot be decoded (%w)", format, err)
 	}
-	return fmt.Errorf("the %s image is broken (%w)", format, err)
+	return fmt.Errorf("the %s image is broken (%w); it needs to be saved or fetched again", format, err)
 }

@@ -10,6 +10,8 @@ import (
 	"image"
 	"io"
 	"strings"
+
+	"termux-mcp/internal/base/advice"
 )
 
 const (
@@ -21,13 +23,13 @@ const (
 	maxDecodeBytes  = 192 << 20
 )
 
-var (
-	// ErrNotImage says that the content is of none of the formats, whatever the file is called.
-	ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP or TIFF image")
-	// ErrTooLarge and ErrUnsupported are for a sound image, of which another program could make a copy that can be shown.
-	ErrTooLarge    = errors.New("too large")
-	ErrUnsupported = errors.New("of a kind that cannot be decoded")
-)
+// ErrNotImage says that the content is of none of the formats, whatever the file is called.
+var ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP or TIFF image")
+
+// cannotShow is the error for a sound image that is beyond this package.
+func cannotShow(format string, args ...any) error {
+	return advice.WithCommand(fmt.Errorf(format, args...), "make a smaller PNG of it with magick (pkg install imagemagick)")
+}
 
 // Image is an encoded picture of at most 1568 pixels a side and 1 MB in base64.
 type Image struct {
@@ -189,7 +191,7 @@ func (s *source) checkSize() error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("the %s image of %dx%d pixels is %w: %s", s.format, s.size.X, s.size.Y, ErrTooLarge, cause)
+	return cannotShow("the %s image of %dx%d pixels is too large: %s", s.format, s.size.X, s.size.Y, cause)
 }
 
 // convert shows a part of the stored pixels.

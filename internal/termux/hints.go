@@ -23,7 +23,7 @@ func (h Host) Hint(err error) string {
 	switch {
 	// The permission alone opens /sdcard, while ~/storage also needs the links that termux-setup-storage makes.
 	case under(h.Sdcard, "/storage") && !opens(h.Sdcard), under(filepath.Join(h.Home, "storage")) && !h.StorageReady():
-		return "Shared storage is not set up: run termux-setup-storage in Termux and allow the access."
+		return "Shared storage is not set up: the user must run termux-setup-storage in Termux and allow the access."
 	case under("/tmp", "/var/tmp") && !under(h.Tmp, h.Home, h.Prefix, h.Sdcard):
 		return "Android has no /tmp that Termux may use; use $TMPDIR (" + h.Tmp + ")."
 	}

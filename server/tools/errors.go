@@ -1,16 +1,23 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"termux-mcp/internal/base/advice"
+	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/policy/guard"
+	"termux-mcp/internal/termux/api"
+	"termux-mcp/internal/termux/screen"
 )
 
-// nextStep is what a model should do about an error.
+// nextStep is what a model should do about an error. A sentence of it that names a tool is left out for a caller who
+// lacks that tool. A remedy that takes a shell is no step: package advice carries it.
 type nextStep struct {
 	err  error
 	next string
@@ -19,24 +26,80 @@ type nextStep struct {
 var policySteps = []nextStep{
 	{policy.ErrLocked, "Nothing was done. Stop, and tell the user; `termux-mcp unlock` on the device ends it."},
 	{policy.ErrBusy, "Nothing was done; send the call again."},
+	{policy.ErrScope, askForScope},
+	{confine.ErrReadOnly, askForScope},
+	{confine.ErrOutside, "Stay inside this token's folders. list_dir with no path shows the first."},
 }
 
-// Explain words an engine's error for a model: the engine gives the object and the cause,
+const askForScope = "Nothing was done. Ask the user to do it, or for a token that may."
+
+// Explain words an engine's error for a model that has the owner's token. The engine gives the object and the cause,
 // and the next step, which names tools and settings, is added here.
-func (b *Box) Explain(err error) string {
+func (b *Box) Explain(err error) string { return b.explain(policy.Client{}, err) }
+
+func (b *Box) explain(client policy.Client, err error) string {
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		return Refused(refusal) + " Nothing ran."
 	}
-	next := b.Host.Hint(err)
-	for _, known := range slices.Concat(policySteps, b.sessionSteps(), b.fileSteps()) {
-		if next == "" && errors.Is(err, known.err) {
-			next = known.next
+	if next := b.nextStep(b.toolsOf(client), err); next != "" {
+		return withNext(err, next).Error()
+	}
+	return err.Error()
+}
+
+func (b *Box) nextStep(has offeredTools, err error) string {
+	stepIn := func(steps []nextStep) string {
+		if i := slices.IndexFunc(steps, func(step nextStep) bool { return errors.Is(err, step.err) }); i >= 0 {
+			return has.usable(steps[i].next)
 		}
+		return ""
 	}
-	if next == "" {
-		return err.Error()
+	var command string
+	switch remedy := advice.Command(err); {
+	case remedy != "" && has.shell():
+		command = "In the shell, " + remedy + "."
+	case remedy != "":
+		command = "Ask the user to " + remedy + "."
+	case !has.shell() && isCommand.MatchString(deviceFix(err)):
+		command = "Ask the user to do that."
 	}
-	return withNext(err, next).Error()
+	return cmp.Or(stepIn(policySteps), b.Host.Hint(err), command, stepIn(b.sessionSteps()), stepIn(b.fileSteps()))
+}
+
+var isCommand = regexp.MustCompile("run:|`|try it in Termux")
+
+// deviceFix is the remedy that an error of the phone's own tools holds already.
+func deviceFix(err error) string {
+	if failure, ok := errors.AsType[*api.Error](err); ok {
+		return failure.Fix
+	}
+	if failure, ok := errors.AsType[*screen.Error](err); ok {
+		return failure.Fix
+	}
+	return ""
+}
+
+// offeredTools says of each tool's name whether one caller has it.
+type offeredTools map[string]bool
+
+func (b *Box) toolsOf(client policy.Client) offeredTools {
+	has := offeredTools{}
+	for _, t := range catalogue() {
+		has[t.name] = b.Settings.Toolsets.Has(t.toolset) && client.MayUse(t.toolset, t.readOnly())
+	}
+	return has
+}
+
+func (has offeredTools) shell() bool { return has["run_command"] || has["terminal_execute"] }
+
+// usable leaves out each sentence that names a tool which the caller lacks. text must be ours, with no name of a file in it.
+func (has offeredTools) usable(text string) string {
+	lacked := func(word string) bool {
+		given, isTool := has[strings.Trim(word, ".,;")]
+		return isTool && !given
+	}
+	sentences := slices.DeleteFunc(strings.SplitAfter(text, ". "), func(s string) bool { return slices.ContainsFunc(strings.Fields(s), lacked) })
+	return strings.TrimSpace(strings.Join(sentences, ""))
 }
 
 func withNext(err error, next string) error {

@@ -6,7 +6,6 @@ import (
 	"syscall"
 
 	"termux-mcp/fileops"
-	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/document"
 )
 
@@ -23,20 +22,19 @@ func (b *Box) documents() *document.Reader {
 
 func (b *Box) fileSteps() []nextStep {
 	return []nextStep{
-		{confine.ErrOutside, "Stay inside this token's folders; list_dir with no path shows the first."},
 		{fileops.ErrExists, "Pass overwrite=true to replace it."},
 		{fileops.ErrCannotKeep, "Nothing was deleted. Pass permanent=true to delete it for good."},
 		{fileops.ErrChanged, "Pass force=true to undo all the same; what is there now is then kept."},
 		{fileops.ErrNotEmpty, "Pass recursive=true to delete it with all it holds."},
 		{fs.ErrExist, "Choose another destination."},
-		{fileops.ErrIsFolder, "Name a file in it; list_dir shows them."},
-		{fileops.ErrNotRegular, "Use run_command for such a path."},
+		{fileops.ErrIsFolder, "Name a file in it. list_dir shows them."},
 		{fileops.ErrNoChange, "undo with no argument lists the changes that can be undone."},
-		{fileops.ErrUndoOff, "The setting is MCP_UNDO_BYTES."},
+		{fileops.ErrUndoOff, "Only the user can turn it on, with MCP_UNDO_BYTES."},
 		{document.ErrEncrypted, "Ask the user for a copy without the password."},
 		{document.ErrDamaged, "If it is still being saved, try again later; else ask the user for another copy."},
-		{document.ErrNoConverter, "Ask the user to install it."},
-		{fs.ErrNotExist, "Check the path; list_dir shows what a folder holds."},
-		{syscall.ENOSPC, "Free some space and try again."},
+		{document.ErrLimit, "Ask the user for a smaller part of it."},
+		{fs.ErrNotExist, "Check the path. list_dir shows what a folder holds."},
+		{fs.ErrPermission, "Use another path, or ask the user to allow it."},
+		{syscall.ENOSPC, "Ask the user what to free, then try again."},
 	}
 }

@@ -125,7 +125,7 @@ func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
 	result := readResult{SizeBytes: r.Size, binaryFields: binaryFields{MIMEType: r.MIME}, extras: extras{Note: r.Note}}
 	switch {
 	case err != nil:
-	case r.Image, r.MIME == "image/heic", r.MIME == "image/avif":
+	case isImage(r):
 		result.binaryFields, err = b.attachPart(ctx, file, 0, crop, &result.extras)
 	case r.Binary:
 		result.Note = b.binaryRemark(ctx, r, file)

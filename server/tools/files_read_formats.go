@@ -1,7 +1,10 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,7 +12,8 @@ import (
 	"termux-mcp/internal/base/quote"
 )
 
-// A viewer is a command that looks into a format that read_file cannot show. FILE stands for the file.
+// A viewer is a command that looks into a format that read_file cannot show. FILE stands for the file,
+// and FRAME for an image that it writes.
 type viewer struct{ mime, kind, command, termuxPackage string }
 
 // viewers are matched by a part of the MIME type, the first that fits.
@@ -32,12 +36,13 @@ var viewers = []viewer{
 	{"x-rar", "RAR archive", "unrar l FILE", "unrar"},
 	{"sqlite", "SQLite database", "sqlite3 -readonly FILE .schema", "sqlite"},
 	{"utf-32", "UTF-32 text", "iconv -f UTF-32 -t UTF-8 FILE", "iconv"},
-	{"video/", "video", `ffmpeg -y -i FILE -frames:v 1 "${TMPDIR:-/tmp}/view.jpg"`, "ffmpeg"},
+	{"video/", "video", "ffmpeg -y -i FILE -frames:v 1 FRAME", "ffmpeg"},
 }
 
 // binaryRemark names a file that cannot be shown, and a way to look into it that the caller has.
 func (b *Box) binaryRemark(ctx context.Context, r fileops.ReadResult, file string) string {
 	var v viewer
+	has := b.toolsOf(clientOf(ctx))
 	if i := slices.IndexFunc(viewers, func(v viewer) bool { return strings.Contains(r.MIME, v.mime) }); i >= 0 {
 		v = viewers[i]
 	}
@@ -45,17 +50,19 @@ func (b *Box) binaryRemark(ctx context.Context, r fileops.ReadResult, file strin
 	switch {
 	case v.kind != "":
 		remark.Note = "This is a binary file (" + v.kind + ")."
-	case strings.HasPrefix(r.MIME, "image/"):
-		remark.Note = "This is an image, which read_file shows."
+	case isImage(r):
+		remark.Note = has.usable("This is an image. read_file shows it.")
 	}
 	if r.Note != "" {
-		remark.note("Also, %s.", r.Note)
+		remark.note("%s.", strings.ToUpper(r.Note[:1])+r.Note[1:])
 	} else if r.MIME == "application/octet-stream" {
 		remark.note("If it is UTF-16 text, pass encoding=utf-16le.")
 	}
 	switch {
 	case v.kind == "":
-	case b.offers(ctx, "run_command"):
+	case has.shell():
+		// Spelled out, since read_file expands less than a shell does.
+		v.command = strings.Replace(v.command, "FRAME", quote.Shell(filepath.Join(cmp.Or(b.Host.Tmp, os.TempDir()), "frame.jpg")), 1)
 		remark.note("To read it, run: %s (pkg install %s)", v.commandFor(file), v.termuxPackage)
 	default:
 		remark.note("To read it, ask the user for a copy as text, an image, a PDF, .docx, .xlsx or .pptx.")
@@ -74,9 +81,7 @@ func (v viewer) commandFor(file string) string {
 	return strings.Replace(v.command, "FILE", quote.Shell(file), 1)
 }
 
-// offers reports whether the caller has a tool.
-func (b *Box) offers(ctx context.Context, name string) bool {
-	return slices.ContainsFunc(catalogue(), func(t tool) bool {
-		return t.name == name && b.Settings.Toolsets.Has(t.toolset) && clientOf(ctx).MayUse(t.toolset, t.readOnly())
-	})
+// isImage includes the formats that are converted first.
+func isImage(r fileops.ReadResult) bool {
+	return r.Image || r.MIME == "image/heic" || r.MIME == "image/avif"
 }

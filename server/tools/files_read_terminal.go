@@ -61,7 +61,8 @@ func (b *Box) terminalRead(ctx context.Context, a rangeArgs) (rangeResult, error
 	case r.Binary:
 		result.Note = fmt.Sprintf("%s Its type is %s.", b.binaryRemark(ctx, r, string(a.Path)), r.MIME)
 	case r.NextByteOffset > 0:
-		result.note("Line %d is cut; read_file with byte_offset=%d continues it.", r.EndLine, r.NextByteOffset)
+		remark := fmt.Sprintf("Line %d is cut. read_file with byte_offset=%d continues it.", r.EndLine, r.NextByteOffset)
+		result.note("%s", b.toolsOf(clientOf(ctx)).usable(remark))
 	case r.Truncated && r.EndLine != a.EndLine:
 		result.note("More follows at start_line=%d.", r.NextOffset)
 	}

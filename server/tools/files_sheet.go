@@ -92,7 +92,7 @@ func (b *Box) drawSheet(ctx context.Context, page *listResult, cells []picture.C
 		}
 	}
 	if len(blank) > 0 {
-		page.note("Blank: %s. Of the first: %v.", strings.Trim(fmt.Sprint(blank), "[]"), cmp.Or(failures...))
+		page.note("Not shown: %s. The reason for the first: %v.", strings.Trim(fmt.Sprint(blank), "[]"), cmp.Or(failures...))
 	}
 	if len(cells) == 0 {
 		return nil

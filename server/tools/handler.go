@@ -43,7 +43,7 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 		}
 		reply, err := b.callTool(ctx, t, raw)
 		if err != nil {
-			reply = mcp.NewToolResultError("Error: " + b.Explain(err))
+			reply = mcp.NewToolResultError("Error: " + b.explain(caller.Client, err))
 		}
 		switch {
 		case errors.Is(err, policy.ErrLocked), errors.Is(err, policy.ErrBusy): // it has not run

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/chars"
-	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy"
 )
 
@@ -31,15 +30,19 @@ func (b *Box) instructions(client policy.Client) string {
 		return out.String()
 	}
 	fmt.Fprintf(&out, " The starting folder is %s.", chars.Clip(b.Settings.Cwd, maxInstructedPath))
-	if b.Settings.Toolsets.Has(config.Shell) {
+	has := b.toolsOf(client)
+	if has["run_command"] {
 		fmt.Fprintf(&out, " run_command starts a new %.40s each time and waits %g s; a longer command runs on, and wait_session gets its result.",
 			b.shellName(), time.Duration(b.Settings.Wait).Seconds())
 	}
+	if b.Host.Android && has.shell() {
+		out.WriteString(" There is no root or sudo: install with `pkg install -y NAME`.")
+	}
 	if b.Host.Android {
-		out.WriteString(" There is no root or sudo: install with `pkg install -y NAME`. Use $TMPDIR, as there is no /tmp. " +
+		out.WriteString(" Use $TMPDIR, as there is no /tmp. " +
 			"Photos and downloads are below ~/storage, once the user has run termux-setup-storage; programs and links do not work there.")
 	}
-	if b.Settings.Toolsets.Has(config.Files) && b.Settings.UndoBytes > 0 {
+	if has["undo"] && b.Settings.UndoBytes > 0 {
 		out.WriteString(" undo takes back what the file tools change or delete, but nothing that a command does.")
 	}
 	return out.String()

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"termux-mcp/internal/base/advice"
 )
 
 // Package fileops offers these under the same names, and explains them.
@@ -85,7 +87,7 @@ func NotRegular(mode fs.FileMode) error {
 	case mode&fs.ModeSymlink != 0:
 		kind = "symlink"
 	}
-	return Because(ErrNotRegular, "it is a %s, not a regular file", kind)
+	return advice.WithCommand(Because(ErrNotRegular, "it is a %s, not a regular file", kind), "use it with a command such as cat")
 }
 
 // BadName names the character for which Android's shared storage refused to create name: it only says EPERM.

@@ -45,7 +45,7 @@ func LooksWestern(data io.Reader) (bool, error) {
 	}
 }
 
-// CheckEdges refuses changes whose edges, which are offsets in the file's text in order, may lie inside a character.
+// CheckEdges refuses changes that may start or end inside a character. edges are offsets in the text, in ascending order.
 func (f *File) CheckEdges(text string, edges iter.Seq[int]) error {
 	const advice = "the change may start or end inside a character, as the file %s; pass its encoding (%s)"
 	if f.Perhaps == ISO2022JP && !f.Given {

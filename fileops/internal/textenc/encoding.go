@@ -172,7 +172,7 @@ func (e Encoding) Encode(text string) (string, error) {
 			_, fits[r] = e.tryEncode(string(r))
 		}
 		if !fits[r] {
-			return "", fmt.Errorf("%q (%U) cannot be encoded in %s; use another character, or convert the file with iconv first", r, r, e)
+			return "", fmt.Errorf("%q (%U) cannot be encoded in %s; use another character, or write the whole file anew as UTF-8", r, r, e)
 		}
 	}
 	return "", fmt.Errorf("the text cannot be encoded in %s", e)

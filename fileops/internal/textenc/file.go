@@ -10,6 +10,8 @@ import (
 	"math"
 	"strings"
 	"unicode/utf8"
+
+	"termux-mcp/internal/base/advice"
 )
 
 // A File is a file that is about to be changed. Its methods refuse whatever could leave it in two encodings.
@@ -128,19 +130,18 @@ func (f *File) checkLabel() error {
 		f.alsoUTF8 = own.seen.valid > 0 && own.seen.stray == 0
 		return nil
 	}
-	return fmt.Errorf("it is %s, not %s; leave out encoding, or convert the file with iconv first", own.Encoding, f.Encoding)
+	return fmt.Errorf("it is %s, not %s; leave out encoding", own.Encoding, f.Encoding)
 }
 
 // Append returns the bytes that add text to the file, which has the given size.
 func (f *File) Append(text string, size int64) (data, remark string, err error) {
 	switch {
 	case f.Binary && !f.Given && (f.Perhaps != "" || f.BOM == 2):
-		return "", "", errors.New("it seems to be UTF-16 or UTF-32 text; pass encoding=" + string(cmp.Or(f.Perhaps, UTF16LE)) +
-			", or convert it with iconv first")
+		return "", "", errors.New("it seems to be UTF-16 or UTF-32 text; pass encoding=" + string(cmp.Or(f.Perhaps, UTF16LE)))
 	case f.Binary && f.hints.Given.Width() == 2:
 		return "", "", fmt.Errorf("it is not %s text", f.hints.Given.Encoding)
 	case f.Encoding.Width() == 2 && size%2 != 0:
-		return "", "", errors.New("it is UTF-16 and ends in half a character; cut off its last byte first")
+		return "", "", advice.WithCommand(errors.New("it is UTF-16 and ends in half a character"), "cut off its last byte with truncate")
 	}
 	var state shifts
 	if !f.Binary && (f.Given || !f.Encoding.Unicode() && !IsASCII(text)) {
@@ -161,7 +162,7 @@ func (f *File) Append(text string, size int64) (data, remark string, err error) 
 	return data, remark, err
 }
 
-// Admit judges whether characters beyond ASCII, those in text, may go into a file whose encoding is not certain.
+// Admit refuses, or remarks on, new text beyond ASCII for a file whose encoding is not certain.
 func (f *File) Admit(text string) (remark string, err error) {
 	r, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(text, isASCII))
 	if f.Perhaps == ISO2022JP {
@@ -169,9 +170,9 @@ func (f *File) Admit(text string) (remark string, err error) {
 	}
 	switch {
 	case f.alsoUTF8:
-		return fmt.Sprintf("%q was written as %s, but the file was valid UTF-8; if it is that, undo and leave out encoding", r, f.Encoding), nil
+		return fmt.Sprintf("%q was written as %s, but the file was valid UTF-8; if it is that, take it back and leave out encoding", r, f.Encoding), nil
 	case f.Binary && !f.Given:
-		return fmt.Sprintf("the file seems binary, and %q was written as UTF-8; if it is UTF-16, undo and pass encoding", r), nil
+		return fmt.Sprintf("the file seems binary, and %q was written as UTF-8; if it is UTF-16, take it back and pass encoding", r), nil
 	case !f.Assumed:
 		return "", nil
 	}
@@ -185,7 +186,7 @@ func (f *File) Admit(text string) (remark string, err error) {
 			return "", fmt.Errorf(format, r, r, Likely)
 		}
 	}
-	return fmt.Sprintf("the file is not valid UTF-8, so %q was written as %s; if that is wrong, undo and pass encoding (%s)",
+	return fmt.Sprintf("the file is not valid UTF-8, so %q was written as %s; if that is wrong, take it back and pass encoding (%s)",
 		r, f.Encoding, Likely), nil
 }
 

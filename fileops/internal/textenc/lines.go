@@ -1,6 +1,11 @@
 package textenc
 
-import "bytes"
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
 
 // In no encoding here can the code unit of a line feed be part of another character, so lines are found without decoding.
 
@@ -50,4 +55,21 @@ func (e Encoding) firstLine(b []byte) int {
 		}
 	}
 	return 0
+}
+
+// The separators that may follow a line's number.
+const (
+	// SureSeparators are what read_file and other agents' tools write, and real text seldom has.
+	SureSeparators = "\t→"
+	// AllSeparators also has those of grep and of editors.
+	AllSeparators = SureSeparators + ":|│"
+)
+
+// CutLineNumber takes off the number, and one of the separators, that a tool has put before a line.
+func CutLineNumber(line, separators string) (number int, rest string, ok bool) {
+	line = strings.TrimLeft(line, " ")
+	rest = strings.TrimLeft(line, "0123456789")
+	number, err := strconv.Atoi(line[:len(line)-len(rest)])
+	separator, size := utf8.DecodeRuneInString(rest)
+	return number, rest[size:], err == nil && strings.ContainsRune(separators, separator)
 }

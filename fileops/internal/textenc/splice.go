@@ -29,7 +29,7 @@ func (f *File) NewSplicer(capacity int) *Splicer {
 	return s
 }
 
-// Replace puts data, which is encoded already, in the place of the text from start to end. Calls must come in order.
+// Replace puts data, which is encoded already, over the text from start to end. Calls must come in order.
 func (s *Splicer) Replace(start, end int, data string) error {
 	if err := s.pass(start, s.keep); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (s *Splicer) Finish() (string, error) {
 	return s.out.String(), err
 }
 
-// pass hands on the bytes up to an offset in the text.
+// pass copies the file's bytes up to an offset in the text.
 func (s *Splicer) pass(to int, visit func(data []byte, last bool)) error {
 	for s.at < to {
 		data, text, err := s.step(to - s.at)

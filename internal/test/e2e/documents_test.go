@@ -124,7 +124,7 @@ func TestPhotosAreLookedThroughBySheet(t *testing.T) {
 		upright(sheet, 8+258*column, 34)
 	}
 	text, _ = client.look("list_dir", args{"thumbnails": true, "offset": 31})
-	contains(t, text, "count=4\n32 ", "\n35 - 3 broken.jpg\n", "Blank: 35.", "cut short")
+	contains(t, text, "count=4\n32 ", "\n35 - 3 broken.jpg\n", "Not shown: 35.", "cut short")
 	contains(t, client.text("list_dir", args{"thumbnails": true, "limit": 2}), "count=2 next_offset=2")
 }
 
