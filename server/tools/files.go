@@ -35,6 +35,6 @@ func (b *Box) fileSteps() []nextStep {
 		{document.ErrLimit, "Ask the user for a smaller part of it."},
 		{fs.ErrNotExist, "Check the path. list_dir shows what a folder holds."},
 		{fs.ErrPermission, "Use another path, or ask the user to allow it."},
-		{syscall.ENOSPC, "Ask the user what to free, then try again."},
+		{syscall.ENOSPC, "Free some space, or ask the user to, and try again."},
 	}
 }

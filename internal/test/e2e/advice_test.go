@@ -74,7 +74,9 @@ func TestEachCallerIsAdvisedOnlyWhatItCanDo(t *testing.T) {
 	// The image that the command for a video writes can be read by the name that it gives.
 	frame := regexp.MustCompile(`(\S+) \(pkg`).FindStringSubmatch(owner.text("read_file", in("a.mp4")))[1]
 	equal(t, filepath.IsAbs(frame), true)
+}
 
+func TestAdviceLeavesOutAToolsetThatIsOff(t *testing.T) {
 	terminal := start(t, "MCP_TOOLSETS=terminal")
 	lacks(t, terminal.expect(true, "/mcp", "terminal_read_file", args{"path": "missing"}).text(), " list_dir")
 }

@@ -19,6 +19,14 @@ func (h *home) sample(from, to string) {
 	h.write(to, string(data))
 }
 
+// addSamples gives the manual's examples the files that they read.
+func (h *home) addSamples() {
+	h.sample("writer.docx", "Documents/order.docx")
+	h.sample("calc.xlsx", "Documents/stock.xlsx")
+	h.sample("turned.jpg", "DCIM/IMG_1.jpg")
+	h.sample("turned.jpg", "DCIM/IMG_2.jpg")
+}
+
 // look returns a reply's text and its image.
 func (d *daemon) look(tool string, a args) (string, image.Image) {
 	d.t.Helper()
@@ -126,6 +134,16 @@ func TestPhotosAreLookedThroughBySheet(t *testing.T) {
 	text, _ = client.look("list_dir", args{"thumbnails": true, "offset": 31})
 	contains(t, text, "count=4\n32 ", "\n35 - 3 broken.jpg\n", "Not shown: 35.", "cut short")
 	contains(t, client.text("list_dir", args{"thumbnails": true, "limit": 2}), "count=2 next_offset=2")
+}
+
+func TestASheetLeavesWhatItHasNoTimeForToTheNext(t *testing.T) {
+	t.Parallel()
+	bin := t.TempDir()
+	must(t, os.WriteFile(bin+"/heif-dec", []byte("#!"+testenv.Need(t, "sh")+"\nexec sleep 600"), 0o700))
+	d := newHome(t, "PATH="+bin+":"+os.Getenv("PATH"), "MCP_WAIT=0.5").serve()
+	d.sample("turned.heic", "dcim/a.heic")
+	d.sample("turned.heic", "dcim/b.heic")
+	contains(t, d.text("list_dir", args{"path": "dcim", "thumbnails": true}), "count=1 next_offset=1", "Not shown: 1.", "MCP_WAIT")
 }
 
 func TestWritingTextAsADocumentOrImageGetsARemark(t *testing.T) {

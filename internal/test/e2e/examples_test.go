@@ -39,6 +39,9 @@ func TestTheExamplesInTheDocsAreReal(t *testing.T) {
 			}
 			t.Parallel()
 			reader := newExampleReader(t)
+			if filepath.Base(page) == "files.md" {
+				reader.addSamples()
+			}
 			for _, block := range blocks {
 				reader.follow(block[1])
 			}
