@@ -115,7 +115,8 @@ func (p *pool) postOnKept(connected context.Context, l *link.Link, k kept, m mes
 		defer close(done)
 		r := request(l, m.header, m.Raw, k.ticket)
 		r.Received = confirm
-		if response, err = k.conn.Do(connected, r); err == nil {
+		response, err = k.conn.Do(connected, r) //nolint:bodyclose // the caller closes it, or aborts the connection
+		if err == nil {
 			confirm()
 		}
 	}()

@@ -24,7 +24,10 @@ func TestARequestFailsWhenWhatItSendsStaysUnacknowledged(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
 	defer cancel()
 	const size = 1 << 30
-	_, err = conn.Do(ctx, Request{Method: http.MethodPost, Body: io.LimitReader(rand.Reader, size), Length: size})
+	response, err := conn.Do(ctx, Request{Method: http.MethodPost, Body: io.LimitReader(rand.Reader, size), Length: size})
+	if err == nil {
+		response.Body.Close()
+	}
 	// The kernel gives the cause to whichever of the read and the write asks first, and the other sees only the end.
 	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("got %v", err)
