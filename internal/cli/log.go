@@ -3,92 +3,71 @@
 package cli
 
 import (
-	"bufio"
-	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"slices"
-	"strings"
+	"strconv"
 	"time"
 
-	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/policy/audit"
 )
 
 func logCommand() command {
 	return command{
-		name: "log", usage: "[-f] [-n COUNT]", summary: "show what agents have done",
-		details: `  -f        keep showing new entries, until Ctrl-C
-  -n COUNT  only the last so many; 0 is all. On a
-            terminal the default is 100`,
+		name: "log", usage: "[FLAGS]", summary: "show what agents have done",
+		details: `  --since WHEN   a time ago (30m, 2d) or of day (14:05)
+  --client NAME  only that token's calls, or stdio's
+  -f             keep showing new calls, until Ctrl-C
+  -n COUNT       only the last so many; 0 is all. On a
+                 terminal the default is 100
+
+On a terminal each call is cut to fit one row.
+termux-mcp log | less shows it whole.`,
 		run: (*app).log,
 	}
 }
 
 func (a *app) log(args []string) error {
-	var follow bool
-	var last uint
-	if a.onTerminal() {
-		last = 100
-	}
+	var query audit.Query
+	var follow, counted bool
+	var since string
 	_, err := parse(args, 0, func(flags *flag.FlagSet) {
 		flags.BoolVar(&follow, "f", false, "")
-		flags.UintVar(&last, "n", last, "")
+		flags.StringVar(&since, "since", "", "")
+		flags.StringVar(&query.Client, "client", "", "")
+		flags.Func("n", "", func(text string) error {
+			count, err := strconv.ParseUint(text, 10, 31)
+			query.Last, counted = int(count), true
+			return errors.Unwrap(err)
+		})
 	})
 	if err != nil {
 		return err
+	}
+	if !counted && since == "" && a.onTerminal() {
+		query.Last = 100
 	}
 	d, err := a.locate(nil)
 	if err != nil {
 		return err
 	}
-	var count, seen uint
-	if err := audit.Read(context.Background(), d.state.AuditLog(), false, func(audit.Entry) { count++ }); err != nil {
-		return err
+	printer := callPrinter{out: a.stdout, zone: a.host.Zone(a.spawner()), home: a.host.Home, columns: a.columns()}
+	if since != "" {
+		if query.Since, err = a.owner(d).Since(since, time.Now().In(printer.zone)); err != nil {
+			return usageError("--since: " + err.Error())
+		}
 	}
-	if count == 0 {
+	if follow {
+		return audit.Follow(a.context(), d.state.AuditLog(), query, printer.print)
+	}
+	calls, err := a.owner(d).Calls(query)
+	printer.print(calls)
+	switch {
+	case err != nil || len(calls) > 0:
+	case since == "" && query.Client == "":
 		fmt.Fprintln(a.stderr, "Nothing is logged yet.")
+	default:
+		fmt.Fprintln(a.stderr, "No call in the log matches.")
 	}
-	zone := a.host.Zone(a.spawner())
-	out := bufio.NewWriter(a.stdout)
-	defer out.Flush()
-	return audit.Read(context.Background(), d.state.AuditLog(), follow, func(e audit.Entry) {
-		seen++
-		if last == 0 || seen+last > count {
-			fmt.Fprintln(out, quote.Terminal(logLine(e, zone)))
-		}
-		if follow && seen >= count {
-			out.Flush()
-		}
-	})
-}
-
-// logLine puts the agent's own text last, where it cannot pass for another column.
-func logLine(e audit.Entry, zone *time.Location) string {
-	if e.To != "" {
-		e.To = "-> " + e.To
-	}
-	if e.Command != "" {
-		e.Command = "$ " + e.Command
-	}
-	if e.Unlogged > 0 {
-		e.Detail += fmt.Sprintf(" (after %d more refusals that were not logged)", e.Unlogged)
-	}
-	if e.MorePaths > 0 {
-		e.Path += fmt.Sprintf(" (and %d more)", e.MorePaths)
-	}
-	if e.ChangeID != "" {
-		e.ChangeID = "change " + e.ChangeID
-	}
-	if e.Client != "" {
-		e.Peer = e.Client + "@" + e.Peer
-	}
-	if e.Outcome != "started" {
-		e.Outcome += ", " + (time.Duration(e.DurationMS) * time.Millisecond).String()
-	}
-	columns := []string{
-		e.Time.In(zone).Format(time.DateTime), e.Peer, e.Tool, "[" + e.Outcome + "]",
-		e.Session, e.ChangeID, e.Detail, e.Path, e.To, e.Command,
-	}
-	return strings.Join(slices.DeleteFunc(columns, func(column string) bool { return column == "" }), " ")
+	return err
 }

@@ -45,8 +45,3 @@ func (o *Owner) Note(entry audit.Entry, err error) {
 	}
 	o.Audit.Add(entry)
 }
-
-// Calls returns the logged calls that match, oldest first.
-func (o *Owner) Calls(query audit.Query) ([]audit.Entry, error) {
-	return audit.Calls(o.State.AuditLog(), query)
-}

@@ -16,7 +16,8 @@ func newLog(t *testing.T) *Log {
 
 func entries(t *testing.T, l *Log) (all []Entry) {
 	t.Helper()
-	if err := Read(t.Context(), l.Path, false, func(e Entry) { all = append(all, e) }); err != nil {
+	all, err := Calls(l.Path, Query{})
+	if err != nil {
 		t.Fatal(err)
 	}
 	return all
@@ -77,16 +78,18 @@ func TestFollowCrossesARotation(t *testing.T) {
 	defer cancel()
 	l.Add(Entry{Tool: "a"})
 	got := ""
-	err := Read(ctx, l.Path, true, func(e Entry) {
-		switch got += e.Tool; e.Tool {
-		case "a":
-			l.Add(Entry{Tool: "b"})
-			if err := os.Rename(l.Path, l.Path+olderSuffix); err != nil {
-				t.Error(err)
+	err := Follow(ctx, l.Path, Query{}, func(batch []Entry) {
+		for _, e := range batch {
+			switch got += e.Tool; e.Tool {
+			case "a":
+				l.Add(Entry{Tool: "b"})
+				if err := os.Rename(l.Path, l.Path+olderSuffix); err != nil {
+					t.Error(err)
+				}
+				l.Add(Entry{Tool: "c"})
+			case "c":
+				cancel()
 			}
-			l.Add(Entry{Tool: "c"})
-		case "c":
-			cancel()
 		}
 	})
 	if err != nil || got != "abc" {

@@ -1,13 +1,9 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -29,38 +25,6 @@ func (q Query) matches(e Entry) bool {
 		(q.Client == "" || strings.EqualFold(q.Client, e.Client) || q.Client == e.Peer)
 }
 
-// Calls returns one entry for each call that matches, oldest first, with the latest that is known of its outcome.
-// It reads from the log's end, so its cost follows the answer and not the log.
-func Calls(path string, q Query) ([]Entry, error) {
-	var failure error
-	calls := fold(q, func(yield func([]byte) bool) {
-		for _, name := range []string{path, path + olderSuffix} {
-			data, err := os.ReadFile(name) // a file stops growing at maxFileBytes
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				failure = err
-			}
-			for line := range newestFirst(data) {
-				if !yield(line) {
-					return
-				}
-			}
-		}
-	})
-	return calls, failure
-}
-
-func newestFirst(data []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for len(data) > 0 {
-			start := bytes.LastIndexByte(data[:len(data)-1], '\n') + 1
-			if !yield(data[start:]) {
-				return
-			}
-			data = data[:start]
-		}
-	}
-}
-
 // fold joins the up to three lines of a call: that it started, how it replied, and how its command ended.
 // The lines come newest first, and a damaged one is passed over.
 func fold(q Query, lines iter.Seq[[]byte]) []Entry {
@@ -71,8 +35,9 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 	replied := map[identity]int{}
 	ended := map[string]int{} // from a session to its index in calls
 	var calls []Entry
-	horizon, matched := q.Since, 0 // a line that was written before horizon cannot be wanted
-	oldest := time.Now()
+	horizon := q.Since // a line that was written before this cannot be wanted
+	var matched, stale int
+	var oldest time.Time // of those matched
 	for line := range lines {
 		var e Entry
 		if json.Unmarshal(line, &e) != nil {
@@ -81,8 +46,10 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 		if e.Peer == Background {
 			e.Time = e.Time.Add(-e.duration()) // such a line carries the time of the end
 		}
-		if e.Time.Add(e.duration() + disorder).Before(horizon) {
-			break
+		if e.Time.Add(e.duration()).Before(horizon) {
+			if stale++; stale > maxStale {
+				break
+			}
 		}
 		id := identity{e.Time, e.Client, e.Peer, e.Tool, e.Command, e.Path}
 		end, hasEnded := ended[e.Session]
@@ -102,7 +69,7 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 		}
 		calls = append(calls, e)
 		if matched < q.Last && q.matches(e) {
-			if matched++; e.Time.Before(oldest) {
+			if matched++; matched == 1 || e.Time.Before(oldest) {
 				oldest = e.Time
 			}
 			if matched == q.Last {
@@ -119,7 +86,8 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 	return calls
 }
 
-// disorder is how far out of order the lines of calls that end together may be written.
-const disorder = 2 * time.Second
+// maxStale is how many lines that are too old end the reading. One would not do, since calls that
+// end together are logged in any order, and a phone's clock can jump.
+const maxStale = 50
 
 func (e Entry) duration() time.Duration { return time.Duration(e.DurationMS) * time.Millisecond }

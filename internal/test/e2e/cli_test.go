@@ -44,7 +44,7 @@ func TestTheLogShowsActionsButNoContentsInputOrToken(t *testing.T) {
 	d.call("send_input", args{"session_id": d.open("echo ready; read x", "ready"), "text": "PRIVATE\n"})
 	d.request("POST", "/mcp/PRIVATE", touch)
 	stdout, _ := d.cli(0, "log")
-	contains(t, stdout, "127.0.0.1 write_file [ok, ", d.path("f"), "edit_file [error", "[exit 3",
+	contains(t, stdout, "127.0.0.1 write_file [ok, ", "~/f", "edit_file [error", "[exit 3",
 		`$ cat f - # ***\x1b[2J\nexit 3`, "send_input", "refused 401")
 	lacks(t, d.auditLog()+stdout, "PRIVATE", d.auth, "\x1b")
 

@@ -35,7 +35,7 @@ func TestANamedTokenIsShownInStatusAndLogUntilItIsRevoked(t *testing.T) {
 	status, _ := d.cli(0, "status")
 	log, _ := d.cli(0, "log")
 	list, _ := d.cli(0, "token", "list")
-	contains(t, status+log, "laptop $ echo", "laptop@127.0.0.1 run_command [started]")
+	contains(t, status+log, "laptop $ echo", "laptop@127.0.0.1 run_command [running")
 	lacks(t, list, "never")
 
 	d.cli(0, "token", "revoke", "laptop")

@@ -1,0 +1,118 @@
+//go:build unix
+
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
+
+	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/owner"
+	"termux-mcp/internal/policy/audit"
+)
+
+// columns is the width of the terminal, or else what COLUMNS says, or else 0.
+func (a *app) columns() int {
+	if f, ok := a.stdout.(*os.File); ok {
+		if width, _, err := term.GetSize(f.Fd()); err == nil && width > 0 {
+			return width
+		}
+	}
+	width, _ := strconv.Atoi(proc.Getenv(a.env, "COLUMNS"))
+	return max(width, 0)
+}
+
+// callPrinter prints the log, one line a call. An agent's own text comes last, where it cannot pass for another column.
+type callPrinter struct {
+	out     io.Writer
+	zone    *time.Location
+	home    string // the phone's
+	columns int    // 0 prints every column whole
+
+	heading string // the last one printed
+}
+
+func (p *callPrinter) print(calls []audit.Entry) {
+	out := bufio.NewWriter(p.out)
+	defer out.Flush()
+	for _, e := range calls {
+		e.Time, e.Path, e.To = e.Time.In(p.zone), owner.ShortPath(p.home, e.Path), owner.ShortPath(p.home, e.To)
+		if e.Client != "" {
+			e.Peer = e.Client + "@" + e.Peer
+		}
+		if p.columns == 0 {
+			fmt.Fprintln(out, wholeLine(e))
+			continue
+		}
+		// The day and the client would take half of a phone's row, and seldom change.
+		if heading := e.Time.Format(time.DateOnly) + " " + quote.Terminal(e.Peer); heading != p.heading {
+			fmt.Fprintln(out, heading)
+			p.heading = heading
+		}
+		fmt.Fprintln(out, fittedLine(e, p.columns))
+	}
+}
+
+func wholeLine(e audit.Entry) string {
+	if e.Outcome != "started" {
+		e.Outcome += ", " + (time.Duration(e.DurationMS) * time.Millisecond).String()
+	}
+	if e.Unlogged > 0 {
+		e.Detail += fmt.Sprintf(" (after %d more refusals that were not logged)", e.Unlogged)
+	}
+	if e.MorePaths > 0 {
+		e.Path += fmt.Sprintf(" (and %d more)", e.MorePaths)
+	}
+	return joinColumns(e.Time.Format(time.DateTime), e.Peer, e.Tool, "["+e.Outcome+"]",
+		e.Session, labelled("change ", e.ChangeID), e.Detail, e.Path, labelled("-> ", e.To), labelled("$ ", e.Command))
+}
+
+// fittedLine leaves out what is usual, and keeps the ids that `output` and `diff` take.
+// It cuts the end of a command, and the start of a path.
+func fittedLine(e audit.Entry, columns int) string {
+	const leastText = 12
+	outcome := "[" + e.Outcome + "]"
+	if e.Outcome == "ok" || e.Outcome == "exit 0" {
+		outcome = ""
+	}
+	if e.Command != "" {
+		start := joinColumns(e.Time.Format(" 15:04"), outcome, e.Session, e.ChangeID, "$")
+		return start + " " + ansi.Truncate(quote.Terminal(e.Command), max(columns-len(start)-1, leastText), "…")
+	}
+	start := joinColumns(e.Time.Format(" 15:04"), e.Tool, outcome, e.Session, e.ChangeID)
+	if e.MorePaths > 0 {
+		e.Path += fmt.Sprintf(" +%d", e.MorePaths)
+	}
+	text := joinColumns(cmp.Or(e.Path, e.Detail), labelled("-> ", e.To))
+	if excess := ansi.StringWidth(text) - max(columns-len(start)-1, leastText); excess > 0 {
+		text = ansi.TruncateLeft(text, excess+1, "…")
+	}
+	return strings.TrimRight(start+" "+text, " ")
+}
+
+func labelled(label, text string) string {
+	if text == "" {
+		return ""
+	}
+	return label + text
+}
+
+func joinColumns(columns ...string) string {
+	return quote.Terminal(strings.Join(slices.DeleteFunc(columns, func(column string) bool { return column == "" }), " "))
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(f.Fd())
+}
