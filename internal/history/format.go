@@ -24,6 +24,7 @@
 package history
 
 import (
+	"cmp"
 	"net/url"
 	"time"
 )
@@ -144,12 +145,20 @@ func (s Step) Kind() string {
 }
 
 // Counts are a change's steps by their Kind. A move onto a file counts as a replacement too.
-type Counts struct{ Deleted, Replaced, Moved, Created int32 }
+type Counts struct {
+	Deleted, Replaced, Moved, Created int32
+	// Emptied are the folders that a command removed once they were empty, whose steps have Modified. Deleted leaves them out.
+	Emptied int32
+}
 
 func (c *Counts) add(s Step, sign int32) {
 	switch s.Kind() {
 	case "deleted":
-		c.Deleted += sign
+		if s.Modified.IsZero() {
+			c.Deleted += sign
+		} else {
+			c.Emptied += sign
+		}
 	case "replaced":
 		c.Replaced += sign
 	case "created":
@@ -162,4 +171,4 @@ func (c *Counts) add(s Step, sign int32) {
 	}
 }
 
-func (c Counts) total() int { return int(c.Deleted + c.Replaced + c.Moved + c.Created) }
+func (c Counts) total() int { return int(cmp.Or(c.Deleted, c.Emptied) + c.Replaced + c.Moved + c.Created) }

@@ -38,7 +38,7 @@ type row struct {
 	retention  Retention
 	state      state
 	unmeasured bool // bytes lacks some folders
-	_          byte
+	_          [5]byte
 }
 
 const rowSize = int64(unsafe.Sizeof(row{}))

@@ -230,6 +230,16 @@ func (j *Journal) Void(step Step) {
 	}
 }
 
+// Err is ErrUndone once another process has taken steps back. The writer should then Close, and Begin a new change.
+func (j *Journal) Err() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if info, err := j.file.Stat(); err != nil || info.Size() > int64(j.size) {
+		return ErrUndone
+	}
+	return nil
+}
+
 // Summary is the change as it stands.
 func (j *Journal) Summary() Entry {
 	j.mu.Lock()
@@ -263,6 +273,8 @@ func (j *Journal) sync(paths ...string) error {
 func (j *Journal) Close() error {
 	if j.Op == OpCommand && j.Summary().total() == 0 {
 		j.Drop()
+	} else if j.Op == OpCommand && j.Err() != nil {
+		defer j.store.retire(j.ID)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

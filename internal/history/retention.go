@@ -103,11 +103,12 @@ func (s *Store) Trim() (lost []Change) {
 	return lost
 }
 
-// MakeRoom drops what commands have displaced on the file system of dir, the oldest first, while that is nearly full.
-func (s *Store) MakeRoom(dir string) (lost []Change) {
+// MakeRoom drops what commands have displaced on the file system of dir, the oldest first, while that is nearly
+// full, or would be with need more bytes.
+func (s *Store) MakeRoom(dir string, need int64) (lost []Change) {
 	full := func() bool {
 		var stat unix.Statfs_t
-		return unix.Statfs(dir, &stat) == nil && stat.Bavail*uint64(stat.Bsize) < reserveBytes //nolint:gosec // A size is positive.
+		return unix.Statfs(dir, &stat) == nil && stat.Bavail*uint64(stat.Bsize) < uint64(reserveBytes+need) //nolint:gosec // Sizes.
 	}
 	if !full() {
 		return nil

@@ -44,7 +44,7 @@ func (s *Store) MarkUndone(all ...*Taken) error {
 	s.view(func(x *index) {
 		for _, t := range all {
 			r := x.get(t.number)
-			if len(t.steps) == 0 || r.state != live && r.state != open {
+			if len(t.steps) == 0 && t.left > 0 || r.state != live && r.state != open {
 				continue
 			}
 			whole, err := s.mark(t)
@@ -65,6 +65,13 @@ func (s *Store) MarkUndone(all ...*Taken) error {
 		_ = removeEntries(entries)
 	}
 	return failure
+}
+
+// retire finishes with a change that was undone, wholly or in part, while it was open.
+func (s *Store) retire(id string) {
+	if r, err := s.Read(id); err == nil {
+		s.Warn("change "+id+" could not be marked as undone", s.MarkUndone(s.Take(r)))
+	}
 }
 
 // mark renames a journal that is wholly taken back and to which nobody adds. In any other it marks the steps.
