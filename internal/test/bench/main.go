@@ -36,7 +36,7 @@ func main() {
 	defer os.RemoveAll(b.dir)
 	parts := map[string]func(){
 		"speed": b.speed, "memory": b.memory, "load": b.load, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak,
-		"edits": b.edits, "scope": b.scope, "search": b.searching, "transfers": b.transfers,
+		"documents": b.documents, "edits": b.edits, "scope": b.scope, "search": b.searching, "transfers": b.transfers,
 		"bridge": b.bridge, "commands": b.commands, "changes": b.changes, "control": b.control,
 	}
 	all := slices.Sorted(maps.Keys(parts))
