@@ -2,58 +2,78 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 )
 
-// transfers measures push and pull of 2 GB beside curl, both over TLS on loopback.
+const (
+	inOwnNetwork = "BENCH_IN_OWN_NETWORK"
+	// transferSetup makes the same sources in the two homes, and starts sshd.
+	transferSetup = `mount -t tmpfs none /run; mkdir /run/sshd; cd "$1"
+for folder in $(seq 20); do mkdir -p small/$folder; head -c 400K /dev/urandom | split -b 4K - small/$folder/; done
+mkdir large; head -c 250M /dev/urandom > large/file
+cp -al small large "$2"
+ssh-keygen -q -t ed25519 -N '' -f key
+/usr/sbin/sshd -f /dev/null -h "$1/key" -o ListenAddress=127.0.0.1 -o PidFile="$1/pid" -o StrictModes=no \
+	-o AuthorizedKeysFile="$1/key.pub" -o SetEnv="HOME=$2"
+until [ -s pid ]; do sleep 0.01; done`
+)
+
+// transfers measures push and pull beside rsync over ssh, both through a relay that adds a round trip of 5 ms.
+// It starts itself again in a network of its own, for sshd.
 func (b *bench) transfers() {
-	const size = "2000000000"
-	phone := b.daemon()
+	if os.Getenv(inOwnNetwork) == "" {
+		cmd := exec.Command("unshare", "--net", "--mount", "sh", "-ec", `ip link set lo up; exec "$@"`, "sh",
+			must(os.Executable()), "-binary", b.binary, "transfers")
+		cmd.Env, cmd.Stderr = append(os.Environ(), inOwnNetwork+"=1"), os.Stderr
+		fmt.Print(strings.TrimPrefix(string(must(cmd.Output())), "\n## transfers\n\n"))
+		return
+	}
+	phone, laptop := b.daemon(), b.newHome()
 	defer phone.stop()
-	laptop := b.newHome()
-	defer os.RemoveAll(laptop)
-	defer os.RemoveAll(phone.home)
-	var peak float64 // of the laptop's program, in KiB
+	shell(transferSetup, laptop, phone.home)
+	defer shell(`kill "$(cat "$1/pid")"`, laptop)
 	run := func(home string, argv ...string) string {
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Dir, cmd.Env = home, []string{"HOME=" + home}
-		out := must(cmd.Output())
-		if argv[0] == b.binary {
-			peak = max(peak, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
-		}
-		return string(out)
+		cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+		return string(must(cmd.Output()))
 	}
-	run(laptop, append([]string{b.binary}, strings.Fields(run(phone.home, b.binary, "pair"))[1:]...)...)
-	files := strings.Replace(strings.TrimSuffix(phone.url, "/mcp"), "http:", "https:", 1) + "/files"
-	curl := []string{"curl", "-fsSk", "-H", "Authorization: Bearer " + token}
-	shell(`truncate -s "$1" "$2/source" "$3/source"`, size, laptop, phone.home)
+	pairing := strings.Fields(run(phone.home, b.binary, "pair"))
+	toDaemon, toSSH := relay(pairing[2], 5*time.Millisecond), relay("127.0.0.1:22", 5*time.Millisecond)
+	defer toDaemon.Close()
+	defer toSSH.Close()
+	run(laptop, b.binary, "pair", toDaemon.Addr().String(), pairing[3])
+	rsync := []string{"rsync", "-rt", "-e", fmt.Sprint("ssh -F /dev/null -i key -o BatchMode=yes -o LogLevel=ERROR ",
+		"-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -p ", toSSH.Addr().(*net.TCPAddr).Port)}
 
-	// Each run starts with no copy, and with nothing left for the disk to write.
-	copyTo := func(copied string, argv ...string) time.Duration {
+	// Each run starts with nothing left for the disk to write.
+	timed := func(argv ...string) time.Duration {
 		shell(`sync`)
 		began := time.Now()
 		run(laptop, argv...)
-		took := time.Since(began)
-		expect(fmt.Sprint(must(os.Stat(copied)).Size()), size)
-		check(os.Remove(copied))
-		return took
+		return time.Since(began)
 	}
-	heading("2 GB over TLS, best of two", "termux-mcp", "curl", "ratio", "peak on the laptop", "peak on the phone")
-	compare := func(copied string, ours, curls []string) {
-		peak = 0
-		best, curlsBest := time.Hour, time.Hour
-		for range 2 {
-			best = min(best, copyTo(copied, append([]string{b.binary}, ours...)...))
-			curlsBest = min(curlsBest, copyTo(copied, append(curl, curls...)...))
+	heading("through a 5 ms round trip, best of three", "termux-mcp", "rsync over ssh", "ratio", "unchanged", "rsync", "ratio")
+	for _, source := range [][2]string{{"small", "2,000 files of 4 KiB"}, {"large", "one of 250 MiB"}} {
+		for _, command := range []string{"push", "pull"} {
+			from, to, rsyncFrom, rsyncTo := filepath.Join(laptop, source[0]), phone.path("copy"), "", "127.0.0.1:"
+			if command == "pull" {
+				from, to, rsyncFrom, rsyncTo = phone.path(source[0]), filepath.Join(laptop, "copy"), rsyncTo, rsyncFrom
+			}
+			programs := [][]string{{b.binary, command, from + "/.", to}, append(rsync, rsyncFrom+from+"/", rsyncTo+to)}
+			first, again := []time.Duration{time.Hour, time.Hour}, []time.Duration{time.Hour, time.Hour}
+			for range 3 {
+				for i, argv := range programs {
+					first[i], again[i] = min(first[i], timed(argv...)), min(again[i], timed(argv...))
+					shell(`diff -r "$1" "$2"; rm -r "$2"`, from, to)
+				}
+			}
+			row("`"+command+"`, "+source[1], ms(first[0]), ms(first[1]), ratio(first[0], first[1]), ms(again[0]), ms(again[1]), ratio(again[0], again[1]))
 		}
-		row("`"+ours[0]+"`", ms(best), ms(curlsBest), ratio(best, curlsBest), fmt.Sprintf("%.1f MiB", peak/1024), phone.mib("VmHWM"))
 	}
-	source, copied := phone.path("source"), phone.path("copy")
-	compare(copied, []string{"push", "source", copied}, []string{"-T", "source", files + copied})
-	compare(filepath.Join(laptop, "copy"), []string{"pull", source, "copy"}, []string{"-o", "copy", files + source})
+	fmt.Printf("\nThe peak of memory is %s on the phone.\n", phone.mib("VmHWM"))
 }
