@@ -58,7 +58,8 @@ var gemini = client{
 		laptop.install("gemini", "node_modules/.bin/gemini")
 		laptop.write(".gemini/settings.json", `{"privacy": {"usageStatisticsEnabled": false},
 			"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},`+strings.TrimPrefix(printed, "{"))
-		laptop.env = append(laptop.env, "GOOGLE_GEMINI_BASE_URL="+modelURL, "GEMINI_API_KEY=dummy")
+		laptop.env = append(laptop.env, "GOOGLE_GEMINI_BASE_URL="+modelURL, "GEMINI_API_KEY=dummy",
+			"GEMINI_CLI_NO_RELAUNCH=true") // or it starts Node twice
 		return "gemini --model gemini-3-pro-preview --approval-mode yolo -p go"
 	},
 }
@@ -71,7 +72,7 @@ var openCode = client{
 		// Its deadline for a call is otherwise a minute.
 		laptop.write("opencode.json", `{"experimental": {"mcp_timeout": 5000},
 			"provider": {"anthropic": {"options": {"baseURL": "`+modelURL+`/v1", "apiKey": "dummy"}}}}`)
-		laptop.env = append(laptop.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1")
+		laptop.env = append(laptop.env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
 		return "opencode run --title t go"
 	},
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Starting an agent costs more than all that it then does, so each run checks as much as it can. The slowest come first.
+// Starting an agent costs more than all that it then does, so each run checks as much as it can.
 func TestRealAgents(t *testing.T) {
 	prepare(t)
 	type step = func(*agent)

@@ -29,10 +29,10 @@ const (
 	isolatedVar = "TERMUX_MCP_TEST_ISOLATED"
 )
 
-// TestMain is termux-mcp when started under that name, or as the bridge, which `pair` names by its
+// TestMain is termux-mcp when started under that name, or as the bridge or the keeper, which are started by their
 // real path. Otherwise it starts the tests again in a network namespace of their own.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "termux-mcp" || slices.Contains(os.Args, "bridge") {
+	if filepath.Base(os.Args[0]) == "termux-mcp" || slices.Contains(os.Args, "bridge") || slices.Contains(os.Args, "keeper") {
 		os.Exit(cli.Main(os.Args[1:]))
 	}
 	if os.Getenv(isolatedVar) == "" {
