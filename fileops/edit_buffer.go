@@ -126,7 +126,11 @@ func loadBuffer(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hi
 		return nil, err
 	}
 	if file.Binary {
-		return nil, because(fs.ErrInvalid, "it is a binary file (%s), not text%s", mimeOf(file.Head), perhapsText(file.Decision))
+		err := because(fs.ErrInvalid, "it is a binary file (%s), not text%s", mimeOf(file.Head), perhapsText(file.Decision))
+		if file.Perhaps == "" {
+			err = advice.WithCommand(err, "change it with a program for its format")
+		}
+		return nil, err
 	}
 	b := &buffer{file: file, size: size}
 	return b, b.decode()

@@ -22,9 +22,9 @@ const (
 	maxCounted = 64 << 20
 	// Files in /proc and /sys misstate their size, so one that claims to be this small is read to its end,
 	// within maxUnsized and maxUnsizedWait.
-	maxDoubted     = 64 << 10
-	maxUnsized     = 8 << 20
-	maxUnsizedWait = 2 * time.Second
+	maxUntrustedSize = 64 << 10
+	maxUnsized       = 8 << 20
+	maxUnsizedWait   = 2 * time.Second
 )
 
 // ReadOptions choose a page of a text file.
@@ -117,7 +117,7 @@ func (e *Engine) Read(ctx context.Context, path string, options ReadOptions) (Re
 func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.Hints, options ReadOptions) (ReadResult, error) {
 	text := textFile{ctx: ctx, file: f, size: info.Size(), hints: hints}
 	var note string
-	if text.size <= maxDoubted {
+	if text.size <= maxUntrustedSize {
 		_ = f.SetReadDeadline(time.Now().Add(maxUnsizedWait))
 		data, err := io.ReadAll(io.LimitReader(f, maxUnsized))
 		if err != nil && len(data) == 0 {
@@ -140,7 +140,7 @@ func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.H
 			result.Size = info.Size()
 			return result, err
 		case promised != "":
-			note = fmt.Sprintf("despite its name, this is no %s", promised)
+			note = fmt.Sprintf("despite its name, this is no %s: it is misnamed or damaged", promised)
 		}
 	}
 	if text.Binary {

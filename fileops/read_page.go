@@ -15,7 +15,7 @@ import (
 	"termux-mcp/internal/base/units"
 )
 
-// decideByHead is enough to find lines, and to show those that are ASCII.
+// decideByHead takes the encoding from the file's start alone, which is enough to find lines and to show ASCII.
 func (t *textFile) decideByHead() (err error) {
 	t.head, err = t.bytesAt(0, make([]byte, min(t.size, textenc.HeadSize)))
 	if err != nil {
@@ -31,7 +31,7 @@ func (t *textFile) encodingMatters(data []byte) bool {
 	return t.Given || t.BOM > 0 || t.Encoding.Width() == 2 || chars.ASCIIPrefix(data) < len(data)
 }
 
-// decideFor settles the encoding before window is shown.
+// decideFor looks through the whole file for its encoding, but only if that matters to the bytes in window.
 func (t *textFile) decideFor(window []byte) (err error) {
 	if !t.encodingMatters(window) {
 		return nil

@@ -14,15 +14,16 @@ import (
 var ErrNotImage = picture.ErrNotImage
 
 // Image is an encoded picture of at most 1568 pixels a side and 1 MB in base64.
-type Image = picture.Image
+type Image picture.Image
 
 // Options adjust LoadWith.
-type Options = picture.Options
+type Options picture.Options
 
 // Load reads r from its start. A file that already fits is decoded as a check and returned unchanged.
-func Load(ctx context.Context, r io.ReadSeeker) (Image, error) { return picture.Load(ctx, r) }
+func Load(ctx context.Context, r io.ReadSeeker) (Image, error) { return LoadWith(ctx, r, Options{}) }
 
 // LoadWith is Load with options.
 func LoadWith(ctx context.Context, r io.ReadSeeker, options Options) (Image, error) {
-	return picture.LoadWith(ctx, r, options)
+	img, err := picture.LoadWith(ctx, r, picture.Options(options))
+	return Image(img), err
 }
