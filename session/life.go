@@ -12,10 +12,10 @@ import (
 const replayHead, replayTail = 64 << 10, 1 << 20
 
 // follow runs the job until it ends or is left to the next daemon.
-func (s *Session) follow(freePlace func()) {
+func (s *Session) follow(freeSlot func()) {
 	defer s.m.updateLong(s)
 	defer time.AfterFunc(time.Until(s.entry.State().Started.Add(longAfter)), func() { s.m.updateLong(s) }).Stop()
-	s.job.Follow(keeper.Events{Output: s.announceOutput, Exited: s.announceExit, Ending: freePlace})
+	s.job.Follow(keeper.Events{Output: s.announceOutput, Exited: s.announceExit, Ending: freeSlot})
 	if s.terminal != nil {
 		s.terminal.Close()
 	}
@@ -116,12 +116,12 @@ func (s *Session) resumeJob(job *keeper.Job) {
 		tail, _ := s.Output(Stdout).Page(from, replayTail)
 		s.terminal, s.fed = terminal.Adopt(master, head.Data, tail.Data, tail.Offset), tail.Next
 	}
-	freePlace := func() {}
+	freeSlot := func() {}
 	if s.entry.State().Service == "" {
-		freePlace = s.m.takeFreePlace()
+		freeSlot = s.m.takeFreeSlot()
 	}
 	over := job.Over()
-	s.m.tasks.Go(func() { s.follow(freePlace) })
+	s.m.tasks.Go(func() { s.follow(freeSlot) })
 	if over { // the first listing should say so
 		select {
 		case <-s.done:

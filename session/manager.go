@@ -38,7 +38,7 @@ type Options struct {
 	ShellFlags  []string // go before -c
 	Dir         string   // holds the ring; no other process may use it
 	MaxRunning  int
-	MaxSessions int   // finished ones in the ring; as many again are held until they are read
+	MaxSessions int   // finished ones that have been read; as many again are held until they are read
 	MaxOutput   int64 // kept from the start of one stream
 	MaxSpool    int64 // on disk for all sessions
 	Warn        func(error)
@@ -58,7 +58,7 @@ type Manager struct {
 	store   *store.Store
 	keeper  *keeper.Client
 	home    keeper.Home
-	places  chan struct{}  // one token for each running command
+	slots   chan struct{}  // one token for each running command
 	closing chan struct{}  // closed by Close and Detach
 	tasks   sync.WaitGroup // all that may still write to the store
 
@@ -77,7 +77,7 @@ func init() { keeper.ServeIfAsked() }
 // Damage there is a warning, never an error.
 func Open(opts Options) *Manager {
 	m := &Manager{
-		opts: opts, places: make(chan struct{}, opts.MaxRunning), closing: make(chan struct{}),
+		opts: opts, slots: make(chan struct{}, opts.MaxRunning), closing: make(chan struct{}),
 		sessions: map[string]*Session{}, longChanged: make(chan struct{}),
 	}
 	m.home = keeper.HomeOf(opts.Dir)
@@ -209,7 +209,7 @@ func (m *Manager) updateLong(s *Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	at := slices.Index(m.long, s)
-	switch done := closed(s.done); {
+	switch done := keeper.IsClosed(s.done); {
 	case done && at >= 0:
 		m.long = slices.Delete(m.long, at, at+1)
 	case !done && at < 0:

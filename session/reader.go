@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/keeper/store"
 	"termux-mcp/session/escape"
 	"termux-mcp/session/spool"
@@ -101,7 +102,7 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 	s.replying.Lock()
 	defer s.replying.Unlock()
 	// The state is read first: if it says finished, the output read after it is complete.
-	left := closed(s.done)
+	left := keeper.IsClosed(s.done)
 	if !left {
 		s.job.NoteRecorded()
 	}
@@ -141,7 +142,7 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 		s.entry.Update(func(state *store.State) { state.SetPosition(r.caller.Name, next) })
 	}
 	if !reply.Running {
-		s.entry.Told()
+		s.entry.MarkRead()
 	}
 	return reply, nil
 }

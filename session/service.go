@@ -64,7 +64,7 @@ func (m *Manager) startService(ctx context.Context, cmd Command, env []string, c
 
 // launchService stores the service before it starts, so that a kill between the two cannot make it run twice.
 func (m *Manager) launchService(service keeper.Service) (*Session, error) {
-	entry := m.store.Add()
+	entry := m.store.AddService()
 	service.Session = entry.ID
 	if err := m.home.SaveService(service); err != nil {
 		m.opts.Warn(fmt.Errorf("the next daemon will not start the service %s: %w", service.Name, err))

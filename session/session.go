@@ -56,7 +56,7 @@ func (s *Session) Output(stream Stream) *spool.Buffer { return s.entry.Output[st
 // so that it need not be held any longer.
 func (s *Session) MarkRead() {
 	if !s.Record().Running {
-		s.entry.Told()
+		s.entry.MarkRead()
 	}
 }
 
@@ -67,15 +67,6 @@ func (s *Session) locked(do func()) {
 }
 
 func (s *Session) handOut() { s.locked(func() { s.idIsOut = true }) }
-
-func closed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
-}
 
 // end starts to end every process in the session. done closes after it.
 func (s *Session) end(cause Cause) {
@@ -109,7 +100,7 @@ func (s *Session) Kill(ctx context.Context, signal string) error {
 	if s.elsewhere != "" {
 		s.killElsewhere(sig, ends)
 	}
-	if closed(s.done) {
+	if keeper.IsClosed(s.done) {
 		return nil
 	}
 	s.locked(func() { s.signalled = sig })

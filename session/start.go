@@ -89,29 +89,29 @@ func check(cmd Command, env []string) error {
 
 const maxVariables = 1000
 
-// start runs a command once it has a place.
-func (m *Manager) start(ctx context.Context, cmd Command, env []string, placeWait time.Duration, client string) (*Session, error) {
+// start runs a command once it has a slot.
+func (m *Manager) start(ctx context.Context, cmd Command, env []string, slotWait time.Duration, client string) (*Session, error) {
 	if err := check(cmd, env); err != nil {
 		return nil, err
 	}
 	if cmd.Service != "" {
 		return m.startService(ctx, cmd, env, client)
 	}
-	if err := m.takePlace(ctx, placeWait); err != nil {
+	if err := m.takeSlot(ctx, slotWait); err != nil {
 		return nil, err
 	}
-	return m.launch(m.store.Add(), cmd, env, client, m.freePlace)
+	return m.launch(m.store.Add(), cmd, env, client, m.freeSlot)
 }
 
 // launch starts the command of a new entry, and follows it.
-func (m *Manager) launch(entry *store.Entry, cmd Command, env []string, client string, freePlace func()) (*Session, error) {
+func (m *Manager) launch(entry *store.Entry, cmd Command, env []string, client string, freeSlot func()) (*Session, error) {
 	s := m.newSession(entry)
 	if err := s.spawn(cmd, proc.Setenv(m.Environment(cmd), env...), client); err != nil {
 		entry.Remove()
-		freePlace()
+		freeSlot()
 		return nil, err
 	}
-	m.tasks.Go(func() { s.follow(freePlace) })
+	m.tasks.Go(func() { s.follow(freeSlot) })
 	m.add(s)
 	// Whoever locks does so first and ends the recorded commands next, so one of the two catches this one.
 	if m.admit() != nil {
@@ -120,22 +120,22 @@ func (m *Manager) launch(entry *store.Entry, cmd Command, env []string, client s
 	return s, nil
 }
 
-func (m *Manager) takePlace(ctx context.Context, limit time.Duration) error {
+func (m *Manager) takeSlot(ctx context.Context, limit time.Duration) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if m.tryPlace() {
+	if m.trySlot() {
 		return nil
 	}
 	select {
-	case m.places <- struct{}{}:
-		if closed(m.closing) { // which is what freed the place
-			m.freePlace()
+	case m.slots <- struct{}{}:
+		if keeper.IsClosed(m.closing) { // which is what freed the slot
+			m.freeSlot()
 			return errClosed
 		}
 		return nil
 	case <-time.After(limit):
-		return fmt.Errorf("%d commands are already running, so %w", cap(m.places), ErrBusy)
+		return fmt.Errorf("%d commands are already running, so %w", cap(m.slots), ErrBusy)
 	case <-m.closing:
 		return errClosed
 	case <-ctx.Done():
@@ -143,21 +143,21 @@ func (m *Manager) takePlace(ctx context.Context, limit time.Duration) error {
 	}
 }
 
-func (m *Manager) tryPlace() bool {
+func (m *Manager) trySlot() bool {
 	select {
-	case m.places <- struct{}{}:
+	case m.slots <- struct{}{}:
 		return true
 	default:
 		return false
 	}
 }
 
-func (m *Manager) freePlace() { <-m.places }
+func (m *Manager) freeSlot() { <-m.slots }
 
-// takeFreePlace is for a command that runs already, and goes on even if the limit has been lowered.
-func (m *Manager) takeFreePlace() (free func()) {
-	if m.tryPlace() {
-		return m.freePlace
+// takeFreeSlot is for a command that runs already, and goes on even if the limit has been lowered.
+func (m *Manager) takeFreeSlot() (free func()) {
+	if m.trySlot() {
+		return m.freeSlot
 	}
 	return func() {}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"termux-mcp/internal/keeper"
 	"termux-mcp/session/internal/match"
 )
 
@@ -54,7 +55,7 @@ func (r Reader) wait(call context.Context, w Wait, prompted bool) (matched bool)
 		var more chan struct{}
 		var last time.Time
 		var quiet <-chan time.Time
-		over := closed(s.done) || waiting.Err() != nil
+		over := keeper.IsClosed(s.done) || waiting.Err() != nil
 		if w.Until != nil || s.terminal != nil {
 			more, last = s.nextOutput()
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux/service"
 )
@@ -43,6 +44,9 @@ func (a *app) stop(args []string) error {
 		}
 	}
 	a.endLeftCommands(d)
+	for _, p := range a.owner(d).Detached() {
+		fmt.Fprintf(a.stdout, "Left running: %s\n  `termux-mcp kill %d` ends it.\n", quote.Terminal(p.Command), p.Pid)
+	}
 	return nil
 }
 

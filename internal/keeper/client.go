@@ -49,13 +49,13 @@ func NewClient(home Home, spawner proc.Spawner, opts Options, warn func(error)) 
 func (c *Client) current() *link {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.link == nil || isClosed(c.link.gone) {
+	if c.link == nil || IsClosed(c.link.gone) {
 		return nil
 	}
 	return c.link
 }
 
-// Join connects to the keeper if there is one, so that it has a daemon to replace it.
+// Join connects to the keeper if there is one, so that we can replace it.
 func (c *Client) Join() {
 	c.connecting.Lock()
 	defer c.connecting.Unlock()
@@ -122,7 +122,7 @@ func (c *Client) launch() (l *link, err error) {
 }
 
 func (c *Client) greet(conn *conn, inside bool) (*link, error) {
-	l := &link{conn: conn, inside: inside, gone: make(chan struct{}), calls: map[int]chan message{}}
+	l := &link{conn: conn, home: c.home, inside: inside, gone: make(chan struct{}), calls: map[int]chan message{}}
 	go c.listen(l)
 	reply, err := l.call(message{Op: opHello}, nil)
 	c.mu.Lock()
@@ -134,8 +134,6 @@ func (c *Client) greet(conn *conn, inside bool) (*link, error) {
 	case c.closed:
 		err = errors.New("termux-mcp is shutting down")
 	default:
-		l.mu.Lock()
-		defer l.mu.Unlock()
 		c.link, l.pid = l, reply.Pid
 		return l, nil
 	}
@@ -151,7 +149,7 @@ func (c *Client) handOver(l *link) {
 		if r.shell != nil && r.link != l {
 			r.link = l
 			m := message{Op: opHold, Spec: &r.spec, Pid: r.shell.Pid, Birth: r.birth, fds: descriptors(r.outputs)}
-			if isClosed(r.exited) {
+			if IsClosed(r.exited) {
 				m.Exited, m.Exit = true, r.exit
 			}
 			l.send(m)

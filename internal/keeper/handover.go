@@ -59,7 +59,7 @@ func (k *keeper) hold(c *conn, m message) {
 	k.drop(m.Spec.ID)
 	k.commands[m.Spec.ID] = cmd
 	go func() {
-		for shell := proc.Known(m.Pid, m.Birth); shell.Alive() && !isClosed(k.done); {
+		for shell := proc.Known(m.Pid, m.Birth); shell.Alive() && !IsClosed(k.done); {
 			time.Sleep(watchPause)
 		}
 		k.locked(func() { cmd.ended(nil) })

@@ -219,8 +219,8 @@ func (j *Job) terminate(r *run, cause string) outcome {
 		r.signal(syscall.SIGKILL)
 	}
 	r.kill()
-	if l := j.client.current(); l != nil && !waitFor(r.exited, linger) {
-		l.thaw()
+	if !waitFor(r.exited, linger) {
+		r.home.thaw()
 	}
 	out := outcome{cause: cause, left: r.nameDetached()}
 	if waitFor(r.exited, 2*killGrace) {

@@ -118,7 +118,7 @@ func (k *keeper) settle() {
 }
 
 func (k *keeper) endIfIdle() {
-	if k.busy() || isClosed(k.done) {
+	if k.busy() || IsClosed(k.done) {
 		return
 	}
 	close(k.done)
@@ -161,7 +161,7 @@ func (k *keeper) serve(c *conn, standIn bool) {
 func (k *keeper) hello(c *conn, m message, standIn bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if isClosed(k.done) {
+	if IsClosed(k.done) {
 		c.Close()
 		return
 	}

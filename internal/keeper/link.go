@@ -18,11 +18,12 @@ var (
 // link is a client's connection to one keeper.
 type link struct {
 	*conn
+	home   Home
 	inside bool          // the keeper is in our own process
+	pid    int           // the keeper's; guarded by Client.mu
 	gone   chan struct{} // closed after the last message has been handled
 
 	mu    sync.Mutex
-	pid   int // the keeper's
 	seq   int
 	calls map[int]chan message
 }
@@ -39,7 +40,7 @@ func (l *link) call(m message, forking *bool) (message, error) {
 		defer l.mu.Unlock()
 		delete(l.calls, m.Seq)
 	}()
-	defer time.AfterFunc(time.Second, l.thaw).Stop()
+	defer time.AfterFunc(time.Second, l.home.thaw).Stop()
 	l.send(m)
 	limit := time.NewTimer(answerLimit)
 	defer limit.Stop()
@@ -61,11 +62,11 @@ func (l *link) call(m message, forking *bool) (message, error) {
 }
 
 // thaw is for a keeper that a command has stopped, as with `kill -STOP $PPID`.
-func (l *link) thaw() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.pid > 1 && !l.inside && !isClosed(l.gone) {
-		_ = syscall.Kill(l.pid, syscall.SIGCONT) // it may have ended just now
+func (h Home) thaw() {
+	for p := range h.family().All {
+		if isKeeper(p) {
+			p.Signal(syscall.SIGCONT)
+		}
 	}
 }
 

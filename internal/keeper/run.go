@@ -60,7 +60,7 @@ func (r *run) begin(l *link, pid int, birth string) {
 }
 
 func (r *run) ended(exit *proc.Exit) {
-	if !isClosed(r.exited) {
+	if !IsClosed(r.exited) {
 		r.exit = exit
 		close(r.exited)
 	}
@@ -184,11 +184,12 @@ func waitFor(ch chan struct{}, within time.Duration) bool {
 	case <-ch:
 		return true
 	case <-time.After(within):
-		return isClosed(ch)
+		return IsClosed(ch)
 	}
 }
 
-func isClosed(ch chan struct{}) bool {
+// IsClosed reports whether a channel that is only ever closed has been.
+func IsClosed(ch <-chan struct{}) bool {
 	select {
 	case <-ch:
 		return true

@@ -32,7 +32,7 @@ func (k *keeper) start(c *conn, m message) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	const all = 4 // with the command's two pipes, or its side of the terminal
-	if m.Spec == nil || len(m.Spec.Argv) == 0 || len(m.fds) != all || isClosed(k.done) {
+	if m.Spec == nil || len(m.Spec.Argv) == 0 || len(m.fds) != all || IsClosed(k.done) {
 		closeAll(m.fds)
 		c.send(message{Seq: m.Seq, Error: "the keeper has no descriptors left for the command"})
 		return

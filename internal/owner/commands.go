@@ -160,11 +160,10 @@ func (o *Owner) EndLeftCommands() []Command { return o.end("daemon", "", session
 
 // end ends running commands, whether or not the process that started them lives. An empty kind or id matches all.
 func (o *Owner) end(kind, id string, cause session.Cause, beforeOurs func()) (ended []Command) {
-	rings := o.State.Rings(kind)
-	for _, record := range keeper.End(rings, id, string(cause), beforeOurs) {
+	for _, record := range keeper.End(o.State.Rings(kind), id, string(cause), beforeOurs) {
 		ended = append(ended, commandOf(record))
 	}
-	for _, ring := range rings {
+	for _, ring := range o.State.Rings("") {
 		if slices.ContainsFunc(store.Read(ring, func(error) {}), func(r store.State) bool { return r.Running || r.Unlogged }) {
 			o.State.Borrow(ring, func() { o.collectResults(ring) })
 		}

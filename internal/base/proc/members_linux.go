@@ -55,7 +55,7 @@ func isZombie(fields []string) bool {
 	return len(fields) > statThreads && fields[0] == "Z" && fields[statThreads] == "1"
 }
 
-// The places of fields in what stat returns.
+// The indexes of fields in what stat returns.
 const (
 	statParent, statGroup, statSession = 1, 2, 3
 	statThreads, statStart             = 17, 19

@@ -23,7 +23,9 @@ type Entry struct {
 	Output [2]*spool.Buffer // stdout and stderr
 
 	store      *Store
-	overflowed [2]bool // each is used only by its stream's one writer
+	service    bool
+	overflowed [2]bool   // each is used only by its stream's one writer
+	mirrors    [2]mirror // the same
 
 	mu      sync.Mutex
 	state   State
@@ -90,6 +92,9 @@ func (e *Entry) Append(stream int, data []byte) {
 		e.overflowed[stream] = true
 		e.Update(func(*State) {})
 	}
+	if e.overflowed[stream] && e.service {
+		e.mirrorTail(stream)
+	}
 }
 
 // Finish closes the output and makes the record final. The entry is then on no shelf, and is held if we die.
@@ -100,7 +105,7 @@ func (e *Entry) Finish(change func(*State)) {
 	}
 	e.Update(func(s *State) {
 		change(s)
-		s.Running, s.Ended, s.Shelf = false, time.Now(), Held
+		s.Running, s.Ended, s.Shelf, s.TailAt = false, time.Now(), Held, [2]int64{}
 	})
 }
 
@@ -109,7 +114,7 @@ func (e *Entry) Suspend() {
 	for _, buffer := range e.Output {
 		buffer.Suspend()
 	}
-	e.Update(func(*State) {})
+	e.Update(func(s *State) { s.TailAt = [2]int64{} })
 }
 
 // Remove deletes a finished session. Its record goes first, so a kill leaves only orphans.

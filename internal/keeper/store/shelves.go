@@ -10,8 +10,8 @@ type Shelf string
 
 // The shelves.
 const (
-	Ring   Shelf = ""       // a reply has told its end; the first format has only these
-	Held   Shelf = "held"   // no reply has yet
+	Seen   Shelf = ""       // a client has learnt of its end; format 1 has only these
+	Held   Shelf = "held"   // no client has yet
 	Recent Shelf = "recent" // one reply held all of it, but may not have arrived
 )
 
@@ -20,12 +20,12 @@ const (
 	keepRecent = 10 * time.Minute
 )
 
-// Hold keeps a finished session until it is Told, unless that has happened already.
+// Hold keeps a finished session until MarkRead, unless that has happened already.
 func (e *Entry) Hold() { e.move(Held, func(_ Shelf, shelved bool) bool { return !shelved }) }
 
-// Told moves a finished session whose end a reply has told into the ring. A recent one takes no place there.
-func (e *Entry) Told() {
-	e.move(Ring, func(from Shelf, shelved bool) bool { return !shelved || from == Held })
+// MarkRead notes that a client has learnt of the session's end. A recent one stays on its shelf, so that short commands evict no long one.
+func (e *Entry) MarkRead() {
+	e.move(Seen, func(from Shelf, shelved bool) bool { return !shelved || from == Held })
 }
 
 // Shelve puts a finished session on a shelf, wherever it was.
@@ -76,9 +76,9 @@ func (s *Store) oldest(shelf Shelf, limit int) *Entry {
 // Trim applies each shelf's limit.
 func (s *Store) Trim() {
 	if e := s.oldest(Held, s.opts.MaxSessions); e != nil {
-		e.Told() // which trims again
+		e.MarkRead() // which trims again
 	}
-	for shelf, limit := range map[Shelf]int{Ring: s.opts.MaxSessions, Recent: maxRecent} {
+	for shelf, limit := range map[Shelf]int{Seen: s.opts.MaxSessions, Recent: maxRecent} {
 		for e := s.oldest(shelf, limit); e != nil; e = s.oldest(shelf, limit) {
 			e.Remove()
 		}
@@ -104,7 +104,7 @@ func (s *Store) makeRoom(n int64) bool {
 	if s.book(n) {
 		return true
 	}
-	for _, shelf := range []Shelf{Ring, Recent} {
+	for _, shelf := range []Shelf{Seen, Recent} {
 		for e := s.oldest(shelf, 0); e != nil; e = s.oldest(shelf, 0) {
 			e.Remove()
 			if s.book(n) {

@@ -53,6 +53,7 @@ type State struct {
 	Direct   bool          `json:"direct,omitempty"`   // Pid is the shell. In state format 2 it was a holder, except on a terminal
 	Pause    time.Duration `json:"pause,omitempty"`    // before a service's latest start
 	Resumed  time.Time     `json:"resumed,omitzero"`   // the time of that start
+	TailAt   [2]int64      `json:"tail_at,omitzero"`   // where a running service's tail files begin in their streams
 	Unlogged bool          `json:"unlogged,omitempty"` // it ended with only the keeper there, which writes no log
 
 	Birth    string              `json:"birth,omitempty"`   // tells Pid from a later process with that id

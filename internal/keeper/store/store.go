@@ -28,7 +28,7 @@ import (
 // Options configure a Store.
 type Options struct {
 	Dir         string
-	MaxSessions int   // in the ring, and as many that are held
+	MaxSessions int   // that have been seen, and as many that are held
 	MaxOutput   int64 // kept from the start of one stream
 	MaxSpool    int64 // on disk for all output
 	Warn        func(error)
@@ -73,17 +73,22 @@ func newStore(opts Options) *Store {
 
 func (s *Store) load(state State) *Entry {
 	if state.Shelf != Held && state.Shelf != Recent {
-		state.Shelf = Ring
+		state.Shelf = Seen
 	}
-	e := &Entry{ID: state.ID, store: s, state: state, onDisk: true}
+	e := &Entry{ID: state.ID, store: s, state: state, onDisk: true, service: state.Service != ""}
 	for stream := range e.Output {
-		buffer, size := spool.Load(s.spoolOptions(e.ID, stream), state.Bytes[stream])
+		buffer, size := e.loadStream(stream)
 		e.Output[stream] = buffer
 		s.mu.Lock()
 		s.spooled += size
 		s.mu.Unlock()
 		if state.Running {
-			buffer.Reopen()
+			buffer.Reopen() // which removes the tail's file
+		}
+	}
+	for stream, buffer := range e.Output {
+		if state.Running && e.service && buffer.Overflowed() {
+			e.mirrorTail(stream)
 		}
 	}
 	s.mu.Lock()
@@ -108,17 +113,22 @@ func (s *Store) sweep() {
 }
 
 // Add makes the entry of a new command, with an unused id. It is on disk after its first Update.
-func (s *Store) Add() *Entry {
+func (s *Store) Add() *Entry { return s.add(false) }
+
+// AddService is Add for a service, of whose output the latest matters most.
+func (s *Store) AddService() *Entry { return s.add(true) }
+
+func (s *Store) add(service bool) *Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e := &Entry{ID: newID(), store: s}
+	e := &Entry{ID: newID(), store: s, service: service}
 	for s.entries[e.ID] != nil {
 		e.ID = newID()
 	}
 	e.state.ID = e.ID
 	for stream := range e.Output {
-		e.Output[stream] = spool.New(s.spoolOptions(e.ID, stream))
-		e.Output[stream].Save() // nothing yet, but from now on
+		e.Output[stream] = spool.New(e.spoolOptions(stream))
+		e.Output[stream].Save() // so that even a little output goes to disk
 	}
 	s.entries[e.ID] = e
 	return e
@@ -169,10 +179,6 @@ func (s *Store) forget(e *Entry) {
 }
 
 func (s *Store) path(id, suffix string) string { return filepath.Join(s.opts.Dir, id+suffix) }
-
-func (s *Store) spoolOptions(id string, stream int) spool.Options {
-	return spool.Options{Path: s.path(id, streamSuffixes[stream]), Limit: s.opts.MaxOutput, Reserve: s.reserve}
-}
 
 func (s *Store) warnUnsaved(err error) {
 	s.warnOnce.Do(func() { s.opts.Warn(fmt.Errorf("sessions are kept in memory and will not survive a restart: %w", err)) })

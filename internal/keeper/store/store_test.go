@@ -68,14 +68,14 @@ func TestWhatIsUnreadIsHeldAndEntersTheRingOnceTold(t *testing.T) {
 	s := open(t, dir)
 	id := finished(s, Held, "job", "").ID
 	for _, command := range []string{"a", "b", "c"} {
-		finished(s, Ring, command, "")
+		finished(s, Seen, command, "")
 	}
 	s = open(t, dir)
 	expect(t, s, "b c job")
-	s.entries[id].Told()
+	s.entries[id].MarkRead()
 	expect(t, s, "c job")
 	s = open(t, dir)
-	finished(s, Ring, "d", "")
+	finished(s, Seen, "d", "")
 	expect(t, s, "d job") // its place is by when it was read
 }
 
@@ -91,9 +91,9 @@ func TestTheLastTenWholeRepliesStayForTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		s := open(t, dir)
-		finished(s, Ring, "ring", "")
+		finished(s, Seen, "ring", "")
 		for i := range 12 {
-			finished(s, Recent, fmt.Sprintf("%x", i), "out").Told()
+			finished(s, Recent, fmt.Sprintf("%x", i), "out").MarkRead()
 			time.Sleep(time.Second)
 		}
 		expect(t, s, "2 3 4 5 6 7 8 9 a b ring")
@@ -110,7 +110,7 @@ func TestDiskIsTakenFromTheReadFirstAndNeverCostsAnUnreadExitCode(t *testing.T) 
 	s := open(t, t.TempDir())
 	full := strings.Repeat("x", 1000)
 	held := finished(s, Held, "held", full)
-	finished(s, Ring, "read", full)
+	finished(s, Seen, "read", full)
 	begin(s, "one", full)
 	expect(t, s, "held one")
 	if text, _ := kept(t, held); text != full {

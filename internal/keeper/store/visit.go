@@ -6,13 +6,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-
-	"termux-mcp/session/spool"
 )
 
 // These functions work on one session of a folder that the caller has not opened.
-
-var streamSuffixes = [2]string{".stdout", ".stderr"}
 
 // OpenOne loads one running session, for the keeper to go on with while its folder has no owner.
 func OpenOne(dir, id string, maxOutput int64) (*Entry, error) {
@@ -32,7 +28,7 @@ func Peek(dir string, state State) *Entry {
 	s.Release()
 	e := &Entry{ID: state.ID, store: s, state: state}
 	for stream := range e.Output {
-		e.Output[stream], _ = spool.Load(s.spoolOptions(e.ID, stream), state.Bytes[stream])
+		e.Output[stream], _ = e.loadStream(stream)
 	}
 	return e
 }

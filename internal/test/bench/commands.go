@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -15,7 +17,7 @@ import (
 func (b *bench) commands() {
 	b.commandTimes()
 	fmt.Println()
-	b.holders()
+	b.keeper()
 }
 
 func (b *bench) commandTimes() {
@@ -40,8 +42,6 @@ func (b *bench) commandTimes() {
 		}
 	}
 	compare("`run_command true`; a fork and exec of the same shell, and a round trip", 500, runTrue, bare(argv...))
-	compare("the same; that shell below an `sh`, the least that can outlive the daemon", 500, runTrue,
-		bare(append([]string{"/bin/sh", "-c", `(exec "$@"); exit`, "sh"}, argv...)...))
 	compare("the same; that shell alone, with its output collected", 500, runTrue, func() {
 		must(spawner.Run(context.Background(), "", argv...))
 		echo.run("true")
@@ -57,35 +57,31 @@ func (b *bench) commandTimes() {
 		})
 }
 
-func (b *bench) holders() {
+func (b *bench) keeper() {
 	const count, idle = 20, 5 * time.Second
-	d := b.daemon()
-	d.run("true")
-	resident := func() int64 { return must(proc.Kilobytes(fmt.Sprint("/proc/", d.cmd.Process.Pid, "/status"), "VmRSS")) }
-	before := resident()
+	d := b.daemon("MCP_MAX_OUTPUT_BYTES=16M")
+	pid := must(strconv.Atoi(strings.Fields(d.run("echo $PPID"))[1]))
+	keeper := &server{cmd: &exec.Cmd{Process: &os.Process{Pid: pid}}}
+	for range 1000 {
+		d.run("true")
+	}
 	for range count {
 		d.call("run_command", args{"command": "echo up; exec sleep 300", "until": "up"})
 	}
-	holders := strings.Fields(shell(`ps -o pid= --ppid "$1"`, fmt.Sprint(d.cmd.Process.Pid)))
-	memory := resident() - before
-	for _, pid := range holders {
-		memory += must(proc.Kilobytes("/proc/"+pid+"/smaps_rollup", "Pss"))
-	}
+	processes := len(strings.Fields(shell(`ps -o pid= --ppid "$1"`, fmt.Sprint(d.cmd.Process.Pid, ",", pid))))
+	memory := keeper.mib("RssAnon")
 	time.Sleep(6 * time.Second) // past the timers that a new command sets
-	cpu := d.cpu()
+	cpu := d.cpu() + keeper.cpu()
 	time.Sleep(idle)
-	cpu = d.cpu() - cpu
+	cpu = d.cpu() + keeper.cpu() - cpu
 
-	d.call("run_command", args{"command": "yes | head -c 100000; sleep 1; exec yes", "wait": 0.5})
+	d.call("run_command", args{"command": "sleep 1; exec yes", "wait": 0})
 	check(d.cmd.Process.Kill())
 	_ = d.cmd.Wait() // reports the kill
-	disk := func() (kib int) {
-		must(fmt.Sscan(shell(`du -sk "$1"`, d.home), &kib))
-		return kib
-	}
-	diskBefore := disk()
 	time.Sleep(idle)
-	grown := disk() - diskBefore
+	var disk int
+	must(fmt.Sscan(shell(`du -sk "$1"`, d.home), &disk))
+	alone := keeper.mib("RssAnon")
 	began := time.Now()
 	d = launch(d.home, nil, b.binary, "--host", "127.0.0.1", "--port", "0").listening()
 	defer d.stop()
@@ -93,8 +89,9 @@ func (b *bench) holders() {
 
 	heading(fmt.Sprintf("with %d commands running", count), "measured")
 	row("a start that takes them all up, to the first reply", ms(time.Since(began)))
-	row("extra processes for each", fmt.Sprint(len(holders)/count))
-	row("extra memory for each: its holder's share (PSS) and the daemon's growth", fmt.Sprintf("%d KiB", memory/count>>10))
-	row("the daemon's CPU time in 5 idle seconds", ms(cpu))
-	row("disk that `yes` takes in 5 seconds without a daemon", fmt.Sprintf("%d KiB", grown))
+	row("extra processes in all", fmt.Sprint(processes-count))
+	row("the keeper's own memory, after 1,000 commands", memory)
+	row("the same, while it follows them all and `yes` without a daemon", alone)
+	row("the daemon's and the keeper's CPU time in 5 idle seconds", ms(cpu))
+	row("the state folder after `yes` ran without a daemon, with `MCP_MAX_OUTPUT_BYTES=16M`", fmt.Sprintf("%.1f MiB", float64(disk)/1024))
 }

@@ -177,7 +177,7 @@ func TestAResentCommandRunsOnceAndGetsItsResult(t *testing.T) {
 		second := d.dialAndSend(call, c.session)
 		eventually(t, "the second has arrived", func() bool { return strings.Count(d.auditLog(), `"started"`) == 2 })
 		d.write("go", "")
-		contains(t, readAll(t, second), "exit_code=0", `done\n`)
+		contains(t, readAll(t, second), "exit_code=0", `done\n`, "the earlier run's result")
 		equal(t, d.read("ran"), "x\n")
 		contains(t, d.request("POST", "/mcp", call, d.bearer(), c.session).body, "exit_code=0")
 		equal(t, d.read("ran"), "x\nx\n")

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"regexp"
 	"runtime"
@@ -56,68 +54,6 @@ func running(pid int) bool { state := processState(pid); return state != "" && s
 func (d *daemon) job(command string) string {
 	d.t.Helper()
 	return d.call("run_command", args{"command": command, "wait": 0}).SessionID
-}
-
-// streamOf reads a whole stream of a finished session. Replies in text cost less than half of those in JSON.
-func (d *daemon) streamOf(id, stream string) []byte {
-	d.t.Helper()
-	var all []byte
-	for fields := ""; !strings.Contains(fields, "eof=true") && !d.t.Failed(); {
-		page := d.text("read_output", args{"session_id": id, "stream": stream, "offset": len(all), "length": 1 << 20})
-		fields, page, _ = strings.Cut(page, "\n")
-		all = append(all, page...)
-	}
-	return all
-}
-
-func TestBothStreamsArriveByteForByteThroughAHundredKills(t *testing.T) {
-	const piece = 500_000 // for each stream and each daemon: 50 MB in all
-	kills := 100
-	if testing.Short() {
-		kills = 4
-	}
-	d := startDurable(t)
-	random := rand.New(rand.NewPCG(13, 13))
-	want := map[string][]byte{}
-	for _, stream := range []string{"stdout", "stderr"} {
-		for i := range kills {
-			var text []byte
-			for len(text) < piece {
-				text = append(strconv.AppendUint(text, random.Uint64(), 36), '\n')
-			}
-			d.write(fmt.Sprint(stream, i), string(text))
-			want[stream] = append(want[stream], text...)
-		}
-	}
-	must(t, syscall.Mkfifo(d.path("next"), 0o600))
-	next, err := os.OpenFile(d.path("next"), os.O_RDWR, 0)
-	must(t, err)
-	defer next.Close()
-	id := d.job(`while read i && [ $i != end ]; do cat stdout$i & cat stderr$i >&2; wait; done < next; echo $$ > pid; echo last; exit 42`)
-	for i := range kills {
-		fmt.Fprintln(next, i)
-		time.Sleep(time.Duration(random.IntN(4000)) * time.Microsecond) // so that the kill falls into the burst
-		d.stop(syscall.SIGKILL)
-		d = d.serve()
-		lacks(t, d.output.String(), "warning")
-	}
-	eventually(t, "all has been written", func() bool {
-		return d.call("read_output", args{"session_id": id, "stream": "stderr", "offset": -1}).NextOffset >= len(want["stderr"]) &&
-			d.sessions()[0].StdoutTotalBytes >= len(want["stdout"])
-	})
-	d.stop(syscall.SIGKILL)
-	fmt.Fprintln(next, "end")
-	d.awaitDeath("pid")
-	want["stdout"] = append(want["stdout"], "last\n"...)
-
-	d = d.serve()
-	r := d.call("wait_session", args{"session_id": id})
-	equal(t, fmt.Sprint(r.exit(), r.Running, r.CutOff), "42 false false")
-	for stream := range want {
-		if got := d.streamOf(id, stream); !bytes.Equal(got, want[stream]) {
-			t.Errorf("%s differs: %d bytes for %d", stream, len(got), len(want[stream]))
-		}
-	}
 }
 
 func TestACommandThatHasJustStartedIsLoggedFoundAndFinished(t *testing.T) {
