@@ -21,11 +21,11 @@ type command struct {
 	usage    string // what follows the name
 	summary  string
 	details  string
-	unlisted bool // people have no use for it
+	unlisted bool // help leaves it out, since only termux-mcp itself runs it
 	run      func(*app, []string) error
 }
 
-// app is the process's surroundings.
+// app is what a subcommand gets from its process: the environment, the machine and the standard streams.
 type app struct {
 	env            []string
 	host           host
@@ -85,7 +85,7 @@ func subcommands() []command {
 	return slices.Concat(deviceCommands(), laptopCommands(), []command{versionCommand(), helpCommand()})
 }
 
-// pick finds the subcommand. With none, or only flags, it is serve.
+// pick finds the subcommand that args name. Without a name it is serve.
 func pick(args []string) (command, []string, error) {
 	name := "serve"
 	if len(args) > 0 {
@@ -142,7 +142,7 @@ func (a *app) done(err error, line string) error {
 	return err
 }
 
-// quietly is a with its warnings dropped.
+// quietly returns a copy that prints no warnings.
 func (a *app) quietly() *app {
 	quiet := *a
 	quiet.stderr = io.Discard

@@ -214,7 +214,7 @@ func (r *route) goDirect(want connection) (err error) {
 	return nil
 }
 
-// printOverview serves any client, and returns advice.
+// printOverview prints the addresses, the token and a QR code, which suit any client, and returns advice.
 func (a *app) printOverview(r route, holder state.Client) (advice []string) {
 	e := r.endpoint
 	a.printAddresses(r.daemon)

@@ -4,9 +4,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
-
-	"golang.org/x/sys/unix"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/state"
@@ -53,16 +50,4 @@ func (a *app) greet(daemon state.Daemon, token string) {
 	fmt.Fprintf(a.stdout, "\nTry it:\ncurl -s %s%s -d '%s'\n\n`termux-mcp connect` sets up a client.\n",
 		quote.Shell(here.URL(schemeAt(daemon, here), daemon.Port)), header,
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"echo hello"}}}`)
-}
-
-func (a *app) onTerminal() bool {
-	if a.remote != nil {
-		return a.remote.Columns > 0
-	}
-	f, ok := a.stdout.(*os.File)
-	if !ok {
-		return false
-	}
-	_, err := unix.IoctlGetWinsize(int(f.Fd()), unix.TIOCGWINSZ)
-	return err == nil
 }

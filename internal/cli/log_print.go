@@ -7,31 +7,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/charmbracelet/x/term"
 
-	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/owner"
 	"termux-mcp/internal/policy/audit"
 )
-
-// columns is the width of the terminal, or else what COLUMNS says, or else 0.
-func (a *app) columns() int {
-	if f, ok := a.stdout.(*os.File); ok {
-		if width, _, err := term.GetSize(f.Fd()); err == nil && width > 0 {
-			return width
-		}
-	}
-	width, _ := strconv.Atoi(proc.Getenv(a.env, "COLUMNS"))
-	return max(width, 0)
-}
 
 // callPrinter prints the log, one line a call. An agent's own text comes last, where it cannot pass for another column.
 type callPrinter struct {
@@ -110,9 +95,4 @@ func labelled(label, text string) string {
 
 func joinColumns(columns ...string) string {
 	return quote.Terminal(strings.Join(slices.DeleteFunc(columns, func(column string) bool { return column == "" }), " "))
-}
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	return ok && term.IsTerminal(f.Fd())
 }

@@ -19,8 +19,8 @@ import (
 // notifyPause follows a try that Termux:API did not answer, as each costs several processes and seconds.
 const notifyPause = 5 * time.Minute
 
-// notification is the one of a ring. It cannot be swiped away, so a file in the ring says that
-// it is showing, for whoever comes after a process that was killed.
+// notification shows one process's long commands in Android's status bar. It cannot be swiped away, so a
+// marker file says that it is showing, and the next process removes it if this one is killed.
 type notification struct {
 	phone *api.Client
 	ring  string
@@ -48,13 +48,13 @@ func (n notification) remove(ctx context.Context) error {
 	}
 	err := n.phone.Remove(ctx, n.id())
 	if ctx.Err() == nil {
-		_ = os.Remove(n.marker()) // one that stays only costs another removal
+		_ = os.Remove(n.marker()) // a marker that stays only causes a needless removal later
 	}
 	return err
 }
 
 // notify keeps the notification up to date with the commands that run long, until the function that it returns is called.
-// Quick commands never reach it.
+// Quick commands cause no call to Android.
 func (a *app) notify(d device, sessions *session.Manager, n notification) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	// The button's shell has neither our environment nor our PATH.

@@ -9,12 +9,9 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/charmbracelet/x/term"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/laptop/link"
@@ -61,10 +58,8 @@ func (a *app) askPhone(name string, args []string) error {
 		return err
 	}
 	query := url.Values{"arg": append([]string{name}, args...)}
-	if f, ok := a.stdout.(*os.File); ok {
-		if columns, _, err := term.GetSize(f.Fd()); err == nil {
-			query.Set("columns", strconv.Itoa(columns))
-		}
+	if columns := terminalWidth(a.stdout); columns > 0 {
+		query.Set("columns", strconv.Itoa(columns))
 	}
 	stream, address, err := l.Stream(context.Background(), url.URL{Path: protocol.OwnerRoute, RawQuery: query.Encode()})
 	if err != nil {

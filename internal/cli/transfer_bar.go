@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/charmbracelet/x/term"
-
 	"termux-mcp/internal/laptop/transfer"
 )
 
@@ -26,17 +24,13 @@ func (a *app) showProgress(progress *transfer.Progress) *progressBar {
 	const redrawEvery = 200 * time.Millisecond
 	bar := &progressBar{}
 	bar.terminal, _ = a.stderr.(*os.File)
-	if bar.terminal == nil || !term.IsTerminal(bar.terminal.Fd()) {
+	if !isTerminal(a.stderr) {
 		return bar
 	}
 	began := time.Now()
 	go func() {
 		for range time.Tick(redrawEvery) {
-			width, _, _ := term.GetSize(bar.terminal.Fd())
-			if width == 0 {
-				width = 80
-			}
-			if !bar.draw(progress.Line(width, time.Since(began))) {
+			if !bar.draw(progress.Line(terminalWidth(a.stderr), time.Since(began))) {
 				return
 			}
 		}

@@ -76,7 +76,7 @@ type device struct {
 	heldRing *os.File // the lock that a daemon has kept across a restart, if any
 }
 
-// open is settings, followed by opening the state folder.
+// open loads the settings, and makes or checks the state folder.
 func (a *app) open(args []string, flags ...string) (device, error) {
 	cfg, err := a.settings(args, flags...)
 	if err != nil {
@@ -117,7 +117,8 @@ func (a *app) locate(args []string) (device, error) {
 }
 
 // privatePaths are those that no token with folders may reach. The settings file is named
-// beside its folder, since it may be a link into the owner's dotfiles. Whoever replaced the program would have everything.
+// beside its folder, since it may be a link into the owner's dotfiles. So is this program,
+// since a client that replaced it would gain everything.
 func (d device) privatePaths() []string {
 	paths := []string{d.StateDir, filepath.Dir(d.File), d.File}
 	if d.program != "" {
@@ -155,7 +156,7 @@ func (a *app) newGuard(s proc.Spawner) *guard.Guard {
 
 func (a *app) auditLog(d device) *audit.Log {
 	return &audit.Log{Path: d.state.AuditLog(), Warn: a.warn, Secret: func() string {
-		token, _ := d.token() // one that cannot be read cannot be used either
+		token, _ := d.token() // a token that cannot be read lets nobody in, so it needs no masking
 		return token
 	}}
 }

@@ -24,7 +24,7 @@ const (
 )
 
 // Entry is one line. It is stored, so a field may be added but never renamed.
-// It has no place for file contents, input or error texts, which can quote them.
+// It has no field for file contents, input or error texts, which can quote them.
 type Entry struct {
 	Time       time.Time `json:"time"`
 	Client     string    `json:"client,omitempty"` // the name of its token
@@ -60,7 +60,8 @@ type Log struct {
 	refusals, skipped int
 }
 
-// Add records an action that began at e.Time and has just ended, unless it gives its duration. Failing to stops no work.
+// Add records an action that began at e.Time and has just ended, unless it gives its duration.
+// If the log cannot be written, it warns once, and the work goes on.
 func (l *Log) Add(e Entry) {
 	e.DurationMS = cmp.Or(e.DurationMS, time.Since(e.Time).Milliseconds())
 	e.Time = e.Time.UTC().Truncate(time.Millisecond)
