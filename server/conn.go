@@ -62,7 +62,7 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) stopReading() {
 	c.broken.Store(true)
 	c.deaf.Store(true)
-	_ = c.Conn.SetReadDeadline(time.Now()) // if closed, reads fail already
+	_ = c.SetReadDeadline(time.Now()) // if closed, reads fail already
 }
 
 // Write gives up on a peer that has stopped reading, but not on a slow one.

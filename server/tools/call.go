@@ -14,8 +14,8 @@ import (
 	"termux-mcp/internal/policy/guard"
 )
 
-// A call is one use of a tool or of /files/. Every call takes the same path, in Box.do:
-// admit, decode, judge, take its turn, run, with a line in the log before and after.
+// A call is one use of a tool or of /files/. Every call takes the same steps, in Box.do:
+// admit, decode, wait for memory, ask the guard, run, with a line in the log before and after.
 type call struct {
 	name, toolset string
 	readOnly      bool
@@ -27,7 +27,7 @@ type call struct {
 // badArguments is a call that could not be decoded.
 type badArguments struct{ error }
 
-// do takes a call along the path. The transport has identified the caller, and renders the result.
+// do takes a call through its steps. The transport has identified the caller, and renders the result.
 func (b *Box) do(ctx context.Context, c call) (err error) {
 	caller := callerOf(ctx)
 	entry := audit.Entry{Time: time.Now(), Client: caller.Client.Name, Peer: caller.Peer, Tool: c.name}
@@ -46,7 +46,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if err := rules.Admit(caller.Client, c.toolset, c.readOnly); err != nil {
 		return err
 	}
-	// Decoding copies the arguments, so large ones already need a turn for that.
+	// Decoding copies the arguments, so large ones already wait for memory here.
 	release, err := b.Budget.Work.Take(ctx, 2*c.size)
 	defer release()
 	if err != nil {
@@ -68,7 +68,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if err := rules.Judge(access); err != nil {
 		return err
 	}
-	// The owner may have locked, or revoked the token, while the call waited for its turn.
+	// The owner may have locked, or revoked the token, while the call waited for memory.
 	if err := rules.Admit(caller.Client, c.toolset, c.readOnly); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"termux-mcp/internal/policy/audit"
 )
 
-// maxKeptReply is kept for a resent request that changes nothing. With a larger reply it can as well run again.
+// maxKeptReply is the largest reply of a read-only call that is kept for a resend. With a larger one, the call runs again.
 const maxKeptReply = 256 << 10
 
 const earlierRun = "This is the result of an equal request whose reply was lost; nothing ran again. To run it again, send it once more."
@@ -25,14 +25,14 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		caller, progress := callerOf(ctx), progressOf(ctx)
 		ranBefore := progress.reply != nil || progress.session != ""
-		answer := func(reply *mcp.CallToolResult) (*mcp.CallToolResult, error) {
+		answer := func(reply *mcp.CallToolResult) *mcp.CallToolResult {
 			if ranBefore && caller.NoSession {
 				reply = withRemark(reply, earlierRun, reply.IsError || !b.formOf(ctx, t).json)
 			}
-			return caller.Bulk.take(reply), nil
+			return caller.Bulk.take(reply)
 		}
 		if progress.reply != nil && !b.Locked() {
-			return answer(progress.reply)
+			return answer(progress.reply), nil
 		}
 		if meta := request.Params.Meta; meta != nil && meta.ProgressToken != nil && caller.Notify != nil {
 			defer reportProgress(ctx, caller, meta.ProgressToken)()
@@ -51,7 +51,7 @@ func (b *Box) handler(t tool) server.ToolHandlerFunc {
 		case !t.readOnly() || encodedSize(reply) <= maxKeptReply:
 			progress.reply = reply
 		}
-		return answer(reply)
+		return answer(reply), nil
 	}
 }
 
@@ -72,7 +72,7 @@ func (b *Box) formOf(ctx context.Context, t tool) form {
 	return form{json: structured || t.toolset == config.Terminal, structured: structured}
 }
 
-// callTool takes a tool's call along the path, and renders its result.
+// callTool runs a tool through Box.do, and renders its result.
 func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.CallToolResult, err error) {
 	if t.toolset == config.Terminal {
 		ctx = b.inTerminalDir(ctx)
@@ -107,7 +107,7 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			release, err := b.Budget.Replies.Take(ctx, encodedSize(reply))
 			context.AfterFunc(ctx, release)
 			if !t.readOnly() {
-				return nil // what has been done is told, with or without a turn
+				return nil // a change that was made must be reported, even without memory to spare
 			}
 			return err
 		},

@@ -34,7 +34,8 @@ func (m *machine) stallUpload() (finish func() (status int)) {
 		m.root, m.token())
 	replies := bufio.NewReader(conn)
 	next := func() int {
-		reply := must(http.ReadResponse(replies, nil))
+		reply, err := http.ReadResponse(replies, nil)
+		check(err)
 		defer reply.Body.Close()
 		return reply.StatusCode
 	}
