@@ -21,7 +21,7 @@ const (
 // DeleteOptions adjust Delete.
 type DeleteOptions struct {
 	Recursive bool // delete a folder that is not empty
-	Permanent bool // keep nothing for undo
+	Permanent bool // keep nothing for undo, unless the engine has a view
 	// EvenIfNotKept deletes what cannot be kept, and says so in the note, instead of failing with ErrCannotKeep.
 	EvenIfNotKept bool
 }
@@ -54,6 +54,10 @@ func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptio
 	}
 	p := e.plan(ctx, opDelete)
 	defer p.Close()
+	if options.Permanent && e.view != nil && e.store.Bytes > 0 {
+		options.Permanent, options.EvenIfNotKept = false, false
+		p.Note("a token that is limited to folders always deletes into the trash, which only the owner can empty")
+	}
 	switch {
 	case options.Permanent:
 		p.Keeping = change.KeepNothing
@@ -80,7 +84,7 @@ func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptio
 		return Result{}, max(slices.Index(places, e.at(p.Failed)), 0), err
 	}
 	if large && p.Trashed() {
-		result.addNote("this frees no space yet: it stays in the trash for " + daysText(e.expiry.keep) +
+		result.addNote("this frees no space yet: it stays in the trash for " + daysText(e.store.For) +
 			", or until the owner runs `termux-mcp trash empty`")
 	}
 	return result, 0, nil

@@ -55,7 +55,7 @@ func TestAFullDiskUnderTheTargetLeavesEverythingWhole(t *testing.T) {
 	before := snapshot(t, b.dir, disk)
 	full := func(_ any, err error) {
 		t.Helper()
-		refused(t, err, syscall.ENOSPC, "disk is full", disk, "the trash holds 2", "termux-mcp trash empty")
+		refused(t, err, syscall.ENOSPC, "disk is full", disk, "the trash holds 196 KiB", "termux-mcp trash empty")
 		sameTree(t, before, b.dir, disk)
 	}
 	for _, path := range []string{disk + "/f", disk + "/first", disk + "/new/f"} {

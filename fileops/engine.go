@@ -7,7 +7,6 @@
 package fileops
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -15,8 +14,8 @@ import (
 	"time"
 
 	"termux-mcp/fileops/internal/change"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/history"
 )
 
 // MaxPaths is the most paths that one change takes.
@@ -37,8 +36,7 @@ type Options struct {
 
 // Engine is safe for concurrent use, also beside other processes with the same UndoDir.
 type Engine struct {
-	store  *undo.Store
-	expiry *expiry
+	store  *history.Store
 	seen   *seenFiles
 	legacy string
 
@@ -48,15 +46,17 @@ type Engine struct {
 
 // New touches no file.
 func New(options Options) *Engine {
-	store := undo.NewStore(options.UndoDir, options.UndoBytes)
 	return &Engine{
-		store: store, expiry: newExpiry(store, cmp.Or(options.TrashFor, 7*24*time.Hour)),
-		seen: &seenFiles{files: map[seenKey]seenVersion{}}, legacy: options.LegacyEncoding,
+		store: history.Open(history.Options{Dir: options.UndoDir, Bytes: options.UndoBytes, For: options.TrashFor}),
+		seen:  &seenFiles{files: map[seenKey]seenVersion{}}, legacy: options.LegacyEncoding,
 	}
 }
 
 // OnWarning has warn told of trouble that no call is waiting to hear of. Call it before the engine is used.
 func (e *Engine) OnWarning(warn func(error)) { e.store.OnWarning(warn) }
+
+// History is the store of changes, for this module's own use. It knows nothing of the client's view.
+func (e *Engine) History() *history.Store { return e.store }
 
 // For returns the engine as one client uses it. Its changes carry that name. With a view, it reaches only what the
 // view does, and sees and undoes only the client's own changes.
@@ -67,19 +67,17 @@ func (e *Engine) For(name string, view *confine.View) *Engine {
 }
 
 // Sweep clears up after processes that were killed: it leaves each of their changes wholly made or wholly taken back, and
-// removes their temporary files. It also starts to empty the trash of what is due. Call it at start-up; it is safe beside
-// running operations, and costs a few listings of empty folders unless there was a kill.
+// removes their temporary files. It rebuilds the history from what is on disk, and starts to empty the trash of what is due.
+// Call it at start-up; it is safe beside running operations, and costs a few listings unless there was a kill.
 func (e *Engine) Sweep() {
 	change.Recover(e.store)
-	e.expiry.check()
+	e.store.Reconcile()
+	e.store.CheckExpiry()
 }
 
 // Close stops the expiry of the trash, and waits for what is being removed in the background. Ending the process
 // without it loses nothing: the next Sweep goes on from there.
-func (e *Engine) Close() {
-	e.expiry.stop()
-	e.store.Wait()
-}
+func (e *Engine) Close() { e.store.Close() }
 
 // Result is what every change reports.
 type Result struct {
@@ -96,13 +94,14 @@ const (
 	opCopy   = "copy"
 	opMove   = "move"
 	opDelete = "delete"
+	opMkdir  = "mkdir"
 	opUndo   = "undo"
 	opRedo   = "redo"
 )
 
 // plan starts a change, which the caller must Close.
 func (e *Engine) plan(ctx context.Context, op string) *change.Plan {
-	e.expiry.check()
+	e.store.CheckExpiry()
 	return change.New(ctx, e.store, op, e.client)
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/disk"
-	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/history"
 )
 
 // maxSeen bounds the files that are remembered, for all clients together.
@@ -58,7 +58,7 @@ func (e *Engine) changedUnseen(path string, info fs.FileInfo) bool {
 // changedItself keeps a client's own change from counting as one that it has not seen.
 func (e *Engine) changedItself(step *change.Step) {
 	place := step.Place()
-	partial := step.Edited || step.Do == undo.Append
+	partial := step.Edited || step.Do == history.Append
 	if partial && e.changedUnseen(place.Path, step.Old) {
 		return // The rest of the file is still news to the client.
 	}

@@ -15,8 +15,7 @@ import (
 )
 
 func (b *bed) kept(id string) string {
-	number, _, _ := strings.Cut(id, "-")
-	return b.undoDir + "/changes/" + number + ".kept"
+	return inTrash(b.undoDir, id)[0]
 }
 
 func TestRandomChangesAllUndoneGiveTheOriginalTree(t *testing.T) {
@@ -132,7 +131,7 @@ func TestUndoRefusesWhatHasChangedAndForceKeepsIt(t *testing.T) {
 		"write":         {func(b *bed) string { return b.write("f", "other").ChangeID }, "f"},
 		"create":        {func(b *bed) string { return b.write("new", "other").ChangeID }, "new"},
 		"delete":        {func(b *bed) string { return b.id(b.delete("f")) }, "f"},
-		"delete folder": {func(b *bed) string { return b.id(b.delete("d")) }, "d/new"},
+		"delete folder": {func(b *bed) string { return b.id(b.delete("d")) }, "d/f"},
 		"copy folder":   {func(b *bed) string { return b.id(b.copy("d", "e", false)) }, "e/f"},
 		"copy over":     {func(b *bed) string { return b.id(b.copy("f", "d", true)) }, "d/f"},
 		"move":          {func(b *bed) string { return b.id(b.move("f", "d", true)) }, "f"},
@@ -179,13 +178,13 @@ func TestTheHistoryStaysWithinItsBudget(t *testing.T) {
 	for i := range 40 {
 		ids = append(ids, b.write("f", strings.Repeat(fmt.Sprint(i%10), 10<<10)).ChangeID)
 		if i == 20 {
-			must(t, os.WriteFile(b.undoDir+"/ledger", []byte("damaged"), 0o600))
+			must(t, os.WriteFile(b.undoDir+"/index", []byte("damaged"), 0o600))
 		}
-		if size, _ := tree.Size(t.Context(), b.undoDir+"/changes", 1<<30); size > budget+tree.Block {
-			t.Fatalf("the history takes %d bytes", size)
+		if kept, _ := filepath.Glob(b.undoDir + "/.termux*/*/*"); len(kept)*10<<10 > budget {
+			t.Fatalf("the history keeps %d copies", len(kept))
 		}
 	}
-	_, err := b.undo(ids[0], true)
+	_, err := b.undo(ids[1], true)
 	refused(t, err, ErrNoChange, "dropped")
 	b.put("big", strings.Repeat("x", 2*budget))
 	tooLarge := b.write("big", "small") // It goes into the trash, and pushes nothing out.
@@ -228,7 +227,7 @@ func TestDamageToTheHistoryCostsOnlyTheDamagedChanges(t *testing.T) {
 	b.put(b.undoDir+"/changes/2.json", `{"id":`)
 	b.put(b.kept(ids[2]), "")
 	must(t, os.Remove(b.kept(ids[3])))
-	b.put(b.undoDir+"/ledger", "1 2 0\n")
+	b.put(b.undoDir+"/index", "")
 	b.takeBack(b.write("4", "new").ChangeID)
 	for i, id := range ids[1:] {
 		_, err := b.undo(id, true)

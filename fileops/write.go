@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/disk"
@@ -166,11 +165,10 @@ func (e *Engine) MakeDir(path string) error {
 	if err != nil {
 		return fail("make the folder", path, err)
 	}
-	made, err := dir.MakeDirs()
-	if err != nil {
-		for _, path := range slices.Backward(made) {
-			_ = e.view.Rmdir(path)
-		}
+	p := e.plan(context.Background(), opMkdir)
+	defer p.Close()
+	if err = p.MakeDir(dir); err == nil {
+		_, err = p.Commit()
 	}
 	return fail("make the folder", path, err)
 }

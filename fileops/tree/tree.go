@@ -59,7 +59,9 @@ func SumStart(path string, size int64, modified time.Time) string {
 }
 
 // DeepSum is Sum, but for a folder it covers the name and fingerprint of all inside.
-func DeepSum(ctx context.Context, root string) (string, error) { return disk.At(root).DeepSum(ctx) }
+func DeepSum(ctx context.Context, root string) (string, error) {
+	return disk.At(root).Tree().DeepSum(ctx)
+}
 
 // Remove removes path and all below it, read-only folders too. It goes on past a failure and returns the first.
 func Remove(path string) error { return disk.At(path).Remove() }

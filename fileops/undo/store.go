@@ -1,177 +1,143 @@
+// Package undo is a thin layer over the store in which fileops keeps changes and what they displaced.
+//
+// Deprecated: use fileops.Engine, which lists and takes back changes.
 package undo
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"iter"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"sync"
+	"time"
 
-	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/lock"
+	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/history"
 )
 
-// maxChanges bounds a search of the history.
-const maxChanges = 10_000
+type (
+	// Path is a path that survives JSON even where it is not UTF-8.
+	Path = history.Path
+	// Change describes one operation.
+	Change = history.Change
+	// Step is what a change does to one path.
+	Step = history.Step
+	// Action is what a step does to its path.
+	Action = history.Action
+)
+
+// The actions.
+const (
+	Put     = history.Put
+	Remove  = history.Remove
+	Append  = history.Append
+	Cut     = history.Cut
+	Respell = history.Respell
+)
+
+// Errors of Get and Hold.
+var (
+	ErrUnknown = history.ErrUnknown
+	ErrUndone  = history.ErrUndone
+)
 
 // Store is an undo folder.
 type Store struct {
-	dir    string
-	budget int64
 	// Locks are the locks on paths that all users of the folder share.
 	Locks *lock.Set
-	// The ledger is locked while paths are, so its lock is in a file of its own.
-	ledgerLock *lock.Set
-	warn       *func(error)
-	background *sync.WaitGroup
+	store *history.Store
 }
 
 // NewStore touches nothing until it is used. With an empty dir it stores nothing.
 func NewStore(dir string, budget int64) *Store {
-	s := &Store{Locks: lock.NewSet(""), ledgerLock: lock.NewSet(""), background: &sync.WaitGroup{}}
-	if dir != "" {
-		s.dir, s.budget = filepath.Clean(dir), disk.Blocks(budget)
-		s.Locks, s.ledgerLock = lock.NewSet(dir+"/locks"), lock.NewSet(dir+"/ledger")
-	}
-	return s
+	store := history.Open(history.Options{Dir: dir, Bytes: budget})
+	return &Store{store.Locks, store}
 }
 
 // OnWarning has warn told of what could not be cleared up. Call it before the store is used.
-func (s *Store) OnWarning(warn func(error)) { s.warn = &warn }
+func (s *Store) OnWarning(warn func(error)) { s.store.OnWarning(warn) }
 
 // Warn passes err on, unless it is nil.
-func (s *Store) Warn(what string, err error) {
-	if err != nil && s.warn != nil {
-		(*s.warn)(fmt.Errorf("%s: %w", what, err))
-	}
-}
+func (s *Store) Warn(what string, err error) { s.store.Warn(what, err) }
 
 // Wait returns when what was dropped has been removed.
-func (s *Store) Wait() { s.background.Wait() }
+func (s *Store) Wait() { s.store.Wait() }
 
 // Dir is the store's folder, or empty if it has none.
-func (s *Store) Dir() string { return s.dir }
+func (s *Store) Dir() string { return s.store.Dir }
 
-// Budget is the most that one change can keep in the history; 0 means that undo is off.
-func (s *Store) Budget() int64 { return s.budget }
+// Budget is the most that one change can keep outside the trash; 0 means that undo is off.
+func (s *Store) Budget() int64 { return s.store.Bytes }
 
 // Inside reports whether the store is the folder at path or lies below it.
-func (s *Store) Inside(path string) bool {
-	dir, err := filepath.EvalSymlinks(s.dir)
-	return err == nil && strings.HasPrefix(dir+"/", path+"/")
+func (s *Store) Inside(path string) bool { return s.store.Inside(path) }
+
+// HasDropped reports whether the store has ever had to drop a change.
+func (s *Store) HasDropped() bool { return s.store.HasDropped() }
+
+// HomeTrash is the trash for the files on the store's own file system.
+func (s *Store) HomeTrash() string { return s.store.HomeTrash() }
+
+// Whole reports whether what a change without steps has kept is there.
+func (s *Store) Whole(c Change) bool { return !c.Kept || tree.Sum(s.store.OldSlot(c.ID)) != "" }
+
+func changeOf(entry history.Entry) Change {
+	entry.Trash, entry.Change.Bytes = entry.Retention != history.Replaced, entry.Bytes
+	return entry.Change
 }
 
-// HasDropped reports whether the history has ever had to drop a change.
-func (s *Store) HasDropped() bool { return s.numbers().oldest > 1 }
-
-// The ledger saves each change from looking at the others.
-type ledger struct{ oldest, next, bytes int64 }
-
-func (s *Store) lockLedger() (release func(), err error) {
-	holder := s.ledgerLock.Holder()
-	if err := holder.Lock(context.Background(), "ledger"); err != nil {
-		holder.Release()
-		return nil, err
-	}
-	return holder.Release, nil
+// Get returns the change with that id. With ErrUndone the change is returned too.
+func (s *Store) Get(id string) (Change, error) {
+	entry, err := s.store.Get(id)
+	return changeOf(entry), err
 }
 
-// update lets change see and alter the ledger, alone. A ledger that cannot be written is emptied, so that it is rebuilt.
-func (s *Store) update(change func(*ledger) error) error {
-	if s.dir == "" {
-		return errors.New("there is no undo folder")
-	}
-	release, err := s.lockLedger()
-	if err != nil {
-		return err
-	}
-	defer release()
-	var l ledger
-	var line [64]byte
-	f, openErr := lock.OpenFile(s.dir+"/ledger", os.O_RDWR|os.O_CREATE)
-	if openErr == nil {
-		defer f.Close()
-		_, _ = f.Read(line[:])
-	}
-	_, err = fmt.Sscanf(string(line[:]), "%d %d %d\n", &l.oldest, &l.next, &l.bytes)
-	stored := l
-	if err != nil || l.oldest < 1 || l.oldest > l.next || l.next-l.oldest > 10*maxChanges || l.bytes < 0 {
-		l = s.rebuild(1)
-	}
-	err = change(&l)
-	if openErr == nil && l != stored {
-		if _, err := f.WriteAt(fmt.Appendf(nil, "%20d %20d %20d\n", l.oldest, l.next, l.bytes), 0); err != nil {
-			_ = f.Truncate(0)
+// Steps returns the steps of a change that can be taken back.
+func (s *Store) Steps(c Change) ([]Step, error) {
+	r, err := s.store.Read(c.ID)
+	return r.Steps, err
+}
+
+// Newest yields the changes that can be taken back, the newest first.
+func (s *Store) Newest() iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		for entry := range s.store.Newest("") {
+			if !entry.Undone && s.Whole(entry.Change) && !yield(changeOf(entry)) {
+				return
+			}
 		}
 	}
-	return err
 }
 
-func (s *Store) numbers() ledger {
-	now := ledger{oldest: 1, next: 1}
-	s.Warn("the undo history cannot be read", s.update(func(l *ledger) error {
-		now = *l
-		return nil
-	}))
-	return now
+// Trashed returns the changes in the trash, the newest first.
+func (s *Store) Trashed() []Change {
+	return slices.DeleteFunc(slices.Collect(s.Newest()), func(c Change) bool { return !c.Trash })
 }
 
-// listed returns the numbers that have files in one of the folders of records, in order.
-func (s *Store) listed(folder string) []int64 {
-	if s.dir == "" {
-		return nil
+// TrashBytes is the disk that a change takes in the trash. If ctx ends it is what was counted until then.
+func (s *Store) TrashBytes(ctx context.Context, c Change) (total int64, err error) {
+	steps, _ := s.Steps(c)
+	for i := 0; c.Trash && i < len(steps) && err == nil; i++ {
+		var size int64
+		size, err = tree.Size(ctx, string(steps[i].Kept), math.MaxInt64)
+		total += size
 	}
-	entries, _ := os.ReadDir(s.dir + "/" + folder)
-	var numbers []int64
-	for _, entry := range entries {
-		digits, _, _ := strings.Cut(entry.Name(), ".")
-		number, err := strconv.ParseInt(digits, 10, 48)
-		if err == nil && number > 0 {
-			numbers = append(numbers, number)
-		}
-	}
-	slices.Sort(numbers)
-	return slices.Compact(numbers)
+	return total, err
 }
 
-// rebuild counts the records. No number below next is handed out again.
-func (s *Store) rebuild(next int64) ledger {
-	l := ledger{oldest: math.MaxInt64, next: next}
-	for _, number := range s.listed(inHistory) {
-		if disk.At(s.file(inHistory, number, undone)).Exists() && !disk.At(s.file(inHistory, number, live)).Exists() {
-			s.discard(s.file(inHistory, number, kept))
-		}
-		l = ledger{min(l.oldest, number), max(l.next, number+1), l.bytes + s.cost(number)}
-	}
-	for _, number := range s.listed(inTrash) {
-		l.next = max(l.next, number+1)
-	}
-	l.oldest = max(min(l.oldest, l.next), l.next-10*maxChanges)
-	return l
+// Expire removes for good what went into the trash before the deadline, and returns the time of the oldest that stays.
+func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Time, err error) {
+	return s.store.Expire(ctx, deadline)
 }
 
-// cost is what a number takes in the history: a block for its record, and what it keeps.
-func (s *Store) cost(number int64) int64 {
-	c, err := readChange(s.file(inHistory, number, live), number)
-	if err == nil {
-		return c.cost()
-	}
-	size, _ := disk.At(s.file(inHistory, number, kept)).Size(context.Background(), math.MaxInt64)
-	if !errors.Is(err, fs.ErrNotExist) || disk.At(s.file(inHistory, number, undone)).Exists() {
-		size += disk.Block
-	}
-	return size
-}
+// Sweep clears up after operations whose process was killed. It leaves a change that has steps to Recover.
+func (s *Store) Sweep() { s.Recover(nil) }
 
-func (c Change) cost() int64 {
-	if c.Trash {
-		return 0
-	}
-	return disk.Block + c.Bytes
+// Recover is Sweep that hands each unfinished change with steps to settle, which must complete it or take it back.
+// done says that all the steps had been made. If settle reports false, the next Recover tries again.
+func (s *Store) Recover(settle func(r *Record, done bool) bool) {
+	s.store.Recover(func(j *history.Journal, done bool) bool {
+		return j.Steps == 0 || settle != nil && settle(&Record{j.Change, s.store, j}, done)
+	})
+	s.store.Reconcile()
 }

@@ -2,7 +2,6 @@ package undo
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -82,19 +81,18 @@ func TestStepsComeBackAsLastSavedAlsoFromAMovedFolder(t *testing.T) {
 func TestTheOldestGoFirstButNoneThatIsInUseOrInTheTrash(t *testing.T) {
 	s := NewStore(t.TempDir(), 3*tree.Block)
 	trashed := add(t, s, Change{Op: "delete", Path: "/a", Trash: true}, nil)
-	first := add(t, s, Change{Op: "write", Path: "/a"}, nil)
+	first := add(t, s, Change{Op: "write", Path: "/a", Bytes: tree.Block}, nil)
 	held, err := s.Hold(first)
 	must(t, err)
 	var later []string
 	for range 5 {
-		later = slices.Insert(later, 0, add(t, s, Change{Op: "write", Path: "/a"}, nil))
+		later = slices.Insert(later, 0, add(t, s, Change{Op: "write", Path: "/a", Bytes: tree.Block}, nil))
 	}
 	if !slices.Contains(ids(s), first) {
 		t.Fatal("a change that was in use was dropped")
 	}
 	held.Close()
-	must(t, os.Remove(s.Dir()+"/ledger"))
-	last := add(t, s, Change{Op: "write", Path: "/a"}, nil)
+	last := add(t, s, Change{Op: "write", Path: "/a", Bytes: tree.Block}, nil)
 	if want := []string{last, later[0], later[1], trashed}; !slices.Equal(ids(s), want) {
 		t.Fatal(ids(s), want)
 	}
@@ -105,28 +103,6 @@ func TestTheOldestGoFirstButNoneThatIsInUseOrInTheTrash(t *testing.T) {
 	if err != nil || slices.Contains(ids(s), trashed) {
 		t.Fatal(ids(s), err)
 	}
-}
-
-// The clean-up is held up here by the warning that it gives for a folder that is too deep to remove.
-func TestNoChangeWaitsForTheCleanUpOfAHugeOne(t *testing.T) {
-	s := NewStore(t.TempDir(), 2*tree.Block)
-	goOn := make(chan struct{})
-	s.OnWarning(func(error) { <-goOn })
-	var kept string
-	add(t, s, Change{Op: "delete", Path: "/a", Kept: true, Bytes: 2 * tree.Block}, func(r *Record) {
-		kept = r.KeptPath()
-		must(t, os.Mkdir(kept, 0o700))
-		root, err := os.OpenRoot(kept)
-		must(t, err)
-		defer root.Close()
-		must(t, root.MkdirAll(strings.Repeat(fmt.Sprintf("%0200d/", 0), 25), 0o700))
-	})
-	add(t, s, Change{Op: "write", Path: "/a"}, nil)
-	if tree.Sum(kept) != "" {
-		t.Error("it is still in the history")
-	}
-	close(goOn)
-	s.Wait()
 }
 
 func TestTheNextStartFinishesACleanUp(t *testing.T) {

@@ -30,6 +30,10 @@ func (s *Store) CheckExpiry() {
 	if x.cancel != nil || x.stopped || time.Now().Before(x.due) {
 		return
 	}
+	if !exists(s.Dir + "/changes") { // A new store has nothing that could be due.
+		s.lookAgain(time.Now().Round(0).Add(min(s.For, grace/2)))
+		return
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	x.cancel = cancel
 	s.background.Go(func() {
@@ -37,13 +41,19 @@ func (s *Store) CheckExpiry() {
 		due := s.expireRound(ctx)
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		if x.timer != nil {
-			x.timer.Stop()
-		}
-		if x.cancel, x.due = nil, due; !x.stopped {
-			x.timer = time.AfterFunc(time.Until(due)+time.Second, s.CheckExpiry) // The two clocks may differ by a little.
-		}
+		x.cancel = nil
+		s.lookAgain(due)
 	})
+}
+
+func (s *Store) lookAgain(due time.Time) {
+	x := &s.expiry
+	if x.timer != nil {
+		x.timer.Stop()
+	}
+	if x.due = due; !x.stopped {
+		x.timer = time.AfterFunc(time.Until(due)+time.Second, s.CheckExpiry) // The two clocks may differ by a little.
+	}
 }
 
 func (s *Store) expireRound(ctx context.Context) (due time.Time) {
@@ -81,9 +91,7 @@ func (s *Store) trusted(now time.Time) time.Time {
 	if jump == 0 || now.Unix() < jump { // The second is a clock that was set right again.
 		trusted, jump = now.Unix(), 0
 	}
-	if exists(s.Dir + "/changes") {
-		_ = os.WriteFile(s.Dir+"/clock", fmt.Appendln(nil, trusted, now.Unix(), jump), 0o600) // Without it the trash stays longer.
-	}
+	_ = os.WriteFile(s.Dir+"/clock", fmt.Appendln(nil, trusted, now.Unix(), jump), 0o600) // Without it the trash stays longer.
 	if jump == 0 {
 		return now
 	}

@@ -171,4 +171,6 @@ func (c *Counts) add(s Step, sign int32) {
 	}
 }
 
-func (c Counts) total() int { return int(cmp.Or(c.Deleted, c.Emptied) + c.Replaced + c.Moved + c.Created) }
+func (c Counts) total() int {
+	return int(cmp.Or(c.Deleted, c.Emptied) + c.Replaced + c.Moved + c.Created)
+}

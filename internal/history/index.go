@@ -46,7 +46,7 @@ const rowSize = int64(unsafe.Sizeof(row{}))
 func newRow(c Change, state state) row {
 	r := row{number: Number(c.ID), first: c.Time.UnixNano(), last: c.Time.UnixNano(), retention: c.Retention, state: state}
 	r.client = crc32.ChecksumIEEE([]byte(c.Client))
-	if c.Trash {
+	if r.bytes = c.Bytes; c.Trash {
 		r.retention = Deleted
 	}
 	return r

@@ -240,6 +240,9 @@ func (j *Journal) Err() error {
 	return nil
 }
 
+// File is the journal's path.
+func (j *Journal) File() string { return j.store.file(j.row.number, liveFile) }
+
 // Summary is the change as it stands.
 func (j *Journal) Summary() Entry {
 	j.mu.Lock()
@@ -264,7 +267,7 @@ func (j *Journal) Sync(paths ...string) error {
 }
 
 func (j *Journal) sync(paths ...string) error {
-	paths = slices.AppendSeq(append(paths, j.store.file(j.row.number, liveFile)), maps.Keys(j.unsynced))
+	paths = slices.AppendSeq(append(paths, j.File()), maps.Keys(j.unsynced))
 	clear(j.unsynced)
 	return atomicfile.SyncAll(paths...)
 }

@@ -71,23 +71,29 @@ func parseSpan(text string) (span time.Duration, ok bool) {
 }
 
 // Since yields the changes with a step at or after that point, the newest first, without their earlier steps. Those that
-// were undone are among them. incomplete says that a change of that time has been dropped.
-func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete bool) {
-	first, start := Number(since.ID), since.Time.UnixNano()
+// were undone are among them. Afterwards incomplete says whether a change of that time was dropped or damaged.
+func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) {
+	first, start, incomplete := Number(since.ID), since.Time.UnixNano(), new(false)
 	s.view(func(x *index) {
 		if first > 0 {
 			start = x.get(first).first
 		}
 		// The numbers tell the order, whatever the clock did. An older change counts only with steps that were added later.
-		for i := len(x.rows) - 1; since.ID == "" && i >= 0 && x.rows[i].first >= start; i-- {
+		for i := len(x.rows) - 1; since.ID == "" && i >= 0 && (x.rows[i].first >= start || x.rows[i].first == 0); i-- {
 			first = x.rows[i].number
 		}
 		first = cmp.Or(first, x.next())
-		incomplete = x.lastLoss().number >= first
+		*incomplete = x.lastLoss().number >= first
 	})
 	wanted := func(r row) bool { return r.listed() && (r.number >= first || r.last > r.first && r.last >= start) }
 	return func(yield func(Record) bool) {
-		for r := range s.records(math.MaxInt64, true, wanted) {
+		for row := range s.rows(math.MaxInt64, wanted) {
+			r, err := s.record(row, true)
+			*incomplete = *incomplete || err != nil
+			// An undo of format 2 cannot be played back together with what it undid, and the two cancel out.
+			if err != nil || r.Op == "undo" && Number(r.Undoes) >= first && len(r.Steps) > 0 && r.Steps[0].Back == (Ref{}) {
+				continue
+			}
 			for Number(r.ID) < first && len(r.Steps) > 0 && r.Steps[0].At < start {
 				r.Steps, r.size = r.Steps[1:], 0
 			}

@@ -36,6 +36,24 @@ func (t *Taken) Add(step Step) {
 	}
 }
 
+// TakenBy lists what the undo r has taken back, as far as that is not yet on record.
+func (s *Store) TakenBy(r Record) (all []*Taken) {
+	refs, numbers := map[Ref]bool{}, map[int64]bool{Number(r.Undoes): true}
+	for _, step := range r.Steps {
+		refs[step.Back], numbers[step.Back[0]] = true, true
+	}
+	for earlier := range s.records(Number(r.ID), true, func(row row) bool { return numbers[row.number] && row.undoable() }) {
+		taken := s.Take(earlier)
+		for _, step := range earlier.Steps {
+			if refs[Ref{Number(earlier.ID), int64(step.N)}] || refs[Ref{}] { // Format 2 names no steps.
+				taken.Add(step)
+			}
+		}
+		all = append(all, taken)
+	}
+	return all
+}
+
 // MarkUndone records that the steps have been taken back, and frees the slots of the changes that have no others.
 func (s *Store) MarkUndone(all ...*Taken) error {
 	var entries []string

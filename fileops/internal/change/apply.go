@@ -3,33 +3,37 @@ package change
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"syscall"
 	"time"
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
-	"termux-mcp/fileops/internal/trash"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/history"
 )
 
 // apply makes one step. Where it fails half-way, revert knows what to do.
 func (p *Plan) apply(s *Step) error {
+	if s.Waiting {
+		return p.retry(s, p.wake(s))
+	}
 	switch {
-	case s.Do == undo.Remove:
+	case s.Do == history.Remove:
 		return p.remove(s)
-	case s.Do == undo.Respell:
+	case s.Do == history.Respell:
 		return disk.Respell(s.from, s.path)
-	case s.Do != undo.Put || s.InPlace:
+	case s.Do == history.Mkdir:
+		_, err := s.path.MakeDirs()
+		return err
+	case s.Do != history.Put || s.InPlace:
 		return p.writeInPlace(s)
 	}
 	err := p.put(s)
 	switch {
-	case errors.Is(err, syscall.EXDEV) && !s.staged: // An overlay, as in a container, renames no folder of its image.
+	case errors.Is(err, syscall.EXDEV) && !s.staged: // Also an overlay, as in a container, renames no folder of its image.
 		return p.retry(s, p.copyOver(s))
-	case errors.Is(err, syscall.EBUSY) && s.Content && s.staged: // The file is a mount point, as in a container.
+	case errors.Is(err, syscall.EBUSY) && s.Content: // The file is a mount point, as in a container.
 		s.InPlace = true
 		if s.kept.IsZero() || s.Copied {
 			return p.retry(s, nil)
@@ -39,10 +43,34 @@ func (p *Plan) apply(s *Step) error {
 	return err
 }
 
-// retry makes a step again that has been changed, unless changing it failed with err.
+// wake prepares a step of an undo that had to wait for those before it.
+func (p *Plan) wake(s *Step) (err error) {
+	if s.Old != nil {
+		if s.Old, err = s.path.Lstat(); err != nil {
+			return err
+		}
+		if s.Do != history.Put && s.Do != history.Remove {
+			s.Modified = s.Old.ModTime()
+		}
+	}
+	if s.Do == history.Append {
+		s.Size = s.Old.Size()
+	}
+	s.fingerprint()
+	if s.Copied {
+		err = p.keepCopy(s)
+	}
+	s.Waiting = err != nil
+	return err
+}
+
+// retry makes a step that has been changed, unless changing it failed with err.
 func (p *Plan) retry(s *Step, err error) error {
 	if err == nil {
 		err = p.save(s)
+	}
+	if err == nil && len(p.unsynced) > 0 { // It has been given a copy.
+		err = p.flushJournal()
 	}
 	if err != nil {
 		return err
@@ -58,11 +86,7 @@ func (p *Plan) remove(s *Step) error {
 	if !errors.Is(err, syscall.EXDEV) || p.id() == "" {
 		return err
 	}
-	s.kept = disk.At(p.store.HomeTrash()).Join(p.record.ID).Join(trash.ItemName(s.N, s.path.Name()))
-	if err := p.keepInStateFolder(s); err != nil {
-		return cannotKeep(err)
-	}
-	return p.retry(s, nil)
+	return p.retry(s, p.copyWithinBudget(s))
 }
 
 // setAside takes an original out of sight in one step, so that a kill does not leave half of it under its name.
@@ -97,59 +121,57 @@ func (p *Plan) put(s *Step) (err error) {
 	return setAside(s)
 }
 
-// replace puts the source in the place of a file or symlink, by the first of three ways that is open.
+// replace puts the source in the place of a file or symlink.
 func (p *Plan) replace(s *Step) error {
+	if s.Content && p.takes != nil { // Only the bytes go back, so that a mode that was set since stays.
+		if now, err := s.path.Lstat(); err == nil {
+			adopt(s.source, now)
+		}
+	}
 	if s.kept.IsZero() || s.Copied {
 		return p.renameOver(s)
 	}
-	// One exchange both keeps the old and brings the new.
-	if s.staged && disk.RenameNew(s.source, s.kept) == nil {
-		swapped, err := p.swap(s, s.kept)
-		if swapped {
-			return nil
-		}
-		if err := errors.Join(err, disk.RenameNew(s.kept, s.source)); err != nil {
-			return err
-		}
-	}
-	// A small file is copied, so that its name is never missing.
-	if s.Old.Size() <= disk.Small && (s.Content || !p.Trashed()) {
-		if err := p.keepCopy(s); err != nil {
-			return err
-		}
-		if err := p.save(s); err != nil {
-			return err
-		}
-		return p.renameOver(s)
-	}
-	w, err := p.watch(s)
-	if err != nil {
+	// One exchange both keeps the old and brings the new, so that the name is never missing.
+	if err := disk.RenameNew(s.source, s.kept); err != nil {
 		return err
 	}
-	defer w.close()
-	if err := disk.RenameNew(s.path, s.kept); err != nil {
+	swapped, err := p.swap(s, s.kept)
+	if swapped {
+		return nil
+	}
+	if err := errors.Join(err, disk.RenameNew(s.kept, s.source)); err != nil {
 		return err
 	}
-	if err := disk.RenameNew(s.source, s.path); err != nil {
-		return err
-	}
-	return w.rescue()
+	return p.watching(s, func() error {
+		if err := disk.RenameNew(s.path, s.kept); err != nil {
+			return err
+		}
+		return disk.RenameNew(s.source, s.path)
+	})
 }
 
 // renameOver replaces something that is kept already, or is not to be.
 func (p *Plan) renameOver(s *Step) error {
 	if s.Edited {
 		swapped, err := p.swap(s, s.source)
+		if swapped {
+			_ = s.source.Remove() // It holds the old content now, and must not outlast a power cut.
+		}
 		if swapped || err != nil {
 			return err
 		}
 	}
+	return p.watching(s, func() error { return disk.Rename(s.source, s.path) })
+}
+
+// watching replaces a file in a way that cannot be swapped back.
+func (p *Plan) watching(s *Step, replace func() error) error {
 	w, err := p.watch(s)
 	if err != nil {
 		return err
 	}
 	defer w.close()
-	if err := disk.Rename(s.source, s.path); err != nil {
+	if err := replace(); err != nil {
 		return err
 	}
 	return w.rescue()
@@ -189,22 +211,22 @@ func (p *Plan) writeInPlace(s *Step) error {
 		content = io.NewSectionReader(f, 0, info.Size())
 	}
 	switch s.Do {
-	case undo.Append:
+	case history.Touch:
+	case history.Append:
 		err = writeInto(s.path, os.O_APPEND, func(f *os.File) error { return atomicfile.Append(f, content) })
-	case undo.Cut:
+	case history.Cut:
 		err = writeInto(s.path, 0, func(f *os.File) error { return cut(f, s) })
 	default:
 		err = writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, content) })
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		setTime(s.path, s.modified)
 	}
-	setTime(s.path, s.modified)
-	if p.record != nil {
+	if p.journal != nil && s.Before != disk.Folder {
 		s.After = s.path.Sum()
 		_ = p.save(s) // Without it an undo asks for force.
 	}
-	return nil
+	return err
 }
 
 func writeInto(path disk.Place, flag int, write func(*os.File) error) error {
@@ -213,7 +235,7 @@ func writeInto(path disk.Place, flag int, write func(*os.File) error) error {
 		return err
 	}
 	defer f.Close()
-	return write(f)
+	return atomicfile.Do(func() error { return write(f) })
 }
 
 func cut(f *os.File, s *Step) error {
@@ -227,16 +249,9 @@ func cut(f *os.File, s *Step) error {
 	return f.Truncate(s.Size)
 }
 
-// setTime is only for a large file, whose time is part of the fingerprint that another change expects.
-// A small one keeps the time of the undo, so that make and its like see that it changed.
+// setTime sets a modification time, unless that is zero. Shared storage may refuse.
 func setTime(path disk.Place, modified time.Time) {
-	if modified.IsZero() {
-		return
-	}
-	info, err := path.Lstat()
-	if err == nil && isLarge(info) {
+	if !modified.IsZero() {
 		_ = path.View.Chtimes(path.Path, time.Now(), modified)
 	}
 }
-
-func isLarge(info fs.FileInfo) bool { return info.Size() > disk.Small }

@@ -7,28 +7,38 @@ import (
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
-	"termux-mcp/fileops/undo"
+	"termux-mcp/internal/history"
 )
 
 // Commit makes all the steps or none, and returns the id that undoes them, if one does. The paths must be locked.
+// When it returns, the change and its journal are on their disks.
 func (p *Plan) Commit() (id string, err error) {
 	if len(p.steps) == 0 {
-		p.closeBooks() // A forced undo may find nothing left to do.
+		p.markUndone() // An undo may find nothing left to do.
 		return "", nil
 	}
-	if p.store.Budget() == 0 {
+	if p.store.Bytes == 0 {
 		p.Keeping = KeepNothing
 	}
 	for _, s := range p.steps {
-		p.complete(s)
+		if p.takes == nil {
+			p.complete(s)
+		}
 	}
 	first := p.steps[0]
 	p.Failed, p.header.Steps = first.path.Path, len(p.steps)
 	if p.header.Path == "" {
-		p.header.Path, p.header.From, p.header.Count = undo.Path(first.path.Path), undo.Path(first.from.Path), len(p.steps)
+		p.header.Path, p.header.From, p.header.Count = history.Path(first.path.Path), history.Path(first.from.Path), len(p.steps)
 	}
 	if err := p.keep(); err != nil {
-		return "", err
+		return "", p.abandon(nil, err)
+	}
+	var notes []string
+	if !p.simple() {
+		notes = p.work.Paths()
+	}
+	if err := p.flushJournal(notes...); err != nil {
+		return "", p.abandon(nil, err)
 	}
 	for i, s := range p.steps {
 		p.Failed = s.path.Path
@@ -41,10 +51,12 @@ func (p *Plan) Commit() (id string, err error) {
 			return "", p.abandon(p.steps[:i+1], err)
 		}
 	}
-	p.work.NoteDone()
-	p.made = nil
 	return p.finish()
 }
+
+// simple reports whether the plan is one step that removes nothing for good. A power cut cannot leave that half made,
+// which saves it a round of flushes.
+func (p *Plan) simple() bool { return len(p.steps) == 1 && p.steps[0].aside.IsZero() && p.takes == nil }
 
 // abandon takes back the steps that were made before one failed with err.
 func (p *Plan) abandon(tried []*Step, err error) error {
@@ -61,66 +73,108 @@ func (p *Plan) abandon(tried []*Step, err error) error {
 }
 
 func (p *Plan) id() string {
-	if p.record == nil || p.record.Transient {
+	if p.journal == nil || p.journal.Transient {
 		return ""
 	}
-	return p.record.ID
+	return p.journal.ID
 }
 
-// finish does what cannot be taken back, now that every step has been made.
+// finish flushes the steps, and then does what cannot be taken back.
 func (p *Plan) finish() (id string, err error) {
-	id = p.id()
-	// A copy must be on its disk, with its name, before its original goes.
-	synced := map[disk.Place]bool{}
-	for _, s := range p.steps {
-		if s.staged && (!s.aside.IsZero() || p.undoes != nil) && !synced[s.path.Dir()] {
-			synced[s.path.Dir()] = true
-			s.path.Dir().SyncDir()
-		}
+	paths := p.touched()
+	if !p.simple() { // Neither may the note overtake the steps, nor an original go before its copy is safe.
+		p.noteUnflushed(p.flush())
 	}
+	p.work.Note(history.NoteDone, "")
+	notes := p.work.Paths()
+	p.noteUnflushed(p.flush(notes[:min(len(notes), 1)]...))
 	for _, s := range p.steps {
 		if p.Keeping == leaveInSight && !s.kept.IsZero() {
 			p.Note("what was there is left as " + s.kept.Path)
 		}
-		failed := removeAside(s)
-		if failed != nil && err == nil {
+		if failed := p.removeOriginal(s); failed != nil && err == nil {
 			p.Failed, err = s.path.Path, failed
 		}
 	}
-	p.closeBooks()
-	p.noteDropped(p.work.Trim())
+	p.noteUnflushed(p.flush())
+	p.markUndone()
+	switch id = p.id(); {
+	case id == "" && p.journal != nil:
+		p.journal.Drop()
+	case id != "" && p.Batch != nil:
+		id = p.Batch.Join(p.journal, p.saved())
+	case id != "":
+		_ = p.journal.Close() // Only a command's can fail.
+	}
+	p.locks.Release()
+	p.store.Announce(paths)
+	if id != "" {
+		p.noteDropped(p.store.Trim())
+	}
 	if err != nil && id != "" {
 		err = fault.Because(err, "%s; this is change %s, which a forced undo takes back", fault.Cause(err), id)
 	}
 	return id, err
 }
 
-// closeBooks retires the records that a complete change makes useless.
-func (p *Plan) closeBooks() {
-	if p.undoes != nil {
-		steps, _ := p.store.Steps(p.undoes.Change)
-		for _, step := range slices.Backward(steps) {
-			disk.Place{View: p.view, Path: string(step.Path)}.Dir().Prune(string(step.Made))
+// touched returns the old and new paths, and has the next flush cover all that the steps have changed.
+func (p *Plan) touched() (paths []string) {
+	dirs := map[string]bool{}
+	for _, s := range p.steps {
+		for _, place := range []disk.Place{s.path, s.from, s.kept} {
+			if !place.IsZero() {
+				dirs[place.Dir().Path] = true
+			}
 		}
-		p.undoes.Undone()
+		if paths = append(paths, s.path.Path); !s.from.IsZero() {
+			paths = append(paths, s.from.Path)
+		}
+		if s.rewrites() || s.Do == history.Append || s.Do == history.Touch {
+			p.unsynced = append(p.unsynced, s.path.Path)
+			if p.journal != nil { // It has the step's last fingerprint.
+				dirs[p.journal.File()] = true
+			}
+		}
 	}
-	if p.record != nil && p.record.Transient {
-		p.record.Drop()
+	for _, dir := range p.made {
+		dirs[dir.Dir().Path] = true
+	}
+	for dir := range dirs {
+		p.unsynced = append(p.unsynced, dir)
+	}
+	p.made = nil
+	return paths
+}
+
+func (p *Plan) noteUnflushed(err error) {
+	if err != nil {
+		p.Note("the disk could not flush this change, so a power cut may lose it: " + fault.Cause(err))
 	}
 }
 
-// removeAside removes an original for good. What cannot be removed gets its name back.
-func removeAside(s *Step) error {
+func (p *Plan) markUndone() {
+	if p.takes != nil {
+		p.store.Warn("a change could not be marked as undone", p.store.MarkUndone(p.takes...))
+	}
+}
+
+// removeOriginal removes for good what a step displaced and does not keep. What cannot be removed gets its name back.
+func (p *Plan) removeOriginal(s *Step) error {
+	if p.Keeping == KeepNothing && !s.kept.IsZero() {
+		_ = s.kept.Remove() // It has a temporary name.
+		p.unsynced = append(p.unsynced, s.kept.Dir().Path)
+	}
 	if s.aside.IsZero() {
 		return nil
 	}
+	p.unsynced = append(p.unsynced, s.aside.Dir().Path)
 	err := s.aside.Remove()
 	if err == nil {
 		return nil
 	}
 	_ = disk.RenameNew(s.aside, s.original())
 	err = disk.Explain(s.aside.Path, err)
-	if s.Do == undo.Remove {
+	if s.Do == history.Remove {
 		return fault.Because(err, "%s; the rest was removed", fault.Cause(err))
 	}
 	return fault.Because(err, "it was copied whole, but the original could not be removed: %s", fault.Cause(err))
@@ -128,19 +182,18 @@ func removeAside(s *Step) error {
 
 // original is the place that the step empties.
 func (s *Step) original() disk.Place {
-	if s.Do == undo.Remove {
+	if s.Do == history.Remove {
 		return s.path
 	}
 	return s.from
 }
 
-func (p *Plan) noteDropped(dropped []undo.Change) {
-	dropped = slices.DeleteFunc(dropped, func(c undo.Change) bool { return time.Since(c.Time) > time.Hour })
-	switch {
-	case len(dropped) == 1:
-		p.Note("the undo history is full, so this pushed out a change of the last hour, which can no longer be undone")
-	case len(dropped) > 1:
-		p.Note(fmt.Sprintf("the undo history is full, so this pushed out %d changes of the last hour, which can no longer be undone",
-			len(dropped)))
+func (p *Plan) noteDropped(dropped []history.Change) {
+	dropped = slices.DeleteFunc(dropped, func(c history.Change) bool { return time.Since(c.Time) > time.Hour })
+	const note = "the undo history is full, so this pushed out %s of the last hour, which can no longer be undone"
+	if len(dropped) == 1 {
+		p.Note(fmt.Sprintf(note, "a change"))
+	} else if len(dropped) > 1 {
+		p.Note(fmt.Sprintf(note, fmt.Sprint(len(dropped), " changes")))
 	}
 }

@@ -7,39 +7,45 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
-	"termux-mcp/fileops/internal/trash"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/units"
+	"termux-mcp/internal/history"
 )
 
-// stepBytes is about what a step takes in a record.
-const stepBytes = 512
-
 // displaces reports whether the step takes away something that an undo would need.
-func (s *Step) displaces() bool { return s.Old != nil && s.Do != undo.Append }
+func (s *Step) displaces() bool {
+	return s.Old != nil && s.Do != history.Append && s.Do != history.Touch
+}
 
-// displacedBytes is the size of that, if it is a file.
+// rewrites reports whether the step changes the file itself, which only a copy can keep.
+func (s *Step) rewrites() bool { return s.InPlace || s.Do == history.Cut }
+
+// displacedBytes is the size of what it takes away, or -1 for a folder.
 func (s *Step) displacedBytes() int64 {
-	if s.Do == undo.Cut {
-		return s.Old.Size() - s.Size
+	switch {
+	case s.Old.IsDir():
+		return -1
+	case s.Do == history.Cut:
+		return max(s.Old.Size()-s.Size, 0)
 	}
 	return s.Old.Size()
 }
 
-// keep writes the record, and gives everything that the plan displaces a place to go to.
+// keep writes the journal, and gives everything that the plan displaces a slot.
 func (p *Plan) keep() error {
 	if p.Keeping != KeepNothing {
 		err := p.keepForUndo()
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		if !errors.Is(err, fault.ErrCannotKeep) {
+			err = fault.New("it cannot be kept for undo: "+fault.Cause(err), fault.ErrCannotKeep, err)
 		}
 		p.forget()
-		if p.Keeping == KeepOrRefuse || !errors.Is(err, fault.ErrCannotKeep) {
+		if p.Keeping == KeepOrRefuse {
 			return err
 		}
 		p.Note("this cannot be undone: " + fault.Cause(err))
@@ -53,154 +59,152 @@ func (p *Plan) keep() error {
 }
 
 func (p *Plan) forget() {
-	if p.record != nil {
-		p.record.Drop()
+	if p.journal != nil {
+		p.journal.Drop()
 	}
-	p.record, p.copied = nil, 0
+	p.journal, p.copied = nil, 0
 	for _, s := range p.steps {
-		s.kept, s.Copied, s.Unsynced = disk.Place{}, false, false
-		if s.Do == undo.Remove {
+		s.kept, s.Copied = disk.Place{}, false
+		if s.Do == history.Remove {
 			s.aside = disk.Place{}
 		}
 	}
 }
 
-// keepForUndo puts the whole plan into the history or into the trash, so that no part of it is dropped before the rest.
-func (p *Plan) keepForUndo() (err error) {
-	header := p.header
+// keepForUndo gives the whole plan one retention, so that no part of it is dropped before the rest.
+func (p *Plan) keepForUndo() error {
+	header, size := p.header, int64(0)
 	for _, s := range p.steps {
 		if s.displaces() {
-			header.Bytes += disk.Blocks(s.displacedBytes())
-			header.Trash = header.Trash || s.Do == undo.Remove
+			s.Bytes = s.displacedBytes()
+			size += disk.Blocks(s.Bytes)
+		}
+		if s.Do == history.Remove || size > p.store.Bytes {
+			header.Retention = history.Deleted
 		}
 	}
-	if header.Trash || header.Bytes > p.store.Budget() {
-		header.Trash, header.Bytes = true, 0
-	} else {
-		header.Bytes += int64(len(p.steps)) * stepBytes / disk.Block * disk.Block
-	}
-	p.record, err = p.work.Begin(header)
-	if err != nil {
-		return cannotKeep(err)
+	if err := p.begin(header); err != nil {
+		return err
 	}
 	for _, s := range p.steps {
-		if !s.displaces() {
-			continue
-		}
-		p.Failed = s.path.Path
-		if err := p.findRoom(s); err != nil {
-			return cannotKeep(err)
-		}
-	}
-	if err := p.saveSteps(); err != nil {
-		return cannotKeep(err)
-	}
-	// The entries on other file systems are made only now that the record names them, so a kill leaves none behind.
-	made := map[string]bool{}
-	for _, s := range p.steps {
-		if !header.Trash || s.kept.IsZero() || s.Copied || made[s.kept.Dir().Path] {
-			continue
-		}
-		made[s.kept.Dir().Path], p.Failed = true, s.path.Path
-		if err := trash.MakeEntry(s.kept.Dir().Path); err != nil {
-			return cannotKeep(err)
+		if s.displaces() {
+			p.Failed = s.path.Path
+			if err := p.findSlot(s); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return p.record()
 }
 
-// findRoom picks the place for what the step displaces, and copies it there if no rename can take it.
-func (p *Plan) findRoom(s *Step) error {
-	dir := s.path.Dir()
-	byRename := !s.InPlace && s.Do != undo.Cut
-	if s.Old.IsDir() && p.store.Inside(s.path.Path) {
-		return fault.Because(fault.ErrCannotKeep, "it holds the undo folder, so it cannot be kept for undo")
+func (p *Plan) begin(header history.Change) (err error) {
+	if p.journal, err = p.store.Begin(header); err == nil {
+		p.work.Note(history.NoteChange, p.journal.ID)
 	}
-	if p.record.Trash && trash.Holds(s.path.Path) {
-		return fault.Because(fault.ErrCannotKeep, "it is in the trash already")
-	}
-	switch {
-	case p.record.Trash:
-		folder := p.store.HomeTrash()
-		byRename = byRename && p.trashFor(dir) != ""
-		if byRename {
-			folder = p.trashFor(dir)
+	return err
+}
+
+// record writes the steps into the journal, once all have their slots.
+func (p *Plan) record() error {
+	for _, s := range p.steps {
+		if s.after != nil {
+			s.source = disk.At(s.after.kept.Path + s.below)
+			s.Origin = history.Path(s.source.Path)
 		}
-		s.kept = disk.At(folder + "/" + p.record.ID + "/" + trash.ItemName(s.N, s.path.Name()))
-	case len(p.steps) > 1:
-		s.kept = disk.At(p.record.KeptPath()).Join(strconv.Itoa(s.N))
-		if err := os.MkdirAll(s.kept.Dir().Path, 0o700); err != nil {
-			return err
-		}
-	default:
-		s.kept = disk.At(p.record.KeptPath())
 	}
-	if byRename && (p.record.Trash || disk.SameMount(dir, s.kept.Dir())) {
+	if p.journal == nil {
 		return nil
 	}
-	return p.keepInStateFolder(s)
+	return p.journal.Add(p.saved()...)
 }
 
-func (p *Plan) trashFor(dir disk.Place) string {
-	folder, known := p.trashes[dir.Path]
-	if !known {
-		folder = trash.For(dir.Path, p.store.HomeTrash())
-		p.trashes[dir.Path] = folder
+func (p *Plan) saved() []*history.Step {
+	saved := make([]*history.Step, len(p.steps))
+	for i, s := range p.steps {
+		saved[i] = s.saved()
 	}
-	return folder
+	return saved
 }
 
-// keepInStateFolder is keepCopy within the budget, as that copy takes room on a disk where the original took none.
-// A file that is written in place can be kept in no other way, so only the disk limits that.
-func (p *Plan) keepInStateFolder(s *Step) (err error) {
-	size, budget := disk.Blocks(s.displacedBytes()), p.store.Budget()
-	if s.Old.IsDir() {
-		size, err = s.path.Size(p.ctx, budget)
+// save stores a step that has changed since the journal was written.
+func (p *Plan) save(s *Step) error {
+	if p.journal == nil {
+		return nil
+	}
+	return p.journal.Save(s.saved())
+}
+
+// findSlot picks the slot for what the step displaces: one that a rename reaches, or else one for a copy.
+func (p *Plan) findSlot(s *Step) error {
+	switch {
+	case s.Old.IsDir() && p.store.Inside(s.path.Path):
+		return fault.Because(fault.ErrCannotKeep, "it holds the undo folder, so it cannot be kept for undo")
+	case s.Do == history.Remove && history.InTrash(s.path.Path):
+		return fault.Because(fault.ErrCannotKeep, "it is in the trash already")
+	}
+	// Shared storage cannot exchange two files, so a small one is copied: then its name is never missing, and an edit
+	// leaves no trash among the owner's files.
+	small := p.journal.Retention == history.Replaced && s.Bytes <= disk.Small
+	if s.rewrites() || small && !disk.SameMount(s.path.Dir(), disk.At(p.store.Dir)) {
+		return p.copyToSlot(s)
+	}
+	slot, err := p.journal.Slot(s.path.Path)
+	if errors.Is(err, history.ErrNoTrash) {
+		return p.copyWithinBudget(s)
+	}
+	s.kept = disk.At(slot)
+	return err
+}
+
+// copyWithinBudget is for what cannot go into a trash. Its copy takes room on a disk where it took none.
+func (p *Plan) copyWithinBudget(s *Step) error {
+	size, err := s.path.Size(p.ctx, p.store.Bytes)
+	if p.copied += size; err == nil && p.copied > p.store.Bytes {
+		const tooLarge = "it cannot go into a trash, and is too large for the undo history, which has %s"
+		err = fault.Because(fault.ErrCannotKeep, tooLarge, units.Size(p.store.Bytes))
 	}
 	if err != nil {
 		return err
 	}
-	if !s.InPlace && s.Do != undo.Cut {
-		p.copied += size
-	}
-	if p.copied > budget {
-		const tooLarge = "it cannot go into a trash, and is too large for the undo history, which has %s"
-		return fault.Because(fault.ErrCannotKeep, tooLarge, units.Size(budget))
-	}
-	if err := os.MkdirAll(s.kept.Dir().Path, 0o700); err != nil {
+	return p.copyToSlot(s)
+}
+
+func (p *Plan) copyToSlot(s *Step) error {
+	slot, err := p.journal.CopySlot(s.path.Path)
+	if err != nil {
 		return err
+	}
+	s.kept, s.Copied, s.Waiting = disk.At(slot), true, p.takes != nil
+	if s.Waiting { // Earlier steps may yet change what is there.
+		return nil
 	}
 	return p.keepCopy(s)
 }
 
-// keepCopy copies what the step displaces to its place.
+// keepCopy copies what the step displaces to its slot.
 func (p *Plan) keepCopy(s *Step) error {
-	s.Copied = true
-	if s.Do == undo.Cut {
+	s.Copied, p.unsynced = true, append(p.unsynced, s.kept.Dir().Path)
+	if s.Do == history.Cut {
+		p.unsynced = append(p.unsynced, s.kept.Path)
 		return keepEnd(s)
 	}
-	// A small file that a rename replaces is copied without a flush, which would double the cost of an edit.
-	s.Unsynced = s.Do == undo.Put && !s.InPlace && s.Old.Mode().IsRegular() && s.Old.Size() <= disk.Small
-	copier := disk.Copier{Sync: !s.Unsynced, Owner: true}
-	if err := copier.Copy(p.ctx, s.path, s.kept); err != nil {
-		return disk.Explain(s.path.Path, err)
+	skipped, err := p.copy(s.path, s.kept, true)
+	if err == nil && !s.kept.Exists() {
+		err = fault.NotRegular(s.Old.Mode())
 	}
-	if !s.kept.Exists() {
-		return fault.NotRegular(s.Old.Mode())
+	if err != nil {
+		return err
 	}
-	p.noteSkipped(copier.Skipped)
-	if s.Unsynced {
-		s.Before = s.kept.Sum() // Another program may have written since the first look.
-	} else {
-		s.kept.Dir().SyncDir()
-	}
-	if s.Do == undo.Remove {
+	p.noteSkipped(skipped)
+	if s.Do == history.Remove {
 		s.aside = p.temp(s.path.Dir())
+	} else {
+		s.Before = s.kept.Sum() // Another program may have written since the first look.
 	}
 	return nil
 }
 
-// keepEnd keeps the end that is about to be cut off a file, with the file's time.
+// keepEnd keeps the end that is about to be cut off a file.
 func keepEnd(s *Step) error {
 	in, _, err := s.path.OpenRegular()
 	if err != nil {
@@ -211,11 +215,19 @@ func keepEnd(s *Step) error {
 	if err != nil {
 		return err
 	}
-	if _, err := fill(out, io.NewSectionReader(in, s.Size, s.displacedBytes())); err != nil {
-		return err
+	_, err = fill(out, io.NewSectionReader(in, s.Size, s.displacedBytes()))
+	setTime(s.kept, s.Old.ModTime())
+	return err
+}
+
+// aside is where an original waits for the end of the change. An undo may go on to move its folder, so there it leaves that.
+func (p *Plan) aside(original disk.Place) disk.Place {
+	if p.takes != nil && p.journal != nil {
+		if slot, err := p.journal.Slot(original.Path); err == nil {
+			return disk.At(slot)
+		}
 	}
-	_ = s.kept.View.Chtimes(s.kept.Path, s.Old.ModTime(), s.Old.ModTime())
-	return nil
+	return p.temp(original.Dir())
 }
 
 // keepUntilDone is for a plan that cannot be undone. A group must still be able to take back its steps, also after a kill.
@@ -227,32 +239,29 @@ func (p *Plan) keepUntilDone() error {
 			continue
 		case p.Keeping == leaveInSight:
 			s.kept = inSight(s.path)
-		case s.Do == undo.Remove:
+		case s.Do == history.Remove:
 			s.aside = p.temp(s.path.Dir())
 		case group && s.InPlace:
-			s.kept = disk.At(p.work.Scratch())
+			s.kept = p.scratch()
 		case group:
 			s.kept = p.temp(s.path.Dir())
 		}
-		if s.kept.IsZero() || !s.InPlace && s.Do != undo.Cut {
+		if s.Copied = !s.kept.IsZero() && s.rewrites(); !s.Copied || s.Waiting {
 			continue
 		}
 		p.Failed = s.path.Path
 		if err := p.keepCopy(s); err != nil {
-			_ = s.kept.Remove()
 			return fault.Because(err, "what it holds now could not be kept: %s", fault.Cause(err))
 		}
 	}
-	if !group {
-		return nil
+	if group {
+		header := p.header
+		header.Transient = true
+		_ = p.begin(header) // A full state folder must not stop a delete that would free it.
 	}
-	header := p.header
-	header.Transient = true
-	// A full state folder must not stop a delete that would free it.
-	p.record, _ = p.work.Begin(header)
-	if p.record != nil && p.saveSteps() != nil {
-		p.record.Drop()
-		p.record = nil
+	if p.record() != nil {
+		p.journal.Drop()
+		p.journal = nil
 	}
 	return nil
 }
@@ -262,35 +271,4 @@ func inSight(path disk.Place) disk.Place {
 	name := path.Name()
 	name = strings.ToValidUTF8(name[:min(len(name), 200)], "")
 	return path.Dir().Join(fmt.Sprintf("before-undo-%s-%s", strings.ToLower(rand.Text()[:4]), name))
-}
-
-// saveSteps flushes the record unless all that a power cut could cost is the undo of one small write.
-func (p *Plan) saveSteps() error {
-	saved := make([]undo.Step, len(p.steps))
-	for i, s := range p.steps {
-		saved[i] = s.saved()
-	}
-	if err := p.record.SaveSteps(saved...); err != nil {
-		return err
-	}
-	first := p.steps[0]
-	if p.record.Trash || len(p.steps) > 1 || first.InPlace || first.displaces() && first.Old.Size() > disk.Small {
-		p.record.Sync()
-	}
-	return nil
-}
-
-// save stores a step that has changed since the record was written.
-func (p *Plan) save(s *Step) error {
-	if p.record == nil {
-		return nil
-	}
-	return p.record.SaveSteps(s.saved())
-}
-
-func cannotKeep(err error) error {
-	if errors.Is(err, fault.ErrCannotKeep) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return fault.New("it cannot be kept for undo: "+fault.Cause(err), fault.ErrCannotKeep, err)
 }

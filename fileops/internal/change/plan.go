@@ -1,8 +1,9 @@
 // Package change makes every change to files, of one path or thousands: first a plan is prepared, then it is committed.
 //
 // Preparing does all that is slow or likely to fail, such as writing new content under temporary names, and changes nothing
-// that anyone can see but for making missing folders. Committing writes one record, and then makes each step, nearly always
-// by a rename. If a step fails, or the process is killed, the steps so far are taken back from what is on disk.
+// that anyone can see but for making missing folders. Committing writes one journal and flushes it with the new content,
+// makes each step, nearly always by a rename, and flushes the folders. If a step fails, or the process is killed, the steps
+// so far are taken back from what is on disk.
 //
 // Paths are resolved: no folder on the way is a symlink.
 package change
@@ -16,11 +17,9 @@ import (
 	"time"
 
 	"termux-mcp/fileops/internal/disk"
-	"termux-mcp/fileops/internal/trash"
 	"termux-mcp/fileops/lock"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
-	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/history"
 )
 
 // Keeping is what becomes of the things that a plan deletes or replaces.
@@ -36,7 +35,7 @@ const (
 
 // A Step is what a plan will do to one path.
 type Step struct {
-	undo.Step // what goes on record; saved fills in the paths
+	history.Step // what goes on record; saved fills in the paths
 
 	// Old is what is at the path now, or nil. A caller that adds the step before it locks must set this afterwards.
 	Old fs.FileInfo
@@ -46,52 +45,58 @@ type Step struct {
 	path, from, source, kept, aside disk.Place
 
 	text     *io.SectionReader // the content, where no temporary file holds it
-	staged   bool              // source is a temporary file of ours
+	after    *Step             // the earlier step in whose slot the source lies
+	below    string            // the source's path from there
+	modified time.Time         // the time that the file must end up with
 	stamp    uint32            // of from, before it was copied to another file system
-	modified time.Time         // the time that a large file must end up with
+	staged   bool              // source is a temporary file of ours
 	begun    bool              // this process has tried to make it
 }
 
 // Place is the step's path.
 func (s *Step) Place() disk.Place { return s.path }
 
-func (s *Step) saved() undo.Step {
-	saved := s.Step
-	saved.Path, saved.From, saved.Source = undo.Path(s.path.Path), undo.Path(s.from.Path), undo.Path(s.source.Path)
-	saved.Kept, saved.Aside = undo.Path(s.kept.Path), undo.Path(s.aside.Path)
-	return saved
+// SetTime gives the file that the step writes this modification time.
+func (s *Step) SetTime(modified time.Time) { s.modified = modified }
+
+func (s *Step) saved() *history.Step {
+	s.Path, s.From, s.Source = history.Path(s.path.Path), history.Path(s.from.Path), history.Path(s.source.Path)
+	s.Kept, s.Aside = history.Path(s.kept.Path), history.Path(s.aside.Path)
+	return &s.Step
 }
 
 // A Plan is one change. Add its steps, lock its paths, Commit, and in any case Close.
 type Plan struct {
 	Keeping Keeping
+	// Batch, if set, is the change that this one becomes a part of.
+	Batch *history.Batch
 	// Notes are the remarks for whoever asked for the change.
 	Notes []string
 	// Failed is the path of the step at which Commit, or Undo, failed.
 	Failed string
 
 	ctx    context.Context
-	header undo.Change
+	header history.Change
 	steps  []*Step
 
-	store  *undo.Store
-	work   *undo.Work
-	locks  *lock.Holder
-	record *undo.Record
-	undoes *undo.Record  // the change that this one takes back
-	view   *confine.View // through which its paths are reached
+	store   *history.Store
+	work    *history.Work
+	locks   *lock.Holder
+	journal *history.Journal
+	takes   []*history.Taken // what an undo takes back
 
-	temps   []disk.Place
-	made    []disk.Place      // folders, from the top down
-	trashes map[string]string // by the folder whose entries go there
-	copied  int64             // the bytes that are kept by copying them into the state folder
-	cleanUp []func()
+	temps    []disk.Place
+	made     []disk.Place // folders, from the top down
+	unsynced []string
+	names    map[string]map[string]string // of folders that ignore case: each entry's name, by that name in lower case
+	copied   int64                        // the bytes that are copied into the store for want of a trash
+	cleanUp  []func()
 }
 
 // New starts a plan for the operation op of the client with that name.
-func New(ctx context.Context, store *undo.Store, op, client string) *Plan {
+func New(ctx context.Context, store *history.Store, op, client string) *Plan {
 	return &Plan{
-		ctx: ctx, header: undo.Change{Op: op, Client: client}, trashes: map[string]string{},
+		ctx: ctx, header: history.Change{Op: op, Client: client}, names: map[string]map[string]string{},
 		store: store, work: store.Work(), locks: store.Locks.Holder(),
 	}
 }
@@ -102,8 +107,13 @@ func (p *Plan) SetOp(op string) { p.header.Op = op }
 // Steps are those that have been added, in order.
 func (p *Plan) Steps() []*Step { return p.steps }
 
+// Discard leaves out a step that was added.
+func (p *Plan) Discard(step *Step) {
+	p.steps = slices.DeleteFunc(p.steps, func(s *Step) bool { return s == step })
+}
+
 // Trashed reports whether the committed plan has put something into the trash.
-func (p *Plan) Trashed() bool { return p.record != nil && p.record.Trash }
+func (p *Plan) Trashed() bool { return p.id() != "" && p.journal.Retention == history.Deleted }
 
 // Note adds a remark, unless it is empty or has been made already.
 func (p *Plan) Note(note string) {
@@ -112,7 +122,7 @@ func (p *Plan) Note(note string) {
 	}
 }
 
-// Lock keeps other changes away from the places until Close. Call it once, so that all plans lock in the same order.
+// Lock keeps other changes away from the places until the commit. Call it once, so that all plans lock in the same order.
 func (p *Plan) Lock(places ...disk.Place) error {
 	keys := make([]string, len(places))
 	for i, place := range places {
@@ -121,6 +131,9 @@ func (p *Plan) Lock(places ...disk.Place) error {
 	return p.locks.Lock(p.ctx, keys...)
 }
 
+// LockAll keeps all other changes away, by asking for more keys than are locked one by one.
+func (p *Plan) LockAll() error { return p.locks.Lock(p.ctx, make([]string, 1000)...) }
+
 // LockFiles is Lock for files whose content will change, which their other names must wait for too.
 func (p *Plan) LockFiles(places ...disk.Place) error {
 	if err := p.Lock(places...); err != nil {
@@ -128,9 +141,8 @@ func (p *Plan) LockFiles(places ...disk.Place) error {
 	}
 	var inodes []string
 	for _, place := range places {
-		info, err := place.Lstat()
-		if err == nil && disk.HardLinked(info) {
-			inodes = append(inodes, fmt.Sprint("inode ", disk.Stat(info).Dev, disk.Stat(info).Ino))
+		if info, err := place.Lstat(); err == nil && disk.HardLinked(info) {
+			inodes = append(inodes, inode(info))
 		}
 	}
 	if len(inodes) == 0 {
@@ -139,13 +151,14 @@ func (p *Plan) LockFiles(places ...disk.Place) error {
 	return p.locks.Lock(p.ctx, inodes...)
 }
 
+func inode(info fs.FileInfo) string {
+	return fmt.Sprint("inode ", disk.Stat(info).Dev, disk.Stat(info).Ino)
+}
+
 // Close removes what is temporary, and the folders of a plan that was not committed. Then it lets others in.
 func (p *Plan) Close() {
-	if p.record != nil {
-		p.record.Close()
-	}
-	if p.undoes != nil {
-		p.undoes.Close()
+	if p.journal != nil {
+		_ = p.journal.Close() // Only a command's can fail.
 	}
 	p.locks.Release()
 	for _, temp := range p.temps {
@@ -157,14 +170,10 @@ func (p *Plan) Close() {
 	for _, dir := range slices.Backward(p.made) {
 		_ = dir.View.Rmdir(dir.Path)
 	}
-	for _, folder := range p.trashes {
-		trash.Tidy(folder)
-	}
 	p.work.Close()
 }
 
 func (p *Plan) add(s *Step) *Step {
-	s.N = len(p.steps)
 	p.steps = append(p.steps, s)
 	return s
 }
@@ -172,20 +181,55 @@ func (p *Plan) add(s *Step) *Step {
 // temp returns a name in dir. Whatever has that name at Close, or after a kill, is removed.
 func (p *Plan) temp(dir disk.Place) disk.Place {
 	temp := disk.Place{View: dir.View, Path: atomicfile.TempName(dir.Path)}
-	p.work.NoteTemp(temp.Path)
+	p.work.Note(history.NoteTemp, temp.Path)
 	p.temps = append(p.temps, temp)
 	return temp
 }
 
-// makeParents makes the folders that the step's path lacks. They go again if the change fails or is undone.
-func (p *Plan) makeParents(s *Step) error {
-	made, err := s.path.Dir().MakeDirs()
-	for _, dir := range made {
-		p.work.NoteMade(dir)
-		p.made = append(p.made, disk.Place{View: s.path.View, Path: dir})
+// scratch is temp in the store. It is nowhere if there is none.
+func (p *Plan) scratch() disk.Place {
+	if p.store.Dir == "" {
+		return disk.Place{}
+	}
+	return p.temp(disk.At(p.store.Dir + "/work"))
+}
+
+// makeDirs makes the folders that a step needs. They go again if the change fails or is undone.
+func (p *Plan) makeDirs(s *Step, dir disk.Place) error {
+	made, err := dir.MakeDirs()
+	for _, path := range made {
+		p.work.Note(history.NoteMade, path)
+		p.made = append(p.made, disk.Place{View: dir.View, Path: path})
 	}
 	if len(made) > 0 {
-		s.Made = undo.Path(made[0])
+		s.Made = history.Path(made[0])
 	}
 	return err
+}
+
+// copy copies from to the new place to, and leaves the flush to the next one.
+func (p *Plan) copy(from, to disk.Place, owner bool) (skipped []string, err error) {
+	copier := disk.Copier{Owner: owner}
+	if err := copier.Copy(p.ctx, from, to); err != nil {
+		return nil, disk.Explain(from.Path, err)
+	}
+	return copier.Skipped, disk.At(to.Path).Walk(p.ctx, func(entry disk.Place, _ fs.FileInfo) bool {
+		p.unsynced = append(p.unsynced, entry.Path)
+		return true
+	})
+}
+
+// flush puts what has been written so far on its disk, with the paths.
+func (p *Plan) flush(paths ...string) error {
+	paths, p.unsynced = append(p.unsynced, paths...), nil
+	return atomicfile.SyncAll(paths...)
+}
+
+// flushJournal is flush with the journal, if there is one.
+func (p *Plan) flushJournal(paths ...string) error {
+	if p.journal == nil {
+		return p.flush(paths...)
+	}
+	paths, p.unsynced = append(p.unsynced, paths...), nil
+	return p.journal.Sync(paths...)
 }

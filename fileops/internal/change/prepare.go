@@ -13,13 +13,13 @@ import (
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/history"
 )
 
 // Write adds a step that gives the file at path this content. old is the file that is there, or nil.
 func (p *Plan) Write(path disk.Place, old fs.FileInfo, content string) (*Step, error) {
-	s := p.add(&Step{Step: undo.Step{Do: undo.Put, Content: true}, path: path, Old: old})
+	s := p.add(&Step{Step: history.Step{Do: history.Put, Content: true}, path: path, Old: old})
 	f, err := p.create(s)
 	if old != nil && folderRefuses(err) { // There is no state folder either.
 		s.source, s.staged, s.text = disk.Place{}, false, section(content)
@@ -34,7 +34,7 @@ func (p *Plan) Write(path disk.Place, old fs.FileInfo, content string) (*Step, e
 
 // WriteFrom is Write for a stream of any length, whose size it returns.
 func (p *Plan) WriteFrom(path disk.Place, old fs.FileInfo, r io.Reader) (*Step, int64, error) {
-	s := p.add(&Step{Step: undo.Step{Do: undo.Put, Content: true}, path: path, Old: old})
+	s := p.add(&Step{Step: history.Step{Do: history.Put, Content: true}, path: path, Old: old})
 	f, err := p.create(s)
 	if err != nil {
 		return nil, 0, err
@@ -67,7 +67,7 @@ func (p *Plan) create(s *Step) (*os.File, error) {
 	perm := fs.FileMode(0o600) // One that replaces a file is private until it gets that file's mode.
 	if s.Old == nil {
 		perm = 0o666
-		if err := p.makeParents(s); err != nil {
+		if err := p.makeDirs(s, s.path.Dir()); err != nil {
 			return nil, err
 		}
 	}
@@ -75,9 +75,10 @@ func (p *Plan) create(s *Step) (*os.File, error) {
 	s.source, s.staged = p.temp(s.path.Dir()), true
 	f, err := s.source.Open(flag, perm)
 	if s.Old == nil || !folderRefuses(err) {
+		p.unsynced = append(p.unsynced, s.source.Path)
 		return f, err
 	}
-	s.source, s.InPlace = disk.At(p.work.Scratch()), true
+	s.source, s.InPlace = p.scratch(), true
 	f, scratchErr := s.source.Open(flag, perm)
 	if scratchErr != nil {
 		return nil, err
@@ -90,22 +91,31 @@ func folderRefuses(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrNotExist)
 }
 
-// fill writes, flushes and closes f.
-func fill(f *os.File, r io.Reader) (int64, error) {
-	size, err := io.Copy(f, r)
-	if err == nil {
-		err = atomicfile.Sync(f)
+// fill writes and closes f.
+func fill(f *os.File, r io.Reader) (size int64, err error) {
+	err = atomicfile.Do(func() error {
+		size, err = io.Copy(f, r)
+		return err
+	})
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
 	}
-	closeErr := f.Close()
-	if err != nil {
-		return 0, err
+	return size, err
+}
+
+// MakeDir makes a folder and its parents, and adds a step for them unless it exists.
+func (p *Plan) MakeDir(dir disk.Place) error {
+	s := &Step{Step: history.Step{Do: history.Mkdir}, path: dir}
+	err := p.makeDirs(s, dir)
+	if err == nil && s.Made != "" {
+		p.add(s)
 	}
-	return size, closeErr
+	return err
 }
 
 // Append adds a step that adds content to the end of the file old, in place.
 func (p *Plan) Append(path disk.Place, old fs.FileInfo, content string) *Step {
-	s := p.add(&Step{Step: undo.Step{Do: undo.Append, Size: old.Size(), Modified: old.ModTime()}, path: path, Old: old})
+	s := p.add(&Step{Step: history.Step{Do: history.Append, Size: old.Size(), Modified: old.ModTime()}, path: path, Old: old})
 	s.text = section(content)
 	return s
 }
@@ -113,37 +123,31 @@ func (p *Plan) Append(path disk.Place, old fs.FileInfo, content string) *Step {
 // Copy adds a step that puts a copy of from, which info describes, at path.
 func (p *Plan) Copy(from disk.Place, info fs.FileInfo, path disk.Place, old fs.FileInfo) (*Step, error) {
 	if old != nil && info.Mode().IsRegular() && needsInPlace(path, old) {
-		return p.writeCopy(from, path, old)
+		f, _, err := from.OpenRegular()
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		s, _, err := p.WriteFrom(path, old, f)
+		return s, err
 	}
-	s := p.add(&Step{Step: undo.Step{Do: undo.Put}, path: path, Old: old, staged: true})
-	if err := p.makeParents(s); err != nil {
+	s := p.add(&Step{Step: history.Step{Do: history.Put}, path: path, Old: old, staged: true})
+	if err := p.makeDirs(s, s.path.Dir()); err != nil {
 		return nil, err
 	}
 	s.source = p.temp(path.Dir())
-	// A flush for each file would make a large folder many times slower, and the source remains.
-	copier := disk.Copier{Sync: !info.IsDir()}
-	if err := copier.Copy(p.ctx, from, s.source); err != nil {
-		return nil, disk.Explain(from.Path, err)
+	skipped, err := p.copy(from, s.source, false)
+	if err != nil {
+		return nil, err
 	}
-	p.noteSkipped(copier.Skipped)
-	var err error
-	s.After, err = s.source.DeepSum(p.ctx) // An undo removes the folder, so it must notice any change inside.
+	p.noteSkipped(skipped)
+	s.After, err = s.source.Tree().DeepSum(p.ctx) // An undo removes the folder, so it must notice any change inside.
 	return s, err
 }
 
 // needsInPlace reports whether a rename cannot give the file old new content.
 func needsInPlace(path disk.Place, old fs.FileInfo) bool {
 	return old.Mode().IsRegular() && (disk.HardLinked(old) || path.Dir().MayWrite() != nil)
-}
-
-func (p *Plan) writeCopy(from, path disk.Place, old fs.FileInfo) (*Step, error) {
-	f, _, err := from.OpenRegular()
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	s, _, err := p.WriteFrom(path, old, f)
-	return s, err
 }
 
 func (p *Plan) noteSkipped(skipped []string) {
@@ -154,65 +158,106 @@ func (p *Plan) noteSkipped(skipped []string) {
 
 // Move adds a step that takes from to path. Across file systems it copies now, and removes the original last of all.
 func (p *Plan) Move(from, path disk.Place, old fs.FileInfo) (*Step, error) {
-	s := p.add(&Step{Step: undo.Step{Do: undo.Put}, path: path, Old: old, from: from, source: from})
+	s := p.add(&Step{Step: history.Step{Do: history.Put}, path: path, Old: old, from: from, source: from})
 	if disk.CaseOnly(from, path) {
-		s.Do, s.Old = undo.Respell, nil
+		s.Do, s.Old = history.Respell, nil
 		return s, nil
 	}
-	return s, p.bring(s)
+	if err := p.makeDirs(s, path.Dir()); err != nil || disk.SameMount(from.Dir(), path.Dir()) {
+		return s, err
+	}
+	return s, p.copyOver(s)
 }
 
-// bring gets a step's source to where a rename can take it to its path.
-func (p *Plan) bring(s *Step) error {
-	if err := p.makeParents(s); err != nil {
-		return err
-	}
-	if disk.SameMount(s.source.Dir(), s.path.Dir()) {
-		return nil
-	}
-	return p.copyOver(s)
-}
-
-// copyOver replaces a step's source with a flushed copy beside its path.
+// copyOver replaces a step's source with a copy beside its path.
 func (p *Plan) copyOver(s *Step) (err error) {
 	original := s.source
 	if !s.from.IsZero() {
 		if err := s.from.Dir().MayWrite(); err != nil {
 			return fault.Because(err, "it cannot be taken out of its folder: %s", fault.Cause(err))
 		}
-		s.aside = p.temp(s.from.Dir())
-		s.stamp, err = s.from.Stamp(p.ctx)
-		if err != nil {
+		s.aside = p.aside(s.from)
+		if s.stamp, err = s.from.Stamp(p.ctx); err != nil {
 			return err
 		}
 	}
-	s.source, s.staged = p.temp(s.path.Dir()), true
-	copier := disk.Copier{Sync: true, Owner: true}
-	if err := copier.Copy(p.ctx, original, s.source); err != nil {
-		return disk.Explain(original.Path, err)
-	}
-	if len(copier.Skipped) > 0 {
-		name := s.from.Path + strings.TrimPrefix(copier.Skipped[0], original.Path)
+	temp := p.temp(s.path.Dir())
+	skipped, err := p.copy(original, temp, true)
+	if len(skipped) > 0 {
+		name := s.from.Path + strings.TrimPrefix(skipped[0], original.Path)
 		return fault.Because(fault.ErrNotRegular, "%s is a FIFO, a socket or a device, which cannot go to another file system", name)
 	}
-	return nil
+	if err == nil {
+		s.source, s.staged = temp, true
+	}
+	return err
 }
 
 // Remove adds a step that deletes old, which is at path.
 func (p *Plan) Remove(path disk.Place, old fs.FileInfo) *Step {
-	return p.add(&Step{Step: undo.Step{Do: undo.Remove}, path: path, Old: old})
+	return p.add(&Step{Step: history.Step{Do: history.Remove}, path: path, Old: old})
 }
 
-// complete does the last of a step's preparation, which needs the lock: it settles how the step is made, and takes the
-// fingerprints that an undo or a recovery goes by.
+// complete does the last of a step's preparation, which needs the lock: it settles how the step is made.
 func (p *Plan) complete(s *Step) {
-	if s.Do == undo.Put && s.Content {
-		s.Content = s.Old != nil
-		if s.Content && s.from.IsZero() && (s.staged || s.text != nil) {
-			s.InPlace = s.InPlace || s.text != nil || disk.HardLinked(s.Old) || !adopt(s.source, s.Old)
+	if s.Old != nil {
+		s.path = p.spelled(s.path)
+	}
+	if !s.from.IsZero() && s.Do != history.Respell {
+		if s.from = p.spelled(s.from); !s.staged {
+			s.source = s.from
 		}
 	}
-	if s.Do == undo.Remove || p.Keeping == KeepNothing && len(p.steps) == 1 && s.from.IsZero() {
+	if s.Do == history.Put && s.Content {
+		s.Content = s.Old != nil
+		s.InPlace = s.Content && (s.InPlace || s.text != nil || disk.HardLinked(s.Old) || !adopt(s.source, s.Old))
+	}
+	if s.Do == history.Put && s.staged && s.from.IsZero() {
+		setTime(s.source, s.modified)
+		touchIfSame(s)
+	}
+	if p.Keeping != KeepNothing || len(p.steps) > 1 || !s.from.IsZero() {
+		s.fingerprint()
+	}
+}
+
+// spelled gives an entry its own spelling where its folder takes any, so that it is kept and comes back under that.
+func (p *Plan) spelled(place disk.Place) disk.Place {
+	dir := place.Dir()
+	names, known := p.names[dir.Path]
+	if !known && dir.IgnoresCase() {
+		names = map[string]string{}
+		listed, _ := dir.Names()
+		for _, name := range listed {
+			if _, twice := names[strings.ToLower(name)]; twice { // So this folder does tell them apart.
+				clear(names)
+				break
+			}
+			names[strings.ToLower(name)] = name
+		}
+	}
+	p.names[dir.Path] = names
+	if name := names[strings.ToLower(place.Name())]; name != "" {
+		return dir.Join(name)
+	}
+	return place
+}
+
+// touchIfSame leaves a file that has the new content already, so that no copy is kept. It only gets the new time.
+func touchIfSame(s *Step) {
+	if s.Old == nil || s.Edited || !s.Old.Mode().IsRegular() {
+		return
+	}
+	info, err := s.source.Lstat()
+	if err == nil && (s.Content || info.Mode() == s.Old.Mode()) && disk.SameBytes(s.source, s.path) && s.source.Remove() == nil {
+		s.Step = history.Step{Do: history.Touch, Modified: s.Old.ModTime()}
+		s.source, s.staged, s.modified = disk.Place{}, false, info.ModTime()
+	}
+}
+
+// fingerprint takes the fingerprints that an undo or a recovery goes by.
+func (s *Step) fingerprint() {
+	if s.Do == history.Remove || s.Do == history.Mkdir {
 		return
 	}
 	if s.Old != nil {
@@ -221,28 +266,28 @@ func (p *Plan) complete(s *Step) {
 	if s.Content {
 		s.Size = s.Old.Size()
 	}
-	if s.After != "" || s.source.IsZero() || s.Do == undo.Append {
+	if s.After != "" || s.source.IsZero() || s.Do == history.Append {
 		return
 	}
-	if s.staged && s.from.IsZero() {
+	if s.Content || s.staged && s.from.IsZero() {
 		s.After = s.source.Sum()
 	}
 	// What is only moved or brought back may be huge, and taking it away again loses nothing.
 	if s.After == "" || s.After == disk.Folder {
-		s.After = s.source.Mark()
+		s.After = s.source.Tree().Mark()
 	}
 }
 
-// adopt gives the temporary file the owner and mode of old, and reports false if the owner would be lost.
-func adopt(temp disk.Place, old fs.FileInfo) bool {
-	f, info, err := temp.OpenRegular()
+// adopt gives the file at source the owner and mode of old, and reports false if the owner would be lost.
+func adopt(source disk.Place, old fs.FileInfo) bool {
+	f, info, err := source.OpenRegular()
 	if err != nil {
 		return true // The rename will fail, and say why.
 	}
 	defer f.Close()
 	have, want := disk.Stat(info), disk.Stat(old)
 	if have.Uid != want.Uid || have.Gid != want.Gid {
-		if f.Chown(int(want.Uid), int(want.Gid)) != nil && disk.HasOwners(f) {
+		if f.Chown(int(want.Uid), int(want.Gid)) != nil && atomicfile.HasOwners(source.Path) {
 			return false
 		}
 	}

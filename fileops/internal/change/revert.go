@@ -12,18 +12,19 @@ import (
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
-	"termux-mcp/fileops/undo"
 	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/history"
 )
 
 // Recover leaves each change that a kill cut short wholly made or wholly taken back, and warns where it cannot.
-func Recover(store *undo.Store) {
-	store.Recover(func(r *undo.Record, done bool) bool {
-		p := New(context.Background(), store, r.Op, r.Client)
+func Recover(store *history.Store) {
+	store.Recover(func(j *history.Journal, done bool) bool {
+		p := New(context.Background(), store, j.Op, j.Client)
 		defer p.Close()
-		p.record = r
+		p.journal = j
 		err := p.recover(done)
-		store.Warn(fmt.Sprintf("change %s (%s of %s) was cut short by a kill", r.ID, r.Op, r.Path), err)
+		p.journal = nil // The store closes it, unless it is for later.
+		store.Warn(fmt.Sprintf("change %s (%s of %s) was cut short by a kill", j.ID, j.Op, j.Path), err)
 		return !errors.Is(err, errLater)
 	})
 }
@@ -34,30 +35,25 @@ const patience = 24 * time.Hour
 var errLater = errors.New("the next start will see to it")
 
 func (p *Plan) recover(done bool) error {
-	saved, err := p.store.Steps(p.record.Change)
+	record, err := p.store.Read(p.journal.ID)
 	if err != nil {
 		if !done { // No step is made before all are on record.
-			p.record.Drop()
+			p.journal.Drop()
 		}
 		return nil
 	}
-	var places []disk.Place
-	for _, step := range saved {
-		at := func(path undo.Path) disk.Place { return disk.At(string(path)) }
-		s := &Step{Step: step, path: at(step.Path), from: at(step.From), source: at(step.Source)}
+	for _, step := range record.Steps {
+		at := func(path history.Path) disk.Place { return disk.At(string(path)) }
+		s := p.add(&Step{Step: step, path: at(step.Path), from: at(step.From), source: at(step.Source)})
 		s.kept, s.aside, s.staged = at(step.Kept), at(step.Aside), atomicfile.IsTemp(s.source.Path)
-		p.steps, places = append(p.steps, s), append(places, s.path)
-		if !s.from.IsZero() {
-			places = append(places, s.from)
-		}
 	}
-	if err := p.Lock(places...); err != nil {
+	if err := p.LockAll(); err != nil {
 		return fmt.Errorf("%w; %w", err, errLater)
 	}
-	if !done {
+	if !done && record.Change.Steps > 0 { // Format 1 has too little on record to tell, so its change stays.
 		// After a reboot shared storage may come late, and until then every step there looks as if it was never made.
-		lost := firstDetoured(places, true)
-		if lost != "" && time.Since(p.record.Time) < patience {
+		lost := p.firstLost()
+		if lost != "" && time.Since(record.Time) < patience {
 			return fmt.Errorf("the folder of %s is not there; %w", lost, errLater)
 		}
 		if lost != "" {
@@ -71,48 +67,60 @@ func (p *Plan) recover(done bool) error {
 			return fmt.Errorf("%s has changed since, so it was left as it is", stuck.path.Path)
 		}
 	}
-	if p.record.Undoes != "" {
-		p.undoes, _ = p.store.Hold(p.record.Undoes) // It may have been retired before the kill.
+	for _, s := range p.steps {
+		if !s.aside.IsZero() && s.aside != s.original() {
+			_ = s.aside.Remove() // It takes only room.
+		}
 	}
-	p.closeBooks()
+	p.takes = p.store.TakenBy(record)
+	p.markUndone()
+	if record.Transient {
+		p.journal.Drop()
+	}
 	return nil
 }
 
-// firstDetoured returns the first path whose folder is now reached through a symlink or, if that counts, is missing.
-func firstDetoured(places []disk.Place, orMissing bool) string {
+// firstLost returns the first path whose folder is missing or reached through a symlink. An undo moves and makes folders
+// as it goes, so there only the folder of a slot's trash tells.
+func (p *Plan) firstLost() string {
 	seen := map[string]bool{}
-	for _, place := range places {
-		dir := place.Dir()
-		if seen[dir.Path] {
-			continue
+	for _, s := range p.steps {
+		dirs := []disk.Place{s.path.Dir(), s.from.Dir()}
+		if s.Back != (history.Ref{}) {
+			dirs = []disk.Place{s.kept.Dir().Dir().Dir(), disk.At(string(s.Origin)).Dir().Dir().Dir()}
 		}
-		seen[dir.Path] = true
-		resolved, err := dir.View.Resolve(dir.Path)
-		if err != nil || resolved != dir.Path || orMissing && !dir.Exists() {
-			return place.Path
+		for _, dir := range dirs {
+			if dir.Path == "." || seen[dir.Path] || history.InTrash(dir.Path) {
+				continue
+			}
+			seen[dir.Path] = true
+			if resolved, err := dir.View.Resolve(dir.Path); err != nil || resolved != dir.Path && s.Back == (history.Ref{}) || !dir.Exists() {
+				return s.path.Path
+			}
 		}
 	}
 	return ""
 }
 
-// revertAll takes back the steps that were tried, the last first, and drops the record. If a step cannot be taken back it
-// returns that one, and the record stays for an undo of what remains.
+// revertAll takes back the steps that were tried, the last first, and drops the journal. If a step cannot be taken back it
+// returns that one, and the journal stays for an undo of what remains.
 func (p *Plan) revertAll(tried []*Step) (stuck *Step) {
 	p.ctx = context.WithoutCancel(p.ctx)
-	for _, s := range slices.Backward(p.steps) {
-		s.Void = s.N >= len(tried) || p.revert(s) == nil
+	for i, s := range slices.Backward(p.steps) {
+		// A slot that is still filled holds the only copy of something, whatever else the disk seems to say.
+		s.Void = i >= len(tried) || (s.Waiting || p.revert(s) == nil) && (s.Copied || s.kept.IsZero() || !s.kept.Exists())
 		if !s.Void {
 			stuck = s
 		}
 	}
-	if p.record == nil {
+	if p.journal == nil {
 		return stuck
 	}
-	if stuck == nil || p.record.Transient {
-		p.record.Drop()
-		p.record = nil
+	if stuck == nil || p.journal.Transient {
+		p.journal.Drop()
+		p.journal = nil
 	} else {
-		_ = p.saveSteps() // Without this an undo finds that those steps have nothing kept, and asks for force.
+		_ = p.journal.Save(p.saved()...) // Without this an undo finds that those steps have nothing kept, and asks for force.
 	}
 	return stuck
 }
@@ -126,91 +134,73 @@ func (p *Plan) revert(s *Step) error {
 		}
 	}
 	switch {
-	case s.Do == undo.Remove:
-		return s.renameBack()
-	case s.Do == undo.Respell:
+	case !s.kept.IsZero() && !s.kept.Exists(): // A slot is filled before anything else happens.
+		return nil
+	case s.Do == history.Remove && s.kept.IsZero(), s.Do == history.Remove && s.Copied:
+		return nil
+	case s.Do == history.Remove:
+		return disk.RenameNew(s.kept, s.path)
+	case s.Do == history.Mkdir:
+		_ = s.path.View.Rmdir(s.path.Path) // One that holds something stays.
+		return nil
+	case s.Do == history.Respell:
 		if s.path.Exists() && !s.from.Listed() {
 			return disk.Respell(s.path, s.from)
 		}
 		return nil
-	case s.Do != undo.Put || s.InPlace:
+	case s.Do != history.Put || s.InPlace:
 		return s.revertInPlace()
-	case s.staged && (s.Before != "" || s.Old != nil):
-		return p.revertReplacement(s)
 	}
-	// The source was renamed to the path, so its absence tells.
-	if s.After != "" && !s.source.Exists() && s.path.Exists() {
-		if !s.path.Matches(p.ctx, s.After) {
-			return fault.ErrChanged
-		}
-		if err := disk.RenameNew(s.path, s.source); err != nil {
-			return err
-		}
-	}
-	if s.Copied && !s.path.Exists() {
-		return p.bringBack(s)
-	}
-	if s.path.Exists() {
-		return nil
-	}
-	return s.renameBack()
+	return p.revertPut(s)
 }
 
-// renameBack returns to its path what the step has renamed away, if it has.
-func (s *Step) renameBack() error {
-	if s.Copied || s.kept.IsZero() || !s.kept.Exists() {
-		return nil
-	}
-	return disk.RenameNew(s.kept, s.path)
-}
-
-func (p *Plan) revertReplacement(s *Step) error {
+func (p *Plan) revertPut(s *Step) (err error) {
+	waits := s.source.Exists()
 	switch {
-	case s.kept.IsZero() || !s.kept.Exists() || s.path.Sum() == s.Before:
+	case s.kept.IsZero() && (waits || s.After == "" || s.Before != ""): // It was not made, or there is no way back.
 		return nil
 	case !s.path.Exists():
-		return s.renameBack()
-	case s.path.Matches(p.ctx, s.After):
-		return p.bringBack(s)
-	case s.source.Exists():
+	case s.path.Tree().Matches(p.ctx, s.After) && (!waits || s.staged): // An exchange leaves the old content at the source.
+		err = disk.Rename(s.path, s.source)
+	case waits:
 		return nil
+	case s.kept.IsZero() || s.path.Sum() != s.Before:
+		return fault.ErrChanged
+	case s.Copied:
+		return nil
+	default: // The new content is in the slot, and the exchange was still to come.
+		return disk.RenameNew(s.kept, s.source)
 	}
-	return fault.ErrChanged
-}
-
-// bringBack puts what the step kept at its path, in the place of what the step brought.
-func (p *Plan) bringBack(s *Step) error {
-	if s.Unsynced && s.kept.Sum() != s.Before {
-		return errDamaged
+	if err != nil || s.kept.IsZero() {
+		return err
 	}
-	err := disk.Rename(s.kept, s.path)
-	if !errors.Is(err, syscall.EXDEV) {
+	if err = disk.RenameNew(s.kept, s.path); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
 	temp := p.temp(s.path.Dir())
-	copier := disk.Copier{Sync: true, Owner: true}
-	if err := copier.Copy(p.ctx, s.kept, temp); err != nil {
+	if _, err := p.copy(s.kept, temp, true); err != nil {
 		return err
 	}
-	return disk.Rename(temp, s.path)
+	return errors.Join(p.flush(), disk.RenameNew(temp, s.path))
 }
 
 // revertInPlace cannot tell, after a kill, a write that was torn from someone else's. It leaves such a file alone.
 func (s *Step) revertInPlace() error {
-	if s.Do != undo.Put {
-		now, err := s.path.Lstat()
-		// One that fails has taken itself back.
-		if s.begun && s.After == "" || err == nil && s.path.SumStart(now.Size(), now.ModTime()) == s.Before {
+	now := s.path.Sum()
+	switch {
+	case s.Do == history.Touch && (now == s.Before || now == s.After):
+		setTime(s.path, s.Modified)
+		return nil
+	case now == s.Before && now != s.After, s.Old != nil && (!s.begun || s.Do != history.Append && s.kept.IsZero()):
+		return nil
+	case !s.begun && now != s.After:
+		return fault.ErrChanged
+	case s.Do == history.Append:
+		if s.After == "" || now == s.Before { // One that fails has taken itself back.
 			return nil
 		}
-		return fault.ErrChanged
-	}
-	now := s.path.Sum()
-	if now == s.Before || s.Old != nil && (!s.begun || s.kept.IsZero()) {
-		return nil
-	}
-	if !s.begun && now != s.After {
-		return fault.ErrChanged
+		defer setTime(s.path, s.Modified)
+		return writeInto(s.path, 0, func(f *os.File) error { return f.Truncate(s.Size) })
 	}
 	kept, info, err := s.kept.OpenRegular()
 	if err != nil {
@@ -218,5 +208,12 @@ func (s *Step) revertInPlace() error {
 	}
 	defer kept.Close()
 	defer setTime(s.path, info.ModTime())
-	return writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, io.NewSectionReader(kept, 0, info.Size())) })
+	content := io.NewSectionReader(kept, 0, info.Size())
+	if s.Do == history.Put {
+		return writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, content) })
+	}
+	if now == s.Before {
+		return nil
+	}
+	return writeInto(s.path, os.O_APPEND, func(f *os.File) error { return atomicfile.Append(f, content) })
 }

@@ -85,7 +85,7 @@ func (c *Copier) file(ctx context.Context, from, to Place, info fs.FileInfo) err
 }
 
 func (c *Copier) folder(ctx context.Context, from, to Place, info fs.FileInfo) error {
-	names, err := from.names()
+	names, err := from.Names()
 	if err != nil {
 		return err
 	}

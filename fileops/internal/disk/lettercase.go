@@ -3,8 +3,11 @@ package disk
 import (
 	"crypto/rand"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // CaseOnly reports whether a and b are two spellings of one entry, as on Android's shared storage, which ignores case.
@@ -15,6 +18,9 @@ func CaseOnly(a, b Place) bool {
 	}
 	return a.Exists() && b.Exists() && (!a.Listed() || !b.Listed())
 }
+
+// IgnoresCase reports whether the folder p is on a kind of file system that usually ignores letter case.
+func (p Place) IgnoresCase() bool { return runtime.GOOS == "darwin" || !atomicfile.HasOwners(p.Path) }
 
 // SpellLike gives p the spelling of model for as long as the two name the same entries.
 func (p Place) SpellLike(model string) Place {
@@ -36,7 +42,7 @@ func (p Place) Is(path string) bool {
 
 // Listed reports whether p's folder has an entry of exactly that spelling, or cannot tell.
 func (p Place) Listed() bool {
-	names, err := p.Dir().names()
+	names, err := p.Dir().Names()
 	return err != nil || slices.Contains(names, p.Name())
 }
 

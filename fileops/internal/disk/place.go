@@ -56,8 +56,17 @@ func (p Place) Exists() bool {
 }
 
 // Open opens p. It never waits, as it would on a FIFO that has taken a file's place.
-func (p Place) Open(flag int, perm fs.FileMode) (*os.File, error) {
-	return p.View.OpenFile(p.Path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, perm)
+func (p Place) Open(flag int, perm fs.FileMode) (f *os.File, err error) {
+	open := func() error {
+		f, err = p.View.OpenFile(p.Path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, perm)
+		return err
+	}
+	if flag&os.O_WRONLY == 0 {
+		err = open()
+	} else {
+		err = atomicfile.Do(open)
+	}
+	return f, err
 }
 
 // OpenRegular opens the file at p for reading, and refuses anything else.
@@ -113,7 +122,7 @@ func (p Place) MakeDirs() (made []string, err error) {
 	if err != nil {
 		return made, err
 	}
-	err = p.View.Mkdir(p.Path, 0o777)
+	err = atomicfile.Do(func() error { return p.View.Mkdir(p.Path, 0o777) })
 	switch {
 	case err == nil:
 		return append(made, p.Path), nil
@@ -121,35 +130,6 @@ func (p Place) MakeDirs() (made []string, err error) {
 		return made, nil
 	}
 	return made, fault.BadName(p.Name(), err)
-}
-
-// Prune removes the folder p and its parents up to top, as far as they are empty.
-func (p Place) Prune(top string) {
-	for ; top != "" && top != "/" && confine.Within(p.Path, top); p = p.Dir() {
-		_ = p.View.Rmdir(p.Path)
-	}
-}
-
-// SyncDir flushes the names in the folder p, where the file system and the folder's mode allow it.
-func (p Place) SyncDir() {
-	dir, err := p.Open(os.O_RDONLY, 0)
-	if err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}
-
-// HasOwners is false on FUSE, sdcardfs, FAT and exFAT, which is what Android's shared storage and cards are.
-func HasOwners(f *os.File) bool {
-	var stat unix.Statfs_t
-	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
-		return true
-	}
-	switch int64(stat.Type) { //nolint:unconvert // Its type differs between systems.
-	case 0x65735546, 0x5dca2df5, 0x4d44, 0x2011bab0:
-		return false
-	}
-	return true
 }
 
 // Stat gives the system's record behind info.
@@ -162,19 +142,14 @@ func HardLinked(info fs.FileInfo) bool { return info.Mode().IsRegular() && Stat(
 func IsLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
 
 // Rename moves from to to in one step, replacing a file that is there.
-func Rename(from, to Place) error {
-	return confine.Move(from.View, from.Path, to.View, to.Path, unix.Renameat)
-}
+func Rename(from, to Place) error { return move(from, to, unix.Renameat) }
 
 // Exchange swaps two entries in one step. Many file systems cannot, Android's shared storage among them.
-func Exchange(a, b Place) error {
-	return confine.Move(a.View, a.Path, b.View, b.Path, atomicfile.Exchange)
-}
+func Exchange(a, b Place) error { return move(a, b, atomicfile.Exchange) }
 
 // RenameNew is Rename that fails with EEXIST instead of replacing anything.
 func RenameNew(from, to Place) error {
-	rename := func() error { return confine.Move(from.View, from.Path, to.View, to.Path, atomicfile.RenameNew) }
-	err := rename()
+	err := move(from, to, atomicfile.RenameNew)
 	if !errors.Is(err, syscall.EACCES) {
 		return fault.BadName(to.Name(), err)
 	}
@@ -184,7 +159,7 @@ func RenameNew(from, to Place) error {
 		return err
 	}
 	now := from
-	err = rename()
+	err = move(from, to, atomicfile.RenameNew)
 	if err == nil {
 		now = to
 	}
@@ -193,13 +168,8 @@ func RenameNew(from, to Place) error {
 }
 
 // SameMount reports whether a rename can lead from one of these folders to the other.
-func SameMount(a, b Place) bool {
-	infoA, errA := a.View.Stat(a.Path)
-	infoB, errB := b.View.Stat(b.Path)
-	if errA != nil || errB != nil || Stat(infoA).Dev != Stat(infoB).Dev {
-		return false
-	}
-	// Two mounts of one device refuse too, and Linux says so before it finds that there is no such file.
-	probe := atomicfile.TempName("")
-	return !errors.Is(Rename(a.Join(probe), b.Join(probe)), syscall.EXDEV)
+func SameMount(a, b Place) bool { return atomicfile.SameMount(a.Path, b.Path) }
+
+func move(from, to Place, rename func(int, string, int, string) error) error {
+	return atomicfile.Do(func() error { return confine.Move(from.View, from.Path, to.View, to.Path, rename) })
 }

@@ -1,7 +1,9 @@
 package disk
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -77,34 +79,53 @@ func (p Place) checksum(size, end int64) (uint32, error) {
 	return hash.Sum32(), err
 }
 
+// A Tree visits an entry and all below it, in the order of Walk, until visit returns false. name is an entry's path from
+// the top, and at is where its content is, which differs in a tree that is only planned.
+type Tree func(visit func(name string, at Place, info fs.FileInfo) bool)
+
+// Tree is what is at p.
+func (p Place) Tree() Tree {
+	return func(visit func(string, Place, fs.FileInfo) bool) {
+		p.walk(func(entry Place, info fs.FileInfo) bool { return visit(entry.Path[len(p.Path):], entry, info) })
+	}
+}
+
+// Sum is the Sum of the top.
+func (t Tree) Sum() (sum string) {
+	t(func(_ string, at Place, info fs.FileInfo) bool {
+		sum = at.sum(info)
+		return false
+	})
+	return sum
+}
+
 // DeepSum is Sum, but for a folder it covers the name and Sum of all inside.
-func (p Place) DeepSum(ctx context.Context) (string, error) {
-	shallow := p.Sum()
-	if shallow != Folder {
+func (t Tree) DeepSum(ctx context.Context) (string, error) {
+	if shallow := t.Sum(); shallow != Folder {
 		return shallow, nil
 	}
 	hash := crc32.NewIEEE()
-	err := p.Walk(ctx, func(entry Place, info fs.FileInfo) bool {
-		fmt.Fprintf(hash, "%s\x00%s\x00", entry.Path[len(p.Path):], entry.sum(info))
-		return true
+	t(func(name string, at Place, info fs.FileInfo) bool {
+		fmt.Fprintf(hash, "%s\x00%s\x00", name, at.sum(info))
+		return ctx.Err() == nil
 	})
-	return fmt.Sprintf("%s:%08x", Folder, hash.Sum32()), err
+	return fmt.Sprintf("%s:%08x", Folder, hash.Sum32()), ctx.Err()
 }
 
 // Mark tells what was moved from a stranger of the same name, at a cost that does not grow with its size.
 // It is a sample of the content and, for a folder, its identity where the file system gives it a lasting one.
-func (p Place) Mark() string {
+func (t Tree) Mark() string {
 	hash, seen, identity := crc32.NewIEEE(), 0, ""
-	p.walk(func(entry Place, info fs.FileInfo) bool {
+	t(func(name string, at Place, info fs.FileInfo) bool {
 		if seen == 0 && info.IsDir() {
-			identity = p.identity(info)
+			identity = at.identity(info)
 		}
-		fmt.Fprintf(hash, "%s\x00", entry.Path[len(p.Path):])
+		fmt.Fprintf(hash, "%s\x00", name)
 		if info.Mode().IsRegular() {
-			checksum, _ := entry.checksum(info.Size(), markEnd)
+			checksum, _ := at.checksum(info.Size(), markEnd)
 			fmt.Fprintln(hash, info.Size(), checksum)
 		} else {
-			fmt.Fprintln(hash, entry.sum(info))
+			fmt.Fprintln(hash, at.sum(info))
 		}
 		seen++
 		return seen < markEntries
@@ -115,16 +136,40 @@ func (p Place) Mark() string {
 	return fmt.Sprintf("%s%08x/%s", markPrefix, hash.Sum32(), identity)
 }
 
-// Matches reports whether p has the fingerprint, which may be of any kind.
-func (p Place) Matches(ctx context.Context, fingerprint string) bool {
+// Matches reports whether t has the fingerprint, which may be of any kind.
+func (t Tree) Matches(ctx context.Context, fingerprint string) bool {
 	switch {
 	case strings.HasPrefix(fingerprint, markPrefix):
 		sample, identity, _ := strings.Cut(fingerprint, "/")
-		sampleNow, identityNow, _ := strings.Cut(p.Mark(), "/")
+		sampleNow, identityNow, _ := strings.Cut(t.Mark(), "/")
 		return sample == sampleNow || identity != "" && identity == identityNow
 	case strings.HasPrefix(fingerprint, Folder+":"):
-		now, err := p.DeepSum(ctx)
+		now, err := t.DeepSum(ctx)
 		return err == nil && now == fingerprint
 	}
-	return p.Sum() == fingerprint
+	return t.Sum() == fingerprint
+}
+
+// SameBytes reports whether two files can be read and have the same content.
+func SameBytes(a, b Place) bool {
+	first, firstInfo, err := a.OpenRegular()
+	if err != nil {
+		return false
+	}
+	defer first.Close()
+	second, secondInfo, err := b.OpenRegular()
+	if err != nil {
+		return false
+	}
+	defer second.Close()
+	size := min(firstInfo.Size()+1, 256<<10)
+	one, other := make([]byte, size), make([]byte, size)
+	for same := firstInfo.Size() == secondInfo.Size(); same; {
+		n, end := io.ReadFull(first, one)
+		m, _ := io.ReadFull(second, other)
+		if same = bytes.Equal(one[:n], other[:m]); end != nil {
+			return same && (errors.Is(end, io.EOF) || errors.Is(end, io.ErrUnexpectedEOF))
+		}
+	}
+	return false
 }

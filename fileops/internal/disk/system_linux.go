@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/atomicfile"
 )
 
 // getVersion is FS_IOC_GETVERSION, whose number holds the size of a C long.
@@ -21,7 +23,7 @@ func (p Place) identity(info fs.FileInfo) string {
 		return ""
 	}
 	defer dir.Close()
-	if !HasOwners(dir) {
+	if !atomicfile.HasOwners(p.Path) {
 		return ""
 	}
 	generation, err := unix.IoctlGetInt(int(dir.Fd()), getVersion)

@@ -19,8 +19,8 @@ const Block = 4096
 // Blocks rounds size up to whole blocks.
 func Blocks(size int64) int64 { return (min(size, math.MaxInt64/4) + Block - 1) / Block * Block }
 
-// names lists what the view shows of the folder p, in order.
-func (p Place) names() ([]string, error) {
+// Names lists what the view shows of the folder p, in order.
+func (p Place) Names() ([]string, error) {
 	dir, err := p.Open(os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (p Place) walk(visit func(Place, fs.FileInfo) bool) (more bool) {
 		return false
 	}
 	if info.IsDir() {
-		names, _ := p.names()
+		names, _ := p.Names()
 		for _, name := range names {
 			if !p.Join(name).walk(visit) {
 				return false
@@ -111,7 +111,7 @@ func (p Place) Remove() error {
 	if locked {
 		_ = p.View.Chmod(p.Path, info.Mode()|0o700)
 	}
-	names, err := p.names()
+	names, err := p.Names()
 	for _, name := range names {
 		failed := p.Join(name).Remove()
 		if err == nil {

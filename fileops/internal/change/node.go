@@ -1,0 +1,161 @@
+package change
+
+import (
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"termux-mcp/fileops/internal/disk"
+)
+
+// A node is an entry of a folder as it will be once the steps so far are made. An undo plays all its steps on nodes first,
+// so that it knows its whole effect, and all that stands in its way, before it changes anything.
+// A node is read from the disk when it is first needed.
+type node struct {
+	real disk.Place // where its content is now; nowhere for a planned folder, and for nothing
+
+	parent   *node
+	name     string
+	children map[string]*node // those that have been asked for, by key
+	keptBy   *Step            // the step that puts it into a slot
+
+	info  fs.FileInfo
+	size  int64  // as it will be
+	known string // a fingerprint that it has, or will have
+
+	looked, folds, foldsKnown bool
+	planned                   bool // it is a folder that a step makes
+	stored                    bool // real is in a slot
+	moved                     bool // a step has taken it from where it is now
+	altered                   bool // a step changes its bytes or time in place
+	inPlace                   bool // it is a file with other names, whose content must be written into it
+}
+
+// look describes what will be there, or is nil for nothing.
+func (n *node) look() fs.FileInfo {
+	if !n.looked && !n.real.IsZero() {
+		if n.info, _ = n.real.Lstat(); n.info != nil {
+			n.size = n.info.Size()
+		}
+	}
+	n.looked = true
+	return n.info
+}
+
+func (n *node) exists() bool { return n.planned || n.look() != nil }
+func (n *node) isDir() bool  { return n.planned || n.look() != nil && n.info.IsDir() }
+func (n *node) isFile() bool { return n.look() != nil && n.info.Mode().IsRegular() }
+
+// key is the same for all spellings of a name that the folder takes for one.
+func (n *node) key(name string) string {
+	if !n.foldsKnown {
+		n.foldsKnown = true
+		if n.stored || n.real.IsZero() || n.look() == nil {
+			n.folds = n.parent != nil && n.parent.folds
+		} else {
+			n.folds = n.real.IgnoresCase()
+		}
+	}
+	if n.folds {
+		return strings.ToLower(name)
+	}
+	return name
+}
+
+func (n *node) child(name string) *node {
+	child := n.children[n.key(name)]
+	if child == nil {
+		child = &node{stored: n.stored}
+		if !n.real.IsZero() {
+			child.real = n.real.Join(name)
+		}
+		n.adopt(name, child)
+	}
+	return child
+}
+
+func (n *node) adopt(name string, child *node) {
+	if n.children == nil {
+		n.children = map[string]*node{}
+	}
+	child.parent, child.name, n.children[n.key(name)] = n, name, child
+}
+
+// at is the node at a path from the root n.
+func (n *node) at(path string) *node {
+	for name := range strings.SplitSeq(path[1:], "/") {
+		n = n.child(name)
+	}
+	return n
+}
+
+// take leaves nothing where n was.
+func (n *node) take() *node {
+	n.look()
+	n.parent.adopt(n.name, &node{stored: n.parent.stored})
+	n.parent, n.moved = nil, true
+	return n
+}
+
+// location is n's path from the root that it hangs on, or from the slot that it is planned to be in.
+func (n *node) location() (top *node, path string) {
+	for ; n.parent != nil && n.keptBy == nil; n = n.parent {
+		path = "/" + n.name + path
+	}
+	return n, path
+}
+
+// detoured reports whether n is reached through a symlink.
+func (n *node) detoured() bool {
+	return n.parent != nil && (n.parent.look() != nil && disk.IsLink(n.parent.info) || n.parent.detoured())
+}
+
+// pristine reports whether n is to be found, when its turn comes, where it is now and as it is now.
+func (n *node) pristine() bool {
+	pristine := !n.altered && !n.planned && len(n.children) == 0
+	for ; n != nil && pristine; n = n.parent {
+		pristine = !n.moved
+	}
+	return pristine
+}
+
+// entries are what the folder n will hold, in order.
+func (n *node) entries() []*node {
+	if !n.real.IsZero() {
+		names, _ := n.real.Names()
+		for _, name := range names {
+			n.child(name)
+		}
+	}
+	entries := slices.DeleteFunc(slices.Collect(maps.Values(n.children)), func(child *node) bool { return !child.exists() })
+	slices.SortFunc(entries, func(a, b *node) int { return strings.Compare(a.name, b.name) })
+	return entries
+}
+
+// tree is n with all below it. It sets unsure on meeting something whose content the disk cannot show yet.
+func (n *node) tree(unsure *bool) disk.Tree {
+	return func(visit func(string, disk.Place, fs.FileInfo) bool) { n.walk("", unsure, visit) }
+}
+
+func (n *node) walk(name string, unsure *bool, visit func(string, disk.Place, fs.FileInfo) bool) (more bool) {
+	if n.planned || n.altered && !n.isDir() {
+		*unsure = true
+		return false
+	}
+	if n.look() == nil || !visit(name, n.real, n.info) {
+		return false
+	}
+	if !n.info.IsDir() {
+		return true
+	}
+	if len(n.children) == 0 { // No step has touched what is inside, so it needs no nodes.
+		more = true
+		n.real.Tree()(func(below string, at disk.Place, info fs.FileInfo) bool {
+			more = below == "" || visit(name+below, at, info)
+			return more
+		})
+		return more
+	}
+	return !slices.ContainsFunc(n.entries(), func(child *node) bool { return !child.walk(name+"/"+child.name, unsure, visit) })
+}

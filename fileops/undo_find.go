@@ -1,0 +1,129 @@
+package fileops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"termux-mcp/fileops/internal/change"
+	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/history"
+)
+
+// find picks the changes that the options name.
+func (e *Engine) find(ctx context.Context, p *change.Plan, options UndoOptions) (request change.Request, err error) {
+	var wanted pathInHistory
+	if options.Path != "" {
+		if wanted.entry, err = e.entries().entry(options.Path, confine.Read); err != nil {
+			return request, err
+		}
+		wanted.target, _ = e.resolve(options.Path) // A link that leads nowhere that the client may go has only its own changes.
+	}
+	var r history.Record
+	switch id := strings.TrimSpace(options.ChangeID); {
+	case id != "" && !options.Since.IsZero():
+		return request, because(fs.ErrInvalid, "give one change or a point to go back to, not both")
+	case !options.Since.IsZero():
+		return e.since(p, options.Since, wanted)
+	case id == "":
+		r, err = e.latest(ctx, wanted)
+	default:
+		if r, err = e.store.Read(id); r.Transient || r.ID != "" && !e.maySee(r.Change) {
+			return request, history.ErrUnknown
+		}
+		if err == nil && options.Path != "" && !slices.ContainsFunc(r.Steps, wanted.covers) {
+			err = because(fs.ErrInvalid, "it is not a change to %s; give the id or the path, not both", options.Path)
+		}
+	}
+	if err == nil && !e.mayTakeBack(r) {
+		err = confine.ErrOutside
+	}
+	if r.ID != "" {
+		request.Records = []history.Record{r}
+	}
+	return request, err
+}
+
+func (e *Engine) mayTakeBack(r history.Record) bool {
+	return e.view == nil || !slices.ContainsFunc(r.Steps, func(step history.Step) bool { return !e.mayReach(step.Path, step.From) })
+}
+
+func (e *Engine) since(p *change.Plan, since history.Since, wanted pathInHistory) (request change.Request, err error) {
+	if since.ID != "" {
+		if first, err := e.store.Get(since.ID); first.ID == "" {
+			return request, err
+		} else if !e.maySee(first.Change) {
+			return request, history.ErrUnknown
+		}
+	}
+	if !wanted.entry.IsZero() {
+		request.Wants = wanted.covers
+	}
+	records, incomplete := e.store.Since(since)
+	for r := range records {
+		if e.maySee(r.Change) && e.mayTakeBack(r) && (request.Wants == nil || slices.ContainsFunc(r.Steps, request.Wants)) {
+			request.Records = append(request.Records, r)
+		}
+	}
+	if *incomplete {
+		p.Note("some changes of that time have been dropped or damaged, and stay as they are")
+	}
+	return request, nil
+}
+
+// latest passes over undos, so that asking again goes further back in time.
+func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (history.Record, error) {
+	if wanted.entry.IsZero() {
+		return history.Record{}, because(ErrNoChange, "no change is named")
+	}
+	var hint string
+	for c := range e.store.Newest("") {
+		if ctx.Err() != nil {
+			return history.Record{}, ctx.Err()
+		}
+		if c.Undone || !e.maySee(c.Change) {
+			continue
+		}
+		r, err := e.store.Read(c.ID)
+		on := err == nil && slices.ContainsFunc(r.Steps, func(s history.Step) bool { return !s.Undone && wanted.covers(s) })
+		switch {
+		case on && c.Op != opUndo:
+			return r, nil
+		case hint != "":
+		case on:
+			hint = fmt.Sprintf(", but undoing change %s redoes what was last undone", c.ID)
+		case confine.Within(wanted.entry.Path, string(c.Path)) || c.From != "" && confine.Within(wanted.entry.Path, string(c.From)):
+			hint = fmt.Sprintf(", but change %s is the %s of the folder %s", c.ID, c.Op, cmp.Or(c.From, c.Path))
+		}
+	}
+	if hint == "" && e.store.HasDropped() {
+		hint = ", though the oldest changes have been dropped"
+	}
+	return history.Record{}, because(ErrNoChange, "no change to it is on record%s", hint)
+}
+
+// pathInHistory is a path that changes are looked up by: the entry itself, and what it may link to.
+type pathInHistory struct{ entry, target disk.Place }
+
+// covers reports whether a step happened at or below the path, or moved something from there.
+func (w pathInHistory) covers(step history.Step) bool {
+	// To delete or move a link's target is no change to the link, but it is one to a linked folder.
+	throughLink := holds(w.target, step.Path) && (step.Do != history.Remove && step.From == "" || len(step.Path) > len(w.target.Path))
+	return throughLink || holds(w.entry, step.Path) || holds(w.entry, step.From) ||
+		len(step.From) > len(w.target.Path) && holds(w.target, step.From)
+}
+
+// holds reports whether path is a spelling of place, or of something below it.
+func holds(place disk.Place, path history.Path) bool {
+	n := len(strings.TrimSuffix(place.Path, "/"))
+	if place.IsZero() || len(path) < n || len(path) > n && path[n] != '/' || path == "" {
+		return false
+	}
+	top := string(path[:n])
+	return n == 0 || top == place.Path ||
+		strings.EqualFold(top, place.Path) && (place.Is(top) || !place.Exists() && disk.At(history.Existing(top)).IgnoresCase())
+}
