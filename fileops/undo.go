@@ -28,7 +28,7 @@ type Change struct {
 
 // UndoOptions name a change by its id, or else as the latest at or below a path that is not itself an undo.
 type UndoOptions struct {
-	ChangeID, Path string
+	ChangeID, Path string // several ids, apart by spaces, are taken back as one
 	// Since names every change from that point on instead, and Path then keeps to what happened at or below it.
 	Since history.Since
 	// Force goes ahead where a path has changed since, and passes over what cannot come back. What is there is kept, as

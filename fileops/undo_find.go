@@ -23,29 +23,38 @@ func (e *Engine) find(ctx context.Context, p *change.Plan, options UndoOptions) 
 		}
 		wanted.target, _ = e.resolve(options.Path) // A link that leads nowhere that the client may go has only its own changes.
 	}
-	var r history.Record
-	switch id := strings.TrimSpace(options.ChangeID); {
-	case id != "" && !options.Since.IsZero():
+	ids := strings.Fields(options.ChangeID)
+	switch {
+	case len(ids) > 0 && !options.Since.IsZero():
 		return request, because(fs.ErrInvalid, "give one change or a point to go back to, not both")
 	case !options.Since.IsZero():
 		return e.since(p, options.Since, wanted)
-	case id == "":
-		r, err = e.latest(ctx, wanted)
-	default:
-		if r, err = e.store.Read(id); r.Transient || r.ID != "" && !e.maySee(r.Change) {
-			return request, history.ErrUnknown
+	case len(ids) == 0:
+		id, err := e.latest(ctx, wanted)
+		if ids = append(ids, id); err != nil {
+			return request, err
 		}
-		if err == nil && options.Path != "" && !slices.ContainsFunc(r.Steps, wanted.covers) {
+	}
+	slices.SortFunc(ids, func(a, b string) int { return cmp.Compare(history.Number(b), history.Number(a)) })
+	for _, id := range slices.Compact(ids) {
+		r, err := e.store.Read(id)
+		switch {
+		case r.ID == "":
+			return change.Request{}, err
+		case r.Transient || !e.maySee(r.Change):
+			return change.Request{}, history.ErrUnknown
+		case options.Path != "" && !slices.ContainsFunc(r.Steps, wanted.covers):
 			err = because(fs.ErrInvalid, "it is not a change to %s; give the id or the path, not both", options.Path)
+		case !e.mayTakeBack(r):
+			err = confine.ErrOutside
+		default:
+			err = nil // One that has been undone has no steps left to take back.
+		}
+		if request.Records = append(request.Records, r); err != nil {
+			return request, err
 		}
 	}
-	if err == nil && !e.mayTakeBack(r) {
-		err = confine.ErrOutside
-	}
-	if r.ID != "" {
-		request.Records = []history.Record{r}
-	}
-	return request, err
+	return request, nil
 }
 
 func (e *Engine) mayTakeBack(r history.Record) bool {
@@ -76,14 +85,14 @@ func (e *Engine) since(p *change.Plan, since history.Since, wanted pathInHistory
 }
 
 // latest passes over undos, so that asking again goes further back in time.
-func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (history.Record, error) {
+func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (id string, err error) {
 	if wanted.entry.IsZero() {
-		return history.Record{}, because(ErrNoChange, "no change is named")
+		return "", because(ErrNoChange, "no change is named")
 	}
 	var hint string
 	for c := range e.store.Newest("") {
 		if ctx.Err() != nil {
-			return history.Record{}, ctx.Err()
+			return "", ctx.Err()
 		}
 		if c.Undone || !e.maySee(c.Change) {
 			continue
@@ -92,7 +101,7 @@ func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (history.Reco
 		on := err == nil && slices.ContainsFunc(r.Steps, func(s history.Step) bool { return !s.Undone && wanted.covers(s) })
 		switch {
 		case on && c.Op != opUndo:
-			return r, nil
+			return c.ID, nil
 		case hint != "":
 		case on:
 			hint = fmt.Sprintf(", but undoing change %s redoes what was last undone", c.ID)
@@ -103,7 +112,7 @@ func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (history.Reco
 	if hint == "" && e.store.HasDropped() {
 		hint = ", though the oldest changes have been dropped"
 	}
-	return history.Record{}, because(ErrNoChange, "no change to it is on record%s", hint)
+	return "", because(ErrNoChange, "no change to it is on record%s", hint)
 }
 
 // pathInHistory is a path that changes are looked up by: the entry itself, and what it may link to.

@@ -3,14 +3,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"flag"
 	"fmt"
-	"math"
-	"path/filepath"
-	"regexp"
 	"time"
 
 	"termux-mcp/fileops"
@@ -22,13 +16,19 @@ import (
 // fileCommands let the owner get files back without an agent.
 func fileCommands() []command {
 	return []command{{
-		name: "undo", usage: "[CHANGE] [--force] [-n COUNT]", summary: "list the changes to files, or take one back",
-		details: `CHANGE is an id from the list, or a path for the latest
-change to it. Undoing an undo redoes the change.
+		name: "undo", usage: "[--since WHEN] [--dry-run] [--yes] [--force] [-n COUNT] [PATH | CHANGE…]",
+		summary: "list the changes to files, or take them back",
+		details: `CHANGE is an id from the list. A PATH means the latest
+change at or below it. Undoing an undo redoes.
 
-  --force   even if a file has changed since; what is
-            there now is kept
-  -n COUNT  list so many; 0 is all (default 20)`,
+  --since WHEN  all changes from then on, as one: 2h,
+                14:30, a date or a CHANGE. With a PATH,
+                only what happened there. It asks first
+  --dry-run     only say what would happen
+  --yes         do not ask
+  --force       even if files have changed since, or
+                some are gone; what is there is kept
+  -n COUNT      list so many; 0 is all (default 20)`,
 		run: (*app).undo,
 	}, {
 		name: "trash", usage: "[empty]", summary: "list what was deleted, or free its space",
@@ -49,50 +49,6 @@ func (a *app) openFiles(d device) *fileops.Engine {
 	return files
 }
 
-var changeID = regexp.MustCompile(`^\d+-[a-z0-9]{4}$`)
-
-func (a *app) undo(args []string) error {
-	var options fileops.UndoOptions
-	var count uint
-	words, err := parse(args, 1, func(flags *flag.FlagSet) {
-		flags.BoolVar(&options.Force, "force", false, "")
-		flags.UintVar(&count, "n", 20, "")
-	})
-	if err != nil {
-		return err
-	}
-	if len(words) == 0 && options.Force {
-		return usageError("--force needs the change to take back")
-	}
-	d, err := a.open(nil)
-	if err != nil {
-		return err
-	}
-	files := a.openFiles(d)
-	defer files.Close()
-	files.Sweep()
-	if len(words) == 0 {
-		return adviseOnUndo(a.listChanges(files, cmp.Or(int(min(count, math.MaxInt32)), math.MaxInt32)))
-	}
-	if changeID.MatchString(words[0]) {
-		options.ChangeID = words[0]
-	} else {
-		options.Path, err = filepath.Abs(words[0])
-	}
-	if err != nil {
-		return err
-	}
-	entry := audit.Entry{Time: time.Now(), Tool: "undo", Detail: options.ChangeID, Path: options.Path}
-	result, err := files.Undo(context.Background(), options)
-	entry.ChangeID = result.ChangeID
-	a.logOwnChange(d, entry, err)
-	if err != nil {
-		return adviseOnUndo(err)
-	}
-	a.reportUndo(result)
-	return nil
-}
-
 // logOwnChange puts what the owner did into the log, where it explains the agents' changes around it.
 func (a *app) logOwnChange(d device, entry audit.Entry, err error) {
 	entry.Peer, entry.Outcome = "terminal", "ok"
@@ -100,32 +56,6 @@ func (a *app) logOwnChange(d device, entry audit.Entry, err error) {
 		entry.Outcome = "error"
 	}
 	a.auditLog(d).Add(entry)
-}
-
-func adviseOnUndo(err error) error {
-	switch {
-	case errors.Is(err, fileops.ErrChanged):
-		return fmt.Errorf("%w\n--force undoes it all the same, and keeps what is there now", err)
-	case errors.Is(err, fileops.ErrNoChange):
-		return fmt.Errorf("%w\n`termux-mcp undo` lists the changes", err)
-	case errors.Is(err, fileops.ErrUndoOff):
-		return fmt.Errorf("%w\nMCP_UNDO_BYTES is 0", err)
-	}
-	return err
-}
-
-func (a *app) reportUndo(result fileops.UndoResult) {
-	if result.Already {
-		fmt.Fprintf(a.stdout, "Change %s was already undone.\n", result.Undone.ID)
-		return
-	}
-	fmt.Fprintf(a.stdout, "Undid %s: %s %s\n", result.Undone.ID, result.Action, pathAndMore(result.Path, result.Undone.Count))
-	if result.Note != "" {
-		fmt.Fprintln(a.stdout, "Note:", quote.Terminal(result.Note))
-	}
-	if result.ChangeID != "" {
-		fmt.Fprintln(a.stdout, "To redo it: termux-mcp undo", result.ChangeID)
-	}
 }
 
 func pathAndMore(path string, count int) string {

@@ -1,5 +1,7 @@
 package history
 
+import "iter"
+
 // maxNamed is how many paths of each kind Effects names.
 const maxNamed = 20
 
@@ -21,6 +23,14 @@ type Paths struct {
 func (p *Paths) Add(path string) {
 	if p.Count++; p.Count <= maxNamed {
 		p.First = append(p.First, path)
+	}
+}
+
+// All yields each kind of path with its name, the obstacles first.
+func (e Effects) All() iter.Seq2[string, Paths] {
+	return func(yield func(string, Paths) bool) {
+		_ = yield("changed", e.Changed) && yield("lost", e.Lost) &&
+			yield("restored", e.Restored) && yield("moved back", e.MovedBack) && yield("removed", e.Removed)
 	}
 }
 

@@ -26,7 +26,7 @@ import (
 )
 
 // format goes up, with a migration, whenever an older release could misread the folder.
-const format = 2
+const format = 3
 
 const (
 	formatFile      = "format"
@@ -66,8 +66,8 @@ func open(d Dir) error {
 	case version > format:
 		return fmt.Errorf("it has format %d, and this termux-mcp reads up to %d; upgrade termux-mcp", version, format)
 	case version < format:
-		// Format 2 only adds to format 1, whose files each engine still reads. The number keeps out an older
-		// program, which would ignore the lock. On a full disk that can wait for the next start.
+		// Each part takes over its own older files when it first meets them. The number keeps out an older program,
+		// which would misread the newer ones. On a full disk that can wait for the next start.
 		_ = atomicfile.WriteFile(d.join(formatFile), fmt.Appendln(nil, format), 0o600)
 	}
 	return nil

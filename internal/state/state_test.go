@@ -108,7 +108,7 @@ func TestFormatOneIsMigratedWithItsToken(t *testing.T) {
 	got, tokenErr := d.Token()
 	stored, readErr := os.ReadFile(d.join(formatFile))
 	check(t, openErr, tokenErr, readErr)
-	if got != token || string(stored) != "2\n" || d.Locked() {
+	if got != token || string(stored) != "3\n" || d.Locked() {
 		t.Errorf("token %q, format %q, locked %v", got, stored, d.Locked())
 	}
 }

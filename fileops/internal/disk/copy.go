@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/advice"
 	"termux-mcp/internal/base/atomicfile"
 )
 
@@ -141,7 +142,8 @@ func Explain(root string, err error) error {
 	}
 	switch {
 	case failed.Op == OpSymlink && (errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)):
-		err = fault.Because(err, "it is a symlink, which the destination cannot hold (shared storage has none); pack it with tar instead")
+		err = fault.Because(err, "it is a symlink, which the destination cannot hold (shared storage has none)")
+		err = advice.WithCommand(err, "pack it with tar instead")
 	case errors.Is(err, syscall.EEXIST):
 		err = fault.Because(err, "its name differs from another only by case, which the destination ignores")
 	case failed.Op != "remove":

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/advice"
 	"termux-mcp/internal/base/atomicfile"
 	"termux-mcp/internal/base/confine"
 )
@@ -101,7 +102,7 @@ func (p Place) Writable() (fs.FileInfo, error) {
 	// A rename would replace it regardless, and root may write anything, so the mode is checked as well.
 	err = p.MayWrite()
 	if info.Mode()&0o222 == 0 || errors.Is(err, fs.ErrPermission) && info.Mode()&0o200 == 0 {
-		return nil, fault.New("it is read-only; chmod u+w makes it writable", fault.ErrReadOnly, syscall.EACCES)
+		return nil, advice.WithCommand(fault.New("it is read-only", fault.ErrReadOnly, syscall.EACCES), "make it writable with chmod u+w")
 	}
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		return nil, fault.New("it is read-only for this user: "+fault.Cause(err), fault.ErrReadOnly, fs.ErrPermission, err)
