@@ -71,7 +71,7 @@ func TestADeleteThatCannotBeKeptMustBeMeant(t *testing.T) {
 	for _, name := range []string{"a", "b"} {
 		d.write(name, strings.Repeat("x", 1<<20))
 	}
-	d.write(".local/state/termux-mcp/undo/trash", "a file, where the trash's records belong")
+	d.write(".local/state/termux-mcp/undo/changes", "a file, where the journals belong")
 	d.fails("delete_path", args{"path": "a"}, "permanent=true")
 	d.call("delete_path", args{"path": "a", "permanent": true})
 	contains(t, d.call("terminal_delete", args{"path": "b"}).Note, "undo")
