@@ -20,7 +20,7 @@ import (
 
 const restart = "termux-mcp restart"
 
-// daemons checks those that run. It returns the Doctor with the last one's PATH, preload and tools in place of
+// daemons checks each running daemon. It returns the Doctor with the last one's PATH, preload and tools in place of
 // this shell's, since those are what a client gets.
 func (d Doctor) daemons(ctx context.Context, token string) Doctor {
 	daemons := state.Dir(d.Config.StateDir).Daemons()
@@ -28,23 +28,23 @@ func (d Doctor) daemons(ctx context.Context, token string) Doctor {
 		d.freePort()
 		d.Report(Finding{Fail, "daemon", "not running", d.Service.StartCommand()})
 	}
-	like := d
+	asDaemon := d
 	for _, daemon := range daemons {
 		if daemon.Port == 0 {
 			d.Report(Finding{Warn, "daemon", "it runs, but has not recorded its port; the disk may be full",
 				"free some space, then restart it"})
 			continue
 		}
-		d.heldPort(daemon)
+		d.daemonPort(daemon)
 		if seen := d.daemon(ctx, daemon, token); seen.ran {
-			like.Spawner.Env = proc.Setenv(like.Spawner.Env, "LD_PRELOAD="+seen.preload)
+			asDaemon.Spawner.Env = proc.Setenv(asDaemon.Spawner.Env, "LD_PRELOAD="+seen.preload)
 		}
 		if launch, known := d.launch(daemon); known {
-			like.Spawner.Env = proc.Setenv(like.Spawner.Env, "PATH="+launch.Path)
-			like.adopt(launch.Settings)
+			asDaemon.Spawner.Env = proc.Setenv(asDaemon.Spawner.Env, "PATH="+launch.Path)
+			asDaemon.adopt(launch.Settings)
 		}
 	}
-	return like
+	return asDaemon
 }
 
 // adopt takes the settings that later checks depend on from a running daemon.
@@ -52,17 +52,17 @@ func (d *Doctor) adopt(theirs config.Snapshot) {
 	for _, entry := range theirs.Entries {
 		switch value := []byte(entry.Value); entry.Name { // the daemon has checked the values
 		case "MCP_TOOLSETS":
-			_ = d.inUse.Toolsets.UnmarshalText(value)
+			_ = d.active.Toolsets.UnmarshalText(value)
 		case "MCP_MAX_RUNNING":
-			_ = d.inUse.MaxRunning.UnmarshalText(value)
+			_ = d.active.MaxRunning.UnmarshalText(value)
 		case "ANDROID_SERIAL":
-			d.inUse.Serial = entry.Value
+			d.active.Serial = entry.Value
 		}
 	}
 }
 
-// afresh says how to start this very daemon from this shell. A restart would keep its own flags and environment.
-func (d Doctor) afresh(daemon state.Daemon) string {
+// howToStartAgain says how to start this very daemon from this shell. A restart would keep its own flags and environment.
+func (d Doctor) howToStartAgain(daemon state.Daemon) string {
 	if status, _ := d.Service.Status(); status.Pid == daemon.Pid {
 		return "termux-mcp service install"
 	}
@@ -83,15 +83,15 @@ func (d Doctor) freePort() {
 		d.Report(Finding{OK, "port", address + " is free", ""})
 	case errors.Is(err, syscall.EADDRINUSE):
 		const holder = " is in use by another program, or by a daemon with another state folder"
-		d.Report(Finding{Fail, "port", address + holder, d.put("MCP_PORT", other)})
+		d.Report(Finding{Fail, "port", address + holder, d.howToSet("MCP_PORT", other)})
 	case errors.Is(err, syscall.EACCES):
-		d.fail("port", err, d.put("MCP_PORT", other))
+		d.fail("port", err, d.howToSet("MCP_PORT", other))
 	default:
-		d.fail("port", err, d.put("MCP_HOST", "0.0.0.0"))
+		d.fail("port", err, d.howToSet("MCP_HOST", "0.0.0.0"))
 	}
 }
 
-func (d Doctor) heldPort(daemon state.Daemon) {
+func (d Doctor) daemonPort(daemon state.Daemon) {
 	var hosts []string
 	for _, address := range termux.Reachable(daemon.Host) {
 		hosts = append(hosts, address.Host+" ("+address.Kind+")")
@@ -100,24 +100,24 @@ func (d Doctor) heldPort(daemon state.Daemon) {
 	want := int(d.Config.Port)
 	if want != 0 && want != daemon.Port && d.Config.Entry("MCP_PORT").Source == config.FromEnvironment {
 		d.Report(Finding{Warn, "port", fmt.Sprintf("%s, but MCP_PORT is %d in this shell", text, want),
-			d.put("MCP_PORT", strconv.Itoa(want))})
+			d.howToSet("MCP_PORT", strconv.Itoa(want))})
 	} else {
 		d.Report(Finding{OK, "port", text, ""})
 	}
 }
 
-func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) witness {
+func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) probeResult {
 	who := fmt.Sprintf("process %d", daemon.Pid)
 	if daemon.Version != d.Version {
 		d.Report(Finding{Warn, "daemon", who + " is version " + daemon.Version + ", and this is " + d.Version, restart})
 	}
 	if daemon.NoAuth && !bool(d.Config.NoAuth) {
-		d.Report(Finding{Warn, "daemon", who + " asks for no token, so anyone who reaches the port can run commands", d.afresh(daemon)})
+		d.Report(Finding{Warn, "daemon", who + " asks for no token, so anyone who reaches the port can run commands", d.howToStartAgain(daemon)})
 	}
 	here := termux.Reachable(daemon.Host)[0]
 	if here.Kind != termux.Local {
 		d.Report(Finding{Note, "daemon", who + " does not listen on loopback, so it was not called", "termux-mcp connect curl"})
-		return witness{}
+		return probeResult{}
 	}
 	seen, err := call(ctx, here.URL("http", daemon.Port), token, !state.Dir(d.Config.StateDir).Locked())
 	switch {
@@ -126,9 +126,9 @@ func (d Doctor) daemon(ctx context.Context, daemon state.Daemon, token string) w
 	case err == nil:
 		d.Report(Finding{OK, "daemon", who + " listed its tools", ""})
 	case errors.Is(err, errRefused) && d.Config.Entry(config.TokenVar).Source == config.FromEnvironment:
-		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.drop(config.TokenVar)})
+		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.howToUnset(config.TokenVar)})
 	default:
-		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.afresh(daemon)})
+		d.Report(Finding{Fail, "daemon", who + ": " + err.Error(), d.howToStartAgain(daemon)})
 	}
 	return seen
 }
@@ -155,7 +155,7 @@ func (d Doctor) launch(daemon state.Daemon) (launch state.Launch, known bool) {
 	}
 	if len(missing) > 0 {
 		d.Report(Finding{Warn, "PATH", "commands of " + who + " do not find the programs in " + strings.Join(missing, ", "),
-			d.afresh(daemon)})
+			d.howToStartAgain(daemon)})
 	}
 	return launch, true
 }

@@ -19,8 +19,8 @@ import (
 	"termux-mcp/session"
 )
 
-// patience is the longest that one check waits for another program.
-const patience = 8 * time.Second
+// checkTimeout is the longest that one check waits for another program.
+const checkTimeout = 8 * time.Second
 
 // Level is how much a finding matters.
 type Level string
@@ -51,7 +51,7 @@ type Doctor struct {
 	TrashSize func(context.Context) (int64, error)
 	Report    func(Finding) // called as each check ends, since some take seconds
 
-	inUse config.Settings // those of the running daemon, if there is one
+	active config.Settings // those of the running daemon, if there is one
 }
 
 // Run makes every check that applies to this machine.
@@ -61,11 +61,11 @@ func (d Doctor) Run(ctx context.Context) {
 		d.shell(ctx, d.Host.Shell(), false)
 		d.Report(Finding{Note, "daemon", "the token, the port and the daemon are not checked while a setting is bad", ""})
 	} else {
-		d.inUse = d.Config.Settings
+		d.active = d.Config.Settings
 		d.settings()
 		d.shell(ctx, d.Config.Shell, d.Config.Entry("MCP_SHELL").Source != config.FromDefault)
 		token := d.token()
-		d.stored(ctx)
+		d.stateFolder(ctx)
 		d = d.daemons(ctx, token)
 	}
 	if d.Host.Prefix == "" {
@@ -76,14 +76,14 @@ func (d Doctor) Run(ctx context.Context) {
 	d.tools(ctx)
 }
 
-// fail reports an error. Ours put a hint on a second line, which serves where there is no fix.
+// fail reports an error. If fix is empty, the error's second line, which holds its hint, is shown as the fix.
 func (d Doctor) fail(topic string, err error, fix string) {
 	text, hint, _ := strings.Cut(err.Error(), "\n")
 	d.Report(Finding{Fail, topic, text, cmp.Or(fix, hint)})
 }
 
-// put is the command that gives a setting a value, where the present one can be overridden.
-func (d Doctor) put(name, value string) string {
+// howToSet is the command that gives a setting a value. It first unsets a variable that would override it.
+func (d Doctor) howToSet(name, value string) string {
 	command := "termux-mcp config set " + name + " " + quote.Shell(value)
 	if d.Config.Entry(name).Source == config.FromEnvironment {
 		command = "unset " + name + "; " + command
@@ -91,8 +91,8 @@ func (d Doctor) put(name, value string) string {
 	return command
 }
 
-// drop says how to take a setting back to its default.
-func (d Doctor) drop(name string) string {
+// howToUnset says how to take a setting back to its default.
+func (d Doctor) howToUnset(name string) string {
 	if source := d.Config.Entry(name).Source; source != config.FromEnvironment {
 		return "remove " + name + " from " + source
 	}
@@ -119,7 +119,7 @@ func (d Doctor) settings() {
 	}
 	if cfg.TLSCert != "" {
 		if _, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey); err != nil {
-			fix := "name a PEM certificate and its key, or " + d.drop("MCP_TLS_CERT") + " and " + d.drop("MCP_TLS_KEY")
+			fix := "name a PEM certificate and its key, or " + d.howToUnset("MCP_TLS_CERT") + " and " + d.howToUnset("MCP_TLS_KEY")
 			d.fail("settings", cfg.Bad("MCP_TLS_CERT", err.Error()), fix)
 		}
 	}
@@ -137,7 +137,7 @@ func (d Doctor) shell(ctx context.Context, name string, chosen bool) {
 		d.Report(Finding{OK, "shell", name + " runs commands", ""})
 		return
 	case chosen:
-		fix = d.drop("MCP_SHELL")
+		fix = d.howToUnset("MCP_SHELL")
 	case d.Host.Prefix != "":
 		fix = "pkg reinstall bash dash termux-exec"
 	}
@@ -145,7 +145,7 @@ func (d Doctor) shell(ctx context.Context, name string, chosen bool) {
 }
 
 func (d Doctor) runProbe(ctx context.Context, shell proc.Shell) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	out, err := d.Spawner.Run(ctx, "", shell.Args(probe)...)
 	if err == nil && !readProbe(string(out.Stdout)).ran {

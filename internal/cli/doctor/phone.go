@@ -32,7 +32,7 @@ func (d Doctor) phone(ctx context.Context) {
 	}
 	level, _ := strconv.Atoi(termux.Property(ctx, d.Spawner, "ro.build.version.sdk")) // 0 is unknown
 	off := termux.ProcessLimitIsOff(ctx, d.Spawner)
-	d.Report(phantoms(level, off))
+	d.Report(phantomKiller(level, off))
 	if d.Config != nil && level >= android12 && !off {
 		d.Report(d.processes())
 	}
@@ -54,18 +54,19 @@ func (d Doctor) scripts() {
 	}
 }
 
-// processes counts what this user takes of Android's limit now, and what we could if every command is a single program.
+// processes compares Android's limit with this user's processes now, and with the most that termux-mcp would start
+// if every command were a single program.
 func (d Doctor) processes() Finding {
 	fixed := 4 // the daemon, the keeper, runsv and svlogd
-	if d.inUse.Toolsets.Has(config.Screen) {
+	if d.active.Toolsets.Has(config.Screen) {
 		fixed++ // adb's server
 	}
-	now, most := proc.CountOwn(), fixed+int(d.inUse.MaxRunning)
+	now, most := proc.CountOwn(), fixed+int(d.active.MaxRunning)
 	text := fmt.Sprintf("Termux runs %d of the %d now; termux-mcp takes %d with all %d commands of MCP_MAX_RUNNING",
-		now, termux.ProcessLimit, most, d.inUse.MaxRunning)
+		now, termux.ProcessLimit, most, d.active.MaxRunning)
 	switch {
 	case most > termux.ProcessLimit:
-		return Finding{Warn, "processes", text, d.put("MCP_MAX_RUNNING", "12")}
+		return Finding{Warn, "processes", text, d.howToSet("MCP_MAX_RUNNING", "12")}
 	case termux.NearProcessLimit(now):
 		return Finding{Warn, "processes", text, "end those that you do not need; `termux-mcp status` shows an agent's, and `ps -e` all"}
 	}
@@ -113,7 +114,7 @@ func (d Doctor) service() (running bool) {
 	return status.State == service.Running
 }
 
-// wakeLock infers, because Android does not show its locks to an app.
+// wakeLock can only guess whether the lock is held, because Android does not show its locks to an app.
 func (d Doctor) wakeLock(serviceRunning bool) {
 	switch _, err := d.Spawner.LookPath("termux-wake-lock"); {
 	case err != nil:
@@ -127,12 +128,12 @@ func (d Doctor) wakeLock(serviceRunning bool) {
 	}
 }
 
-// phantoms judges the phantom process killer of an API level.
-func phantoms(level int, off bool) Finding {
+// phantomKiller judges the phantom process killer of an API level.
+func phantomKiller(level int, off bool) Finding {
 	const (
-		topic = "process limit"
-		risk  = "Android kills Termux's processes once all apps together have over 32"
-		blind = risk + ", unless that was turned off, which an app cannot see"
+		topic        = "process limit"
+		risk         = "Android kills Termux's processes once all apps together have over 32"
+		undetectable = risk + ", unless that was turned off, which an app cannot see"
 	)
 	switch {
 	case level == 0:
@@ -145,8 +146,8 @@ func phantoms(level int, off bool) Finding {
 	case level >= android14:
 		return Finding{Warn, topic, risk, `turn on Settings > Developer options > "Disable child process restrictions"`}
 	case level >= android12L:
-		return Finding{Note, topic, blind, "adb shell settings put global settings_enable_monitor_phantom_procs false"}
+		return Finding{Note, topic, undetectable, "adb shell settings put global settings_enable_monitor_phantom_procs false"}
 	}
-	return Finding{Note, topic, blind, "adb shell device_config set_sync_disabled_for_tests persistent && " +
+	return Finding{Note, topic, undetectable, "adb shell device_config set_sync_disabled_for_tests persistent && " +
 		"adb shell device_config put activity_manager max_phantom_processes 2147483647"}
 }

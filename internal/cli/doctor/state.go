@@ -23,7 +23,7 @@ func (d Doctor) token() string {
 	_, err := os.Stat(cfg.StateDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := canMake(cfg.StateDir); err != nil {
-			d.fail("state", err, d.put("MCP_STATE_DIR", "~/.termux-mcp"))
+			d.fail("state", err, d.howToSet("MCP_STATE_DIR", "~/.termux-mcp"))
 			return token
 		}
 		if token == "" {
@@ -45,7 +45,7 @@ func (d Doctor) token() string {
 		}
 	}
 	if cfg.NoAuth {
-		d.Report(Finding{Warn, "token", "off, so anyone who reaches the port can run commands", d.drop("MCP_NO_AUTH")})
+		d.Report(Finding{Warn, "token", "off, so anyone who reaches the port can run commands", d.howToUnset("MCP_NO_AUTH")})
 	} else {
 		d.Report(Finding{OK, "token", source, ""})
 	}
@@ -64,8 +64,8 @@ func canMake(path string) error {
 	}
 }
 
-// stored reports on what else the state folder holds: the lock, the named tokens and the trash.
-func (d Doctor) stored(ctx context.Context) {
+// stateFolder reports on what else the state folder holds: the lock, the named tokens and the trash.
+func (d Doctor) stateFolder(ctx context.Context) {
 	dir := state.Dir(d.Config.StateDir)
 	if _, err := os.Stat(string(dir)); err != nil {
 		return
@@ -76,7 +76,7 @@ func (d Doctor) stored(ctx context.Context) {
 	if _, err := dir.Clients(); err != nil {
 		d.fail("token", err, "")
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	size, err := d.TrashSize(ctx)
 	held := units.Size(size)

@@ -16,17 +16,17 @@ import (
 
 // tools checks what the toolsets that are on depend on. It reads a message and the screen for that, and shows neither.
 func (d Doctor) tools(ctx context.Context) {
-	messages := d.inUse.Toolsets.Has(config.Messages)
+	messages := d.active.Toolsets.Has(config.Messages)
 	if d.Host.Prefix != "" || messages {
-		phone := api.New(api.Options{Spawner: d.Spawner, Wait: patience, Play: d.Host.Play()})
+		phone := api.New(api.Options{Spawner: d.Spawner, Wait: checkTimeout, Play: d.Host.Play()})
 		if d.api(ctx, phone) && messages {
 			d.messages(ctx, phone)
 		}
 	}
-	if d.inUse.Toolsets.Has(config.Screen) {
+	if d.active.Toolsets.Has(config.Screen) {
 		d.screen(ctx)
 	}
-	if d.inUse.Toolsets.Has(config.Files) {
+	if d.active.Toolsets.Has(config.Files) {
 		d.converters()
 	}
 }
@@ -75,8 +75,8 @@ func (d Doctor) messages(ctx context.Context, phone *api.Client) {
 }
 
 func (d Doctor) screen(ctx context.Context) {
-	const wait = 3 * patience // a screen that never keeps still takes over ten seconds to say so
-	phone := screen.New(screen.Options{Spawner: d.Spawner, Wait: wait, Serial: d.inUse.Serial, Reserve: policy.NewBudget(wait).Work.Take})
+	const wait = 3 * checkTimeout // a screen that never keeps still takes over ten seconds to say so
+	phone := screen.New(screen.Options{Spawner: d.Spawner, Wait: wait, Serial: d.active.Serial, Reserve: policy.NewBudget(wait).Work.Take})
 	view, err := phone.Look(ctx, "", false)
 	failure, known := errors.AsType[*screen.Error](err)
 	switch {

@@ -24,11 +24,11 @@ type arguments struct {
 type option struct{ name, value string }
 
 // parseArgs reads options wherever they stand. valued lists the options that take a value.
-func parseArgs(args []string, valued string) arguments {
+func parseArgs(args []string, withValue string) arguments {
 	var a arguments
 	for len(args) > 0 {
 		var ended bool
-		args, ended = a.readOptions(args, valued)
+		args, ended = a.readOptions(args, withValue)
 		if ended || len(args) == 0 {
 			break
 		}
@@ -39,16 +39,16 @@ func parseArgs(args []string, valued string) arguments {
 }
 
 // parseLeading reads options up to the first operand, as programs do that run another.
-func parseLeading(args []string, valued string) arguments {
+func parseLeading(args []string, withValue string) arguments {
 	var a arguments
-	a.operands, _ = a.readOptions(args, valued)
+	a.operands, _ = a.readOptions(args, withValue)
 	return a
 }
 
 // readOptions reads up to an operand, or past "--", which it reports.
-func (a *arguments) readOptions(args []string, valued string) (rest []string, ended bool) {
+func (a *arguments) readOptions(args []string, withValue string) (rest []string, ended bool) {
 	add := func(name, value string, attached bool) {
-		if !attached && oneOf(name, valued) && len(args) > 0 {
+		if !attached && oneOf(name, withValue) && len(args) > 0 {
 			value, args = args[0], args[1:]
 		}
 		a.options = append(a.options, option{name, value})
@@ -65,7 +65,7 @@ func (a *arguments) readOptions(args []string, valued string) (rest []string, en
 		}
 		for i := 1; i < min(len(arg), maxFields); i++ {
 			name := "-" + arg[i:i+1]
-			if oneOf(name, valued) {
+			if oneOf(name, withValue) {
 				add(name, arg[i+1:], i+1 < len(arg))
 				break
 			}

@@ -36,8 +36,8 @@ func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin stri
 	if slices.Contains(j.calling, name) {
 		return unknown
 	}
-	if j.multiplies(name, body) {
-		j.refuse(ForkBomb, "the function "+show(name)+" starts copies of itself without end")
+	if j.isForkBomb(name, body) {
+		j.refuse(ForkBomb, "the function "+quoteWord(name)+" starts copies of itself without end")
 	}
 	params, shadowed, calling := sh.params, sh.shadowed, j.calling
 	sh.params, sh.shadowed, j.calling = argv[1:], map[string]variable{}, append(j.calling, name)
@@ -62,22 +62,22 @@ func (j *judge) run(sh *shell, argv []string, stdin string) string {
 	if out, ok := j.builtin(sh, name, args, stdin); ok {
 		return out
 	}
-	if out, ok := j.printer(sh, name, args, stdin); ok {
+	if out, ok := j.knownOutput(sh, name, args, stdin); ok {
 		return out
 	}
 	if out, ok := j.wrapper(sh, name, args, stdin); ok {
 		return out
 	}
-	j.mentioned = append(j.mentioned, args...)
+	j.earlierArgs = append(j.earlierArgs, args...)
 	if name == "" { // the user's own program may make any folder
-		j.mentioned = append(j.mentioned, unknown)
+		j.earlierArgs = append(j.earlierArgs, unknown)
 	}
 	if name == "find" {
 		return j.find(sh, args)
 	}
 	j.wipe(sh, name, args)
 	for _, target := range diskTargets(name, args) {
-		j.overwrite(sh, show(name), target)
+		j.overwrite(sh, quoteWord(name), target)
 	}
 	j.power(name, args)
 	if name == "tee" {
@@ -133,18 +133,18 @@ func (j *judge) builtin(sh *shell, name string, args []string, stdin string) (ou
 		}
 	case "eval":
 		source := strings.Join(args, " ")
-		sh.unseenVars = sh.unseenVars || isUnknown(source)
+		sh.hasUnknownVars = sh.hasUnknownVars || isUnknown(source)
 		return j.script(sh, source, stdin), true
 	case ".", "source":
 		if len(args) > 0 && isStdin(args[0]) {
 			j.script(sh, stdin, unknown)
 		}
-		sh.unseenVars, j.mentioned = true, append(j.mentioned, unknown)
+		sh.hasUnknownVars, j.earlierArgs = true, append(j.earlierArgs, unknown)
 		return unknown, true
 	case "trap":
 		if operands := parseLeading(args, "").operands; len(operands) > 1 {
 			later := j.fork(sh)
-			later.cwd, later.unseenVars = unknown, true
+			later.cwd, later.hasUnknownVars = unknown, true
 			for name := range later.vars {
 				j.set(later, name, unknown)
 			}

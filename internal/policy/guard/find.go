@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// selection tracks whether a find expression has narrowed its files so far, within one pair of parentheses.
+// selection tracks, within one pair of parentheses, whether the tests of a find expression have narrowed it so far:
+// whether it picks only some files, as -name does.
 type selection struct {
 	outerNarrow bool // narrowed before the parentheses
 	narrow      bool // narrowed in the current alternative
@@ -43,7 +44,7 @@ func (j *judge) find(sh *shell, args []string) string {
 		word, operand := args[0], ""
 		args = args[1:]
 		if len(args) > 0 && takesOperand(word) {
-			operand, args = plain(args[0]), args[1:]
+			operand, args = asTyped(args[0]), args[1:]
 		}
 		switch word {
 		case "!", "-not":

@@ -1,6 +1,10 @@
 // Package guard recognises the commands and paths that wreck a device by accident: wiping /, home, the Termux
 // prefix, shared storage or its photos, overwriting a disk, fork bombs, shutdown and reboot. It follows a command as a
 // shell would, but runs nothing. Whatever cannot be known beforehand is allowed, so it is no sandbox.
+//
+// It is a small interpreter. parse.go reads the text, stmt.go and call.go step through it with the state in shell.go,
+// and word.go expands words, leaving a mark wherever a value cannot be known. wrapper.go looks through programs that
+// run others, such as sudo and xargs. The rules themselves are in wipe.go, find.go and system.go.
 package guard
 
 import (
@@ -89,23 +93,23 @@ func (g *Guard) Command(command, stdin, cwd string, env ...string) error {
 // slash; links among its parents are followed. The photo folders pass, since a file tool moves them to the trash.
 // It returns nil or a *Refusal.
 func (g *Guard) Path(paths ...string) error {
-	j := g.newJudge() // one for all, as finding the roots costs far more than judging a path
+	j := g.newJudge() // one for all, as finding the vital folders costs far more than judging a path
 	for _, abs := range paths {
-		j.fuel = maxFuel
-		hit, ok := j.protected(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs))
+		j.workLeft = maxWork
+		hit, ok := j.wipes(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs))
 		if !ok || hit.rule == WipePhotos {
 			continue
 		}
 		subject := "it"
 		if len(paths) > 1 {
-			subject = show(abs)
+			subject = quoteWord(abs)
 		}
 		return &Refusal{Rule: hit.rule, Reason: subject + " is " + hit.String()}
 	}
 	return nil
 }
 
-// What lies beyond these limits goes to the shell unjudged, like the text after a syntax error.
+// What lies beyond these limits is allowed without being judged, as is the text after a syntax error.
 const (
 	maxScript    = 512 << 10 // bytes of one script, and of one expanded word
 	maxDepth     = 100       // commands within commands
@@ -113,30 +117,29 @@ const (
 	maxPath      = 4096
 	maxTreeBytes = 16 << 20 // of all syntax trees together, as affordable estimates them
 
-	// Fuel is a count of work, which bounds the time of a whole judgement, as loops and functions multiply it.
-	// A byte of text costs 1.
-	maxFuel    = 24 << 20
+	// Work is counted, so that loops and functions cannot make a judgement take long. A byte of text costs 1.
+	maxWork    = 24 << 20
 	costNode   = 32
-	costParsed = 12 // a byte
+	costParsed = 12 // for each byte
 	costLookup = 200
 )
 
 // judge is the state of one judgement.
 type judge struct {
 	*Guard
-	refusal  error // the first *Refusal
-	fuel     int
-	treeRoom int // what is left of maxTreeBytes
-	depth    int
-	calling  []string          // the functions being followed
-	roots    []root            // found on first use, since storage may be linked at any time
-	links    map[string]string // the first paths looked up, which the later ones mostly start with
-	// mentioned holds the arguments of the programs so far. A folder that one of them names may exist by now.
-	mentioned []string
+	refusal       error // the first *Refusal
+	workLeft      int
+	treeBytesLeft int // what is left of maxTreeBytes
+	depth         int
+	calling       []string          // the shell functions that are running, outermost first
+	vital         []vitalFolder     // found on first use, since storage may be linked at any time
+	links         map[string]string // caches readlink for the first paths, which later ones mostly start with
+	// earlierArgs holds the arguments of the programs so far. A folder that one of them names may exist by now.
+	earlierArgs []string
 }
 
 func (g *Guard) newJudge() *judge {
-	return &judge{Guard: g, fuel: maxFuel, treeRoom: maxTreeBytes, links: map[string]string{}}
+	return &judge{Guard: g, workLeft: maxWork, treeBytesLeft: maxTreeBytes, links: map[string]string{}}
 }
 
 func (j *judge) refuse(rule Rule, reason string) {
@@ -145,10 +148,10 @@ func (j *judge) refuse(rule Rule, reason string) {
 	}
 }
 
-// spend takes fuel and reports whether the judgement goes on.
+// spend counts work, and reports whether the judgement goes on.
 func (j *judge) spend(cost int) bool {
-	j.fuel = max(j.fuel-cost, 0)
-	return j.fuel > 0 && j.refusal == nil
+	j.workLeft = max(j.workLeft-cost, 0)
+	return j.workLeft > 0 && j.refusal == nil
 }
 
 // enter goes one level deeper, if the limits allow. The caller then defers leave.

@@ -10,12 +10,12 @@ import (
 
 // script judges shell source and returns what it prints.
 func (j *judge) script(sh *shell, source, stdin string) string {
-	if end := j.affordable(source); end < len(source) {
-		// Without the mark, the cut could turn ~/build into ~/.
+	if end := j.parsableLength(source); end < len(source) {
+		// Unless the rest counts as unknown, the cut could turn ~/build into ~/.
 		source = strings.ToValidUTF8(source[:end], "") + unknown
 	}
 	stmts, err := j.parse(source, syntax.LangBash)
-	if j.treeRoom < 0 { // there is no room for a second try
+	if j.treeBytesLeft < 0 { // A second syntax tree would take too much memory.
 		return j.list(sh, stmts, stdin)
 	}
 	if delimiter, ok := unclosedHeredoc(err); ok {
@@ -79,21 +79,21 @@ func (r shallowReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// affordable returns how much of source may be parsed. A syntax tree can be 200 times as large as its text,
+// parsableLength returns how much of source may be parsed. A syntax tree can be 200 times as large as its text,
 // so its size is estimated first, from the characters that can start a statement or a word.
-func (j *judge) affordable(source string) int {
+func (j *judge) parsableLength(source string) int {
 	const statementBytes, wordBytes = 300, 150
 	end := min(len(source), maxScript)
 	for i := range end {
 		switch c := source[i]; {
-		case j.treeRoom < 0:
+		case j.treeBytesLeft < 0:
 			return i
-		case i > 0 && strings.IndexByte(" \t&|", c) >= 0 && strings.IndexByte("\n;&|", source[i-1]) >= 0: // goes on with an operator
+		case i > 0 && strings.IndexByte(" \t&|", c) >= 0 && strings.IndexByte("\n;&|", source[i-1]) >= 0: // the rest of an operator, or the space after it
 		case i > 0 && c == source[i-1] && strings.IndexByte(" \t\n", c) >= 0:
 		case strings.IndexByte("\n;&|(`$<>", c) >= 0:
-			j.treeRoom -= statementBytes
+			j.treeBytesLeft -= statementBytes
 		case strings.IndexByte(" \t'\"+-*/%,=!?^~", c) >= 0:
-			j.treeRoom -= wordBytes
+			j.treeBytesLeft -= wordBytes
 		}
 	}
 	return end

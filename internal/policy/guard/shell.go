@@ -13,18 +13,18 @@ import (
 // shell is what is known of a shell's state at one point of a command.
 type shell struct {
 	cwd, oldCwd string
-	// stuckIn is the folder that the shell stays in when the current statement's cd is bound to fail.
-	stuckIn string
-	// failedCd is set once the shell has stayed behind in that way, for the refusal to say so.
+	// staysIn is the folder that the shell remains in because the current statement's cd names one that does not exist.
+	staysIn string
+	// failedCd is set once the shell has remained there, so that the refusal can blame the cd.
 	failedCd bool
-	vars     map[string]variable // over the Guard's environment
+	vars     map[string]variable // set by the command; they hide the Guard's environment
 	funcs    map[string]*syntax.Stmt
 	params   []string
 	errexit  bool
 	// shadowed holds what the running function's local variables hide; it is nil outside a function.
 	shadowed map[string]variable
-	// unseenVars means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
-	unseenVars bool
+	// hasUnknownVars means that a variable we never saw set is not simply empty: a file was sourced, or set -u is on.
+	hasUnknownVars bool
 }
 
 type variable struct {
@@ -52,7 +52,7 @@ func (j *judge) lookup(sh *shell, name string) variable {
 	case inherited:
 		return variable{values: []string{value}, exported: true}
 	case position > 0 && slices.ContainsFunc(sh.params, isUnknown), // an unknown one may stand for several
-		position <= 0 && setByShell(name), sh.unseenVars:
+		position <= 0 && setByShell(name), sh.hasUnknownVars:
 		return variable{values: []string{unknown}}
 	}
 	return variable{}
@@ -73,7 +73,7 @@ func (sh *shell) put(name string, v variable) { sh.vars[name] = v }
 func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	if a.Name == nil { // an option, or an operand such as $(cat .env)
 		if a.Value != nil && !strings.HasPrefix(j.text(sh, a.Value), "-") {
-			sh.unseenVars = true
+			sh.hasUnknownVars = true
 		}
 		return
 	}
@@ -99,7 +99,7 @@ func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	sh.put(a.Name.Value, v)
 }
 
-// declare follows export, local, declare and their kin.
+// declare follows export, local, declare and the like.
 func (j *judge) declare(sh *shell, c *syntax.DeclClause) {
 	export := c.Variant.Value == "export"
 	local := sh.shadowed != nil && oneOf(c.Variant.Value, "local declare typeset")
@@ -131,7 +131,7 @@ func (j *judge) child(sh *shell) *shell {
 	return sub
 }
 
-// merge takes in a branch that may or may not have run: what it changed is no longer known.
+// merge takes in the state after a branch that may or may not have run: whatever that changed becomes unknown.
 func (j *judge) merge(sh, branch *shell) {
 	if sh.cwd != branch.cwd {
 		sh.cwd, sh.oldCwd = unknown, unknown
@@ -145,7 +145,7 @@ func (j *judge) merge(sh, branch *shell) {
 		}
 	}
 	sh.funcs = branch.funcs
-	sh.unseenVars = sh.unseenVars || branch.unseenVars
+	sh.hasUnknownVars = sh.hasUnknownVars || branch.hasUnknownVars
 }
 
 // noteTested notes that a command checks the variables under node, as in [ -n "$dir" ], so that an empty one is
@@ -161,7 +161,7 @@ func (j *judge) noteTested(sh *shell, node syntax.Node) {
 	})
 }
 
-// forgetGlobs notes that a condition stands before what follows, so a loop over * may act on only some of its files.
+// forgetGlobs makes unknown each variable that holds a glob. After a condition, a loop over * may act on only some files.
 func (j *judge) forgetGlobs(sh *shell) {
 	j.spend(4 * len(sh.vars))
 	for name, v := range sh.vars {
@@ -193,21 +193,21 @@ func (j *judge) chdir(sh *shell, args []string) {
 	if opts.has("-P") {
 		to = j.resolve(to, true)
 	}
-	if sh.stuckIn == "" && j.missing(to) && !j.missing(from) && !j.mayHaveMade(to) {
-		if _, isRoot := j.protected(to, "."); !isRoot {
-			sh.stuckIn = from
+	if sh.staysIn == "" && j.missing(to) && !j.missing(from) && !j.mayHaveMade(to) {
+		if _, isVital := j.wipes(to, "."); !isVital {
+			sh.staysIn = from
 		}
 	}
 	sh.cwd, sh.oldCwd, sh.failedCd = to, from, false
 }
 
-// mayHaveMade reports whether an earlier program was given a missing folder's name, or a file such as NAME.zip.
+// mayHaveMade reports whether a missing folder may exist by now: an earlier program was given its name, or NAME.zip.
 func (j *judge) mayHaveMade(folder string) bool {
 	for j.missing(path.Dir(folder)) {
 		folder = path.Dir(folder)
 	}
 	name := "/" + path.Base(folder)
-	return slices.ContainsFunc(j.mentioned, func(arg string) bool {
+	return slices.ContainsFunc(j.earlierArgs, func(arg string) bool {
 		arg = "/" + strings.ReplaceAll(arg, "=", "/") + "/"
 		return !j.spend(len(arg)) || isUnknown(arg) || isGlob(arg) || strings.Contains(arg, name+"/") || strings.Contains(arg, name+".")
 	})
@@ -236,6 +236,6 @@ func (sh *shell) setOptions(args []string) (flags string, operands []string) {
 			flags += letters
 		}
 	}
-	sh.unseenVars = sh.unseenVars || strings.ContainsAny(flags, "uali")
+	sh.hasUnknownVars = sh.hasUnknownVars || strings.ContainsAny(flags, "uali")
 	return flags, args
 }

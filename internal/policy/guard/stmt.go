@@ -14,13 +14,13 @@ func (j *judge) list(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 	var out strings.Builder
 	for _, stmt := range stmts {
 		// "cd nope && rm x" is judged as if the cd had worked, but the next statement starts where the shell really is.
-		outer := sh.stuckIn
-		sh.stuckIn = ""
+		outer := sh.staysIn
+		sh.staysIn = ""
 		j.write(&out, j.stmt(sh, stmt, stdin))
-		if sh.stuckIn != "" && !sh.errexit {
-			sh.cwd, sh.failedCd = sh.stuckIn, true
+		if sh.staysIn != "" && !sh.errexit {
+			sh.cwd, sh.failedCd = sh.staysIn, true
 		}
-		sh.stuckIn = outer
+		sh.staysIn = outer
 	}
 	return out.String()
 }
@@ -33,7 +33,7 @@ func (j *judge) stmt(sh *shell, stmt *syntax.Stmt, stdin string) string {
 	if stmt.Background {
 		sh = j.fork(sh)
 	}
-	diverted := false
+	redirected := false
 	for _, r := range stmt.Redirs {
 		target := j.text(sh, r.Word)
 		switch r.Op {
@@ -45,11 +45,11 @@ func (j *judge) stmt(sh *shell, stmt *syntax.Stmt, stdin string) string {
 			stdin = unknown
 		default:
 			j.overwrite(sh, "a redirection", target)
-			diverted = diverted || r.N == nil || r.N.Value == "1"
+			redirected = redirected || r.N == nil || r.N.Value == "1"
 		}
 	}
 	out := j.command(sh, stmt.Cmd, stdin)
-	if diverted {
+	if redirected {
 		return ""
 	}
 	return out
@@ -109,35 +109,35 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 	return unknown
 }
 
-// chain follows a pipeline or an and-or list. Their trees lean left and are as deep as they are long.
+// chain follows a pipeline, or a list joined by && and ||. It loops, as their syntax trees are as deep as they are long.
 func (j *judge) chain(sh *shell, last *syntax.BinaryCmd, stdin string) string {
-	links := []*syntax.BinaryCmd{last}
+	steps := []*syntax.BinaryCmd{last}
 	for first := last.X; len(first.Redirs) == 0; {
 		inner, ok := first.Cmd.(*syntax.BinaryCmd)
 		if !ok || isPipe(inner) != isPipe(last) {
 			break
 		}
-		links, first = append(links, inner), inner.X
+		steps, first = append(steps, inner), inner.X
 	}
-	slices.Reverse(links)
-	j.spend(len(links))
+	slices.Reverse(steps)
+	j.spend(len(steps))
 	if isPipe(last) {
-		stdin = j.stmt(j.fork(sh), links[0].X, stdin)
-		for _, link := range links {
-			stdin = j.stmt(j.fork(sh), link.Y, stdin)
+		stdin = j.stmt(j.fork(sh), steps[0].X, stdin)
+		for _, step := range steps {
+			stdin = j.stmt(j.fork(sh), step.Y, stdin)
 		}
 		return stdin
 	}
 	var out strings.Builder
-	j.write(&out, j.stmt(sh, links[0].X, stdin))
-	for _, link := range links {
+	j.write(&out, j.stmt(sh, steps[0].X, stdin))
+	for _, step := range steps {
 		j.forgetGlobs(sh)
-		if link.Op == syntax.AndStmt {
-			j.write(&out, j.stmt(sh, link.Y, stdin))
+		if step.Op == syntax.AndStmt {
+			j.write(&out, j.stmt(sh, step.Y, stdin))
 			continue
 		}
-		sh.stuckIn = "" // the failure is handled
-		if j.branch(sh, []*syntax.Stmt{link.Y}, stdin) != "" {
+		sh.staysIn = "" // the failure is handled
+		if j.branch(sh, []*syntax.Stmt{step.Y}, stdin) != "" {
 			j.write(&out, unknown)
 		}
 	}
@@ -159,7 +159,7 @@ func (j *judge) condition(sh *shell, stmts []*syntax.Stmt, stdin string) {
 	for _, stmt := range stmts {
 		j.stmt(sh, stmt, stdin)
 	}
-	sh.stuckIn = ""
+	sh.staysIn = ""
 	j.forgetGlobs(sh)
 }
 

@@ -67,7 +67,7 @@ func (j *judge) overwrite(sh *shell, who, target string) {
 	// The name as written counts too: /dev/disk/by-id/... may not resolve for this user.
 	for _, file := range []string{path.Clean(abs), j.resolve(abs, true)} {
 		if isDisk(file) {
-			j.refuse(WriteDisk, who+" would overwrite the disk "+show(file))
+			j.refuse(WriteDisk, who+" would overwrite the disk "+quoteWord(file))
 		} else if file == "/proc/sysrq-trigger" {
 			j.refuse(Power, who+" would write to /proc/sysrq-trigger, which can stop the device at once")
 		}
@@ -112,8 +112,8 @@ func (j *judge) power(name string, args []string) {
 	}
 }
 
-// multiplies reports whether a function starts several copies of itself at once with nothing to stop it.
-func (j *judge) multiplies(name string, body *syntax.Stmt) bool {
+// isForkBomb reports whether a function starts several copies of itself at once with nothing to stop it.
+func (j *judge) isForkBomb(name string, body *syntax.Stmt) bool {
 	calls, parallel, conditional := 0, false, false
 	j.walk(body, func(n syntax.Node) bool {
 		switch n := n.(type) {

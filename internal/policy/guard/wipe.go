@@ -25,10 +25,10 @@ func (j *judge) wipe(sh *shell, name string, args []string) {
 	}
 }
 
-// remove refuses to delete a root. Without recursion a folder is safe, but all the files in it are not.
+// remove refuses to delete a vital folder. Without recursion a folder is safe, but all the files in it are not.
 func (j *judge) remove(sh *shell, action string, targets []string, recursive bool) {
 	for _, target := range targets {
-		hit, ok := j.protected(sh.cwd, target)
+		hit, ok := j.wipes(sh.cwd, target)
 		if !ok || !recursive && !hit.contents {
 			continue
 		}
@@ -49,7 +49,7 @@ func (j *judge) move(sh *shell, a arguments) {
 		sources, destination = sources[:last], sources[last]
 	}
 	for _, source := range sources {
-		hit, ok := j.protected(sh.cwd, source)
+		hit, ok := j.wipes(sh.cwd, source)
 		if !ok || hit.rule == WipePhotos { // moving photos is how people back them up
 			continue
 		}
@@ -64,7 +64,7 @@ func (j *judge) move(sh *shell, a arguments) {
 	}
 }
 
-// rsync refuses to mirror a folder's contents over a root, which deletes everything else there.
+// rsync refuses to mirror a folder's contents over a vital folder, which deletes everything else there.
 func (j *judge) rsync(sh *shell, a arguments) {
 	deletes := slices.ContainsFunc(a.options, func(o option) bool { return strings.HasPrefix(o.name, "--del") })
 	last := len(a.operands) - 1

@@ -17,12 +17,12 @@ const (
 	globOne     = "\uFDD2"
 	globBracket = "\uFDD3"
 
-	// These last only until a word is split into fields.
+	// These are removed when a word is split into fields, the arguments that a program gets.
 	braceOpen  = "\uFDD4"
 	braceComma = "\uFDD5"
 	braceClose = "\uFDD6"
 	fieldBreak = "\uFDD7"
-	quoted     = "\uFDD8" // keeps an empty field
+	quoted     = "\uFDD8" // keeps "" from vanishing, as an empty unquoted word does
 )
 
 // A Replacer builds its tables on first use.
@@ -39,8 +39,8 @@ func isGlob(s string) bool {
 	return strings.Contains(s, globStar) || strings.Contains(s, globOne) || strings.Contains(s, globBracket)
 }
 
-// plain spells the globs in s as they were typed.
-func plain(s string) string {
+// asTyped spells the globs in s as they were typed.
+func asTyped(s string) string {
 	if !isGlob(s) {
 		return s
 	}

@@ -10,7 +10,7 @@ import (
 
 // wrapperOptions describes a program that runs the command in its arguments.
 type wrapperOptions struct {
-	valued      string // options that take a value
+	withValue   string // options that take a value
 	runsNothing string // options with which it runs nothing, or runs it in another root
 	chdir       string // options that name the command's folder
 	skip        int    // operands before the command
@@ -21,28 +21,28 @@ var wrappers = map[string]wrapperOptions{
 
 	"sudo": sudo, "doas": sudo, "pkexec": sudo, "nice": nice, "ionice": nice, "strace": strace, "ltrace": strace,
 
-	"env":     {valued: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
+	"env":     {withValue: "-u -C -S -a --unset --chdir --split-string --argv0", chdir: "-C --chdir"},
 	"command": {runsNothing: "-v -V"},
-	"exec":    {valued: "-a"},
-	"stdbuf":  {valued: "-i -o -e --input --output --error"},
-	"time":    {valued: "-f -o --format --output"},
-	"timeout": {valued: "-s -k --signal --kill-after", skip: 1},
+	"exec":    {withValue: "-a"},
+	"stdbuf":  {withValue: "-i -o -e --input --output --error"},
+	"time":    {withValue: "-f -o --format --output"},
+	"timeout": {withValue: "-s -k --signal --kill-after", skip: 1},
 	"taskset": {runsNothing: "-p --pid", skip: 1},
 	"chrt":    {runsNothing: "-p --pid", skip: 1},
-	"flock":   {valued: "-w -E --timeout --wait --conflict-exit-code", skip: 1},
-	"proot":   {valued: "-b -m -w -q -k -i --bind --cwd", runsNothing: "-r -R -S --rootfs", chdir: "-w --cwd"},
+	"flock":   {withValue: "-w -E --timeout --wait --conflict-exit-code", skip: 1},
+	"proot":   {withValue: "-b -m -w -q -k -i --bind --cwd", runsNothing: "-r -R -S --rootfs", chdir: "-w --cwd"},
 }
 
 var (
 	sudo = wrapperOptions{
-		valued:      "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
+		withValue:   "-u -g -C -D -h -p -r -t -T -U --user --group --chdir --host --prompt --role --type",
 		runsNothing: "-l -e -v -V --list --edit", chdir: "-D --chdir",
 	}
-	nice   = wrapperOptions{valued: "-n -c --adjustment --class --classdata"}
-	strace = wrapperOptions{valued: "-e -o -p -s -u -E -P -a -b -I"}
+	nice   = wrapperOptions{withValue: "-n -c --adjustment --class --classdata"}
+	strace = wrapperOptions{withValue: "-e -o -p -s -u -E -P -a -b -I"}
 )
 
-// wrapper looks through the programs that run other commands.
+// wrapper judges the command that a program such as sudo or sh would run. ok is false for any other program.
 func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
 	switch name {
 	case "sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish", "rish":
@@ -64,9 +64,9 @@ func (j *judge) wrapper(sh *shell, name string, args []string, stdin string) (ou
 	if !ok {
 		return "", false
 	}
-	a := parseLeading(args, w.valued)
+	a := parseLeading(args, w.withValue)
 	if name == "command" && a.has("-v") {
-		return j.printer(sh, "which", a.operands, "")
+		return j.knownOutput(sh, "which", a.operands, "")
 	}
 	if a.has(w.runsNothing) || a.onlyHelp() || len(a.operands) < w.skip {
 		return unknown, true
@@ -117,7 +117,7 @@ func (j *judge) interpreter(sh *shell, args []string, stdin string) string {
 	case isStdin(operands[0]):
 		sh.params = operands[1:]
 	default:
-		j.mentioned = append(j.mentioned, unknown)
+		j.earlierArgs = append(j.earlierArgs, unknown)
 		return unknown
 	}
 	return j.script(sh, stdin, unknown)
@@ -125,19 +125,19 @@ func (j *judge) interpreter(sh *shell, args []string, stdin string) string {
 
 // su covers Android's forms too: "su 0 COMMAND...", and a -c that takes all the words after it.
 func (j *judge) su(sh *shell, args []string, stdin string) string {
-	const valued = "-c -s -g -G -u --command --shell --group --user"
+	const withValue = "-c -s -g -G -u --command --shell --group --user"
 	sh = j.child(sh)
 	if i := slices.Index(args, "-c"); i >= 0 {
 		args = append(slices.Clone(args[:i+1]), strings.Join(args[i+1:], " "))
 	}
 	var a arguments
-	args, _ = a.readOptions(args, valued)
+	args, _ = a.readOptions(args, withValue)
 	if len(args) > 0 && args[0] == "-" {
-		args, _ = a.readOptions(args[1:], valued)
-		sh.cwd, sh.unseenVars = unknown, true
+		args, _ = a.readOptions(args[1:], withValue)
+		sh.cwd, sh.hasUnknownVars = unknown, true
 	}
 	if !a.has("-c --command -u --user") && len(args) > 0 {
-		args, _ = a.readOptions(args[1:], valued)
+		args, _ = a.readOptions(args[1:], withValue)
 	}
 	if source, ok := a.value("-c --command"); ok {
 		return j.script(sh, source, stdin)

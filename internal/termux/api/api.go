@@ -1,4 +1,4 @@
-// Package api reads and works the phone through the Termux:API commands. Those hang without their companion app
+// Package api reads and controls the phone through the Termux:API commands. Those hang without their companion app
 // and exit 0 when they fail, so each one runs under a deadline and its output is checked.
 package api
 
@@ -33,7 +33,7 @@ type Options struct {
 type Client struct {
 	opts Options
 	// The app serves one sensor reading and one photo at a time; a second caller would hang or fail.
-	sensorTurn, cameraTurn chan struct{}
+	sensorBusy, cameraBusy chan struct{}
 }
 
 // New returns a Client. It starts nothing.
@@ -41,7 +41,7 @@ func New(o Options) *Client {
 	if o.Wait <= 0 {
 		o.Wait = defaultWait
 	}
-	return &Client{opts: o, sensorTurn: make(chan struct{}, 1), cameraTurn: make(chan struct{}, 1)}
+	return &Client{opts: o, sensorBusy: make(chan struct{}, 1), cameraBusy: make(chan struct{}, 1)}
 }
 
 // Result is what Get read. Only one of JSON, Text and Path is set, and none for an empty clipboard.
@@ -59,7 +59,7 @@ type Args struct {
 
 // Get reads one of GetNames. name picks the sensor or the camera.
 func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
-	a, err := find(readings, what)
+	a, err := find(getGroup, what)
 	if err != nil {
 		return Result{}, err
 	}
@@ -67,14 +67,14 @@ func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
 	if name != "" && !strings.Contains(a.takes, "name") {
 		return Result{}, badInput(a.name+" takes no name", "leave it out")
 	}
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
 	return a.get(c, ctx, name)
 }
 
-// Do performs one of DoNames. The note, often empty, says what Android may do about it unseen.
+// Do performs one of DoNames. The note, often empty, says why Android may have ignored it without telling.
 func (c *Client) Do(ctx context.Context, name string, args Args) (note string, err error) {
-	a, err := find(deeds, name)
+	a, err := find(doGroup, name)
 	if err != nil {
 		return "", err
 	}
@@ -90,10 +90,10 @@ func (c *Client) Do(ctx context.Context, name string, args Args) (note string, e
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
-	if cmd.slow != "" {
-		if err := c.probeFor(ctx, cmd); err != nil {
+	if cmd.timeoutFix != "" {
+		if err := c.probeBefore(ctx, cmd); err != nil {
 			return "", err
 		}
 	}
@@ -110,29 +110,29 @@ func (c *Client) Probe(ctx context.Context) error {
 	return err
 }
 
-// probeFor goes before a slow command, so that a missing app is not taken for slow work.
+// probeBefore goes before a slow command, so that a missing app is not taken for slow work.
 // A missing package is left for the command itself to report.
-func (c *Client) probeFor(ctx context.Context, cmd command) error {
+func (c *Client) probeBefore(ctx context.Context, cmd command) error {
 	if _, err := c.opts.Spawner.LookPath(cmd.argv[0]); err != nil {
 		return nil
 	}
 	return c.Probe(ctx)
 }
 
-func (c *Client) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+func (c *Client) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.opts.Wait-min(killMargin, c.opts.Wait/5))
 }
 
-// remaining is the time left on a context from bound.
+// remaining is the time left on a context from withinWait.
 func remaining(ctx context.Context) time.Duration {
 	deadline, _ := ctx.Deadline()
 	return time.Until(deadline)
 }
 
-// takeTurn waits for sole use of a device. The caller receives from turn when it is done.
-func takeTurn(ctx context.Context, turn chan<- struct{}, device string) error {
+// acquire waits for sole use of a device. The caller receives from busy when it is done.
+func acquire(ctx context.Context, busy chan<- struct{}, device string) error {
 	select {
-	case turn <- struct{}{}:
+	case busy <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		if cancelled(ctx) {

@@ -40,9 +40,9 @@ func withText(text string, argv ...string) (command, error) {
 	return command{argv: argv, stdin: text}, nil
 }
 
-// pastEcho keeps a text such as "-n" from being an option to the echo in the toast and notification scripts.
+// escapeEchoOption keeps a text such as "-n" from being an option to the echo in the toast and notification scripts.
 // The app trims the added space.
-func pastEcho(text string) string {
+func escapeEchoOption(text string) string {
 	if strings.HasPrefix(text, "-") && strings.Trim(text[1:], "neE\n") == "" {
 		return " " + text
 	}
@@ -73,10 +73,10 @@ func notify(a Args) (command, error) {
 	if a.Text == "" && a.Title != "" {
 		return command{argv: argv}, nil
 	}
-	return withText(pastEcho(a.Text), argv...)
+	return withText(escapeEchoOption(a.Text), argv...)
 }
 
-func toast(a Args) (command, error) { return withText(pastEcho(a.Text), "termux-toast") }
+func toast(a Args) (command, error) { return withText(escapeEchoOption(a.Text), "termux-toast") }
 
 func speak(a Args) (command, error) {
 	if n := utf8.RuneCountInString(a.Text); n > maxSpeech {
@@ -84,7 +84,7 @@ func speak(a Args) (command, error) {
 			"speak it in parts")
 	}
 	cmd, err := withText(a.Text, "termux-tts-speak")
-	cmd.slow = "the phone may still be speaking, so do not repeat it; " +
+	cmd.timeoutFix = "the phone may still be speaking, so do not repeat it; " +
 		"send shorter texts, or if it is silent check its text-to-speech settings"
 	return cmd, err
 }
@@ -108,7 +108,7 @@ func openURL(a Args) (command, error) {
 			"give it as text, with its scheme, such as https:// or tel:")
 	}
 	// Android matches schemes in lower case only.
-	return command{argv: []string{"termux-open-url", parsed.Scheme + ":" + rest}, standalone: true}, nil
+	return command{argv: []string{"termux-open-url", parsed.Scheme + ":" + rest}, needsNoApp: true}, nil
 }
 
 // unquotedHazards are the characters that a script splits or globs when it leaves a value unquoted.

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,12 @@ import (
 	"termux-mcp/internal/termux/api/apitest"
 )
 
+// Several tests only wait for a command that hangs, so more can run at once than there are cores.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // The flag, if given, still wins.
+	m.Run()
+}
+
 // shortWait is for commands that hang. It leaves a busy machine time for the ones that answer first.
 const shortWait = 3 * time.Second
 
@@ -25,7 +32,7 @@ func tryAll(ctx context.Context, c *Client) map[string]error {
 	var mu sync.Mutex
 	errs := map[string]error{}
 	var calls sync.WaitGroup
-	for _, a := range append(actions(), action{name: "send"}) {
+	for _, a := range append(features(), feature{name: "send"}) {
 		calls.Go(func() {
 			key, err := "get "+a.name, error(nil)
 			switch {

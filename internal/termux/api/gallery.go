@@ -57,7 +57,7 @@ func (g *Gallery) scanPending() {
 		if len(paths) == 0 {
 			return
 		}
-		ctx, cancel := g.Client.bound(context.Background())
+		ctx, cancel := g.Client.withinWait(context.Background())
 		_, err := g.Client.run(ctx, command{argv: append([]string{"termux-media-scan", "-r"}, g.shorten(paths)...)})
 		cancel()
 		if failure, ok := errors.AsType[*Error](err); ok && failure.Kind == NoApp {

@@ -10,10 +10,10 @@ import (
 
 const phoneIsBusy = "try again, with Termux in the foreground"
 
-// readList runs a command that prints an array. slow is the fix if that takes too long.
-func readList[T any](ctx context.Context, c *Client, slow string, argv ...string) ([]T, error) {
-	cmd := command{argv: argv, slow: slow, notOnPlay: true}
-	if err := c.probeFor(ctx, cmd); err != nil {
+// readList runs a command that prints an array. timeoutFix is the advice if that takes too long.
+func readList[T any](ctx context.Context, c *Client, timeoutFix string, argv ...string) ([]T, error) {
+	cmd := command{argv: argv, timeoutFix: timeoutFix, notOnPlay: true}
+	if err := c.probeBefore(ctx, cmd); err != nil {
 		return nil, err
 	}
 	list, _, err := runJSON(ctx, c, cmd, func(list []T) bool { return list != nil })
@@ -44,7 +44,7 @@ func (c *Client) notifications(ctx context.Context, _ int) ([]Message, bool, err
 	return rows, false, err
 }
 
-func (c *Client) sms(ctx context.Context, depth int) ([]Message, bool, error) {
+func (c *Client) sms(ctx context.Context, count int) ([]Message, bool, error) {
 	type sms struct {
 		Received string `json:"received"`
 		Type     string `json:"type"`
@@ -53,7 +53,7 @@ func (c *Client) sms(ctx context.Context, depth int) ([]Message, bool, error) {
 		Number   string `json:"number"`
 		Body     string `json:"body"`
 	}
-	list, err := readList[sms](ctx, c, phoneIsBusy, "termux-sms-list", "-l", strconv.Itoa(depth))
+	list, err := readList[sms](ctx, c, phoneIsBusy, "termux-sms-list", "-l", strconv.Itoa(count))
 	// The app calls the sender of an outgoing message "You", but a filter for a name should find both sides.
 	names := map[string]string{}
 	for _, m := range list {
@@ -68,10 +68,10 @@ func (c *Client) sms(ctx context.Context, depth int) ([]Message, bool, error) {
 		}
 		rows = append(rows, Message{When: m.Received, Kind: m.Type, Name: names[m.Number], Number: m.Number, Text: m.Body})
 	}
-	return rows, len(list) >= depth, err
+	return rows, len(list) >= count, err
 }
 
-func (c *Client) calls(ctx context.Context, depth int) ([]Message, bool, error) {
+func (c *Client) calls(ctx context.Context, count int) ([]Message, bool, error) {
 	type call struct {
 		Date     string `json:"date"`
 		Type     string `json:"type"`
@@ -79,7 +79,7 @@ func (c *Client) calls(ctx context.Context, depth int) ([]Message, bool, error) 
 		Number   string `json:"phone_number"`
 		Duration string `json:"duration"`
 	}
-	list, err := readList[call](ctx, c, phoneIsBusy, "termux-call-log", "-l", strconv.Itoa(depth))
+	list, err := readList[call](ctx, c, phoneIsBusy, "termux-call-log", "-l", strconv.Itoa(count))
 	var rows []Message
 	for _, m := range slices.Backward(list) {
 		if m.Name == "UNKNOWN_CALLER" {
@@ -87,7 +87,7 @@ func (c *Client) calls(ctx context.Context, depth int) ([]Message, bool, error) 
 		}
 		rows = append(rows, Message{When: m.Date, Kind: strings.ToLower(m.Type), Name: m.Name, Number: m.Number, Duration: m.Duration})
 	}
-	return rows, len(list) >= depth, err
+	return rows, len(list) >= count, err
 }
 
 // contacts have no time, and come in the order of their names.

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// freshFix is the age up to which the phone's last known position counts as current.
-const freshFix = 30 * time.Second
+// maxPositionAge is the age up to which the phone's last known position counts as current.
+const maxPositionAge = 30 * time.Second
 
 type position struct {
 	Latitude  *float64 `json:"latitude"`
@@ -18,7 +18,7 @@ type position struct {
 func (c *Client) locate(ctx context.Context, provider, request string) (time.Duration, json.RawMessage, error) {
 	cmd := command{argv: []string{"termux-location", "-p", provider, "-r", request}, notOnPlay: true}
 	if request == "once" {
-		cmd.slow = "turn on Location on the phone, and try again outdoors or with Termux in the foreground"
+		cmd.timeoutFix = "turn on Location on the phone, and try again outdoors or with Termux in the foreground"
 	}
 	p, raw, err := runJSON(ctx, c, cmd, func(p position) bool { return p.Latitude != nil })
 	return time.Duration(p.ElapsedMs) * time.Millisecond, raw, err
@@ -28,7 +28,7 @@ func (c *Client) locate(ctx context.Context, provider, request string) (time.Dur
 // signal. For a new one it tries the network before GPS, the command's default, which never answers indoors.
 func (c *Client) location(ctx context.Context, _ string) (Result, error) {
 	age, last, err := c.locate(ctx, "passive", "last")
-	if err == nil && age <= freshFix {
+	if err == nil && age <= maxPositionAge {
 		return Result{JSON: last}, nil
 	}
 	if err != nil && kindOf(err) != Failed { // Failed is also how the app says that it knows none

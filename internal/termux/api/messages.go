@@ -15,7 +15,7 @@ import (
 const (
 	defaultRows = 20
 	maxRows     = 100
-	searchDepth = 1000 // of the latest SMS or calls, among which a filter looks
+	maxSearched = 1000 // of the latest SMS or calls, among which a filter looks
 	textBytes   = 8000 // for the texts of all rows, in equal shares
 	maxSMS      = 1600 // characters: ten plain messages, each of which may be charged
 )
@@ -31,8 +31,8 @@ type Message struct {
 	Text     string `json:"text,omitempty" doc:"What it says"`
 }
 
-// A lister returns the newest first. It may stop after depth of them, and then says that there can be more.
-type lister func(c *Client, ctx context.Context, depth int) (rows []Message, more bool, err error)
+// A lister returns the newest first. It may stop after count of them, and then says that there can be more.
+type lister func(c *Client, ctx context.Context, count int) (rows []Message, more bool, err error)
 
 // Listing is what Messages found.
 type Listing struct {
@@ -44,7 +44,7 @@ type Listing struct {
 // Messages reads one of ListNames, the newest first. filter keeps the rows that hold it in any field, in any case.
 // It stays in this process, because the scripts would split it into arguments.
 func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (Listing, error) {
-	a, err := find(lists, what)
+	a, err := find(listGroup, what)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -55,13 +55,13 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 		limit = defaultRows
 	}
 	limit, filter = min(limit, maxRows), strings.TrimSpace(filter)
-	depth := limit + 1
+	count := limit + 1
 	if filter != "" {
-		depth = searchDepth
+		count = maxSearched
 	}
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
-	rows, deeper, err := a.list(c, ctx, depth)
+	rows, mayBeMore, err := a.list(c, ctx, count)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -72,8 +72,8 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 	if found.More && limit == maxRows {
 		notes = append(notes, fmt.Sprintf("The limit is at most %d; use filter to reach the others.", maxRows))
 	}
-	if deeper && !found.More {
-		notes = append(notes, fmt.Sprintf("Only the latest %d were searched.", searchDepth))
+	if mayBeMore && !found.More {
+		notes = append(notes, fmt.Sprintf("Only the latest %d were searched.", maxSearched))
 	}
 	if shorten(found.Rows) {
 		notes = append(notes, "Long texts end in …; fewer rows, by filter or limit, show more of each.")
@@ -140,10 +140,10 @@ func (c *Client) SendSMS(ctx context.Context, number, text string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	cmd.notOnPlay, cmd.slow = true, "it may have been sent all the same, so read the sms list before you repeat it"
-	ctx, cancel := c.bound(ctx)
+	cmd.notOnPlay, cmd.timeoutFix = true, "it may have been sent all the same, so read the sms list before you repeat it"
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
-	if err := c.probeFor(ctx, cmd); err != nil {
+	if err := c.probeBefore(ctx, cmd); err != nil {
 		return "", err
 	}
 	return number, c.runSilent(ctx, cmd)

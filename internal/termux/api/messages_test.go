@@ -62,7 +62,7 @@ func TestAListSaysWhatItLeftOut(t *testing.T) {
 	c, phone := setUp(t, apitest.Working, Options{})
 	long := "long " + strings.Repeat("é", 900)
 	var rows []string
-	for i := range searchDepth + 1 {
+	for i := range maxSearched + 1 {
 		rows = append(rows, fmt.Sprintf(`{"type": "inbox", "number": null, "body": "message %d."}`, i))
 	}
 	phone.Rows("termux-sms-list", append(rows, `{"body": "`+long+`"}`)...)

@@ -23,14 +23,14 @@ func (c *Client) Show(ctx context.Context, n Ongoing) error {
 	}
 	cmd.argv = append(cmd.argv, "--id", n.ID, "--ongoing", "--alert-once", "--priority", "low",
 		"--button1", n.Button, "--button1-action", n.Action)
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
 	return c.runSilent(ctx, cmd)
 }
 
 // Remove takes away the notification with this ID, if there is one.
 func (c *Client) Remove(ctx context.Context, id string) error {
-	ctx, cancel := c.bound(ctx)
+	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
 	return c.runSilent(ctx, command{argv: []string{"termux-notification-remove", id}})
 }

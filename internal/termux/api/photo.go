@@ -34,16 +34,16 @@ func (c *Client) photo(ctx context.Context, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := takeTurn(ctx, c.cameraTurn, "camera"); err != nil {
+	if err := acquire(ctx, c.cameraBusy, "camera"); err != nil {
 		return Result{}, err
 	}
-	defer func() { <-c.cameraTurn }()
+	defer func() { <-c.cameraBusy }()
 	path, err := newPhotoFile(c.opts.PhotoDir)
 	if err != nil {
 		return Result{}, err
 	}
 	const fix = "close other apps that use the camera, bring Termux to the foreground and try again"
-	err = c.runSilent(ctx, command{argv: []string{"termux-camera-photo", "-c", id, path}, slow: fix, notOnPlay: true})
+	err = c.runSilent(ctx, command{argv: []string{"termux-camera-photo", "-c", id, path}, timeoutFix: fix, notOnPlay: true})
 	if err == nil && !isJPEG(path) { // the app only logs a failure of the camera
 		err = &Error{Failed, "termux-camera-photo saved no picture", fix}
 	}
@@ -55,7 +55,7 @@ func (c *Client) photo(ctx context.Context, name string) (Result, error) {
 	return Result{Path: path}, nil
 }
 
-// cameraID asks the phone, as only custom makes 0 the back camera and 1 the front one.
+// cameraID asks the phone, since 0 is the back camera and 1 the front one only by convention.
 func (c *Client) cameraID(ctx context.Context, facing string) (string, error) {
 	cameras, _, err := runJSON(ctx, c, command{argv: []string{"termux-camera-info"}, notOnPlay: true},
 		func(list []camera) bool { return list != nil })

@@ -17,33 +17,33 @@ import (
 type command struct {
 	argv  []string
 	stdin string
-	// slow is the fix for a timeout of a command that takes its time. Any other has answerWait, and its silence
-	// means that the app is missing.
-	slow string
+	// timeoutFix is the advice for when a slow command times out. A command without it answers at once, so it gets
+	// only answerWait, and its silence means that the app is missing.
+	timeoutFix string
 	// notOnPlay marks what the Google Play build has not built in. It is tried all the same, as that build
 	// hands such requests to a separate app where there is one.
 	notOnPlay bool
-	// standalone marks a program of termux-tools, which needs no app.
-	standalone bool
+	// needsNoApp marks a program of termux-tools, which needs no app.
+	needsNoApp bool
 }
 
 func cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
 
 // run returns the output of a command that ended with status 0 in time.
 func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
-	program, lacking := cmd.argv[0], c.opts.Play && cmd.notOnPlay
+	program, missingOnPlay := cmd.argv[0], c.opts.Play && cmd.notOnPlay
 	path, err := c.opts.Spawner.LookPath(program)
 	if err != nil {
-		if lacking {
+		if missingOnPlay {
 			return proc.Output{}, notOnPlay(program)
 		}
 		fix := "in Termux, run: pkg install termux-api"
-		if cmd.standalone {
+		if cmd.needsNoApp {
 			fix = "in Termux, run: pkg install termux-tools"
 		}
 		return proc.Output{}, &Error{NoPackage, program + " is not installed", fix}
 	}
-	if cmd.slow == "" {
+	if cmd.timeoutFix == "" {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, answerWait)
 		defer cancel()
@@ -55,21 +55,21 @@ func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
 		return out, nil
 	case err == nil:
 		output := string(out.Stdout) + string(out.Stderr)
-		return out, cmp.Or(reported(program, output), error(&Error{Failed,
+		return out, cmp.Or(failureIn(program, output), error(&Error{Failed,
 			fmt.Sprintf("%s ended with status %d and printed %s", program, out.Exit.Code, excerpt(output)),
 			"try it in Termux to see more"}))
 	case cancelled(ctx):
 		return out, ctx.Err()
 	case !errors.Is(err, context.DeadlineExceeded):
 		return out, &Error{Failed, fmt.Sprintf("cannot start %s: %v", program, err), "reinstall its package"}
-	case cmd.slow != "" && lacking:
+	case cmd.timeoutFix != "" && missingOnPlay:
 		cause := fmt.Sprintf("%s, which the Google Play build may lack, did not finish within %v", program, waited)
-		return out, &Error{Timeout, cause, cmd.slow}
-	case cmd.slow != "":
-		return out, &Error{Timeout, fmt.Sprintf("%s did not finish within %v", program, waited), cmd.slow}
-	case lacking:
+		return out, &Error{Timeout, cause, cmd.timeoutFix}
+	case cmd.timeoutFix != "":
+		return out, &Error{Timeout, fmt.Sprintf("%s did not finish within %v", program, waited), cmd.timeoutFix}
+	case missingOnPlay:
 		return out, notOnPlay(program)
-	case c.opts.Play || cmd.standalone:
+	case c.opts.Play || cmd.needsNoApp:
 		return out, &Error{NoApp, fmt.Sprintf("Termux did not answer %s within %v", program, waited),
 			"open Termux and try again"}
 	}
@@ -84,7 +84,7 @@ func (c *Client) runSilent(ctx context.Context, cmd command) error {
 		return err
 	}
 	output := string(bytes.TrimSpace(out.Stdout))
-	if output == "" && cmd.standalone { // am reports on stderr, beside harmless warnings
+	if output == "" && cmd.needsNoApp { // am reports on stderr, beside harmless warnings
 		if i := bytes.Index(out.Stderr, []byte("Error")); i >= 0 {
 			return &Error{Failed, cmd.argv[0] + " reported " + excerpt(string(out.Stderr[i:])),
 				"check that an installed app opens this kind of link"}
@@ -93,7 +93,7 @@ func (c *Client) runSilent(ctx context.Context, cmd command) error {
 	if output == "" {
 		return nil
 	}
-	return cmp.Or(reported(cmd.argv[0], output), unexpected(cmd.argv[0], output))
+	return cmp.Or(failureIn(cmd.argv[0], output), unexpected(cmd.argv[0], output))
 }
 
 // runJSON runs a command that prints one JSON value, and returns that both decoded and compacted.
@@ -103,7 +103,7 @@ func runJSON[T any](ctx context.Context, c *Client, cmd command, valid func(T) b
 	if err != nil {
 		return value, nil, err
 	}
-	if err := reported(cmd.argv[0], string(out.Stdout)); err != nil {
+	if err := failureIn(cmd.argv[0], string(out.Stdout)); err != nil {
 		return value, nil, err
 	}
 	var compact bytes.Buffer
@@ -113,8 +113,8 @@ func runJSON[T any](ctx context.Context, c *Client, cmd command, valid func(T) b
 	return value, compact.Bytes(), nil
 }
 
-// reported recognises the failures that the app prints in place of an answer. It returns nil for anything else.
-func reported(program, output string) error {
+// failureIn recognises the failures that the app prints in place of an answer. It returns nil for anything else.
+func failureIn(program, output string) error {
 	output = strings.TrimSpace(output)
 	if strings.HasPrefix(output, "Termux:API is not yet available") {
 		return notOnPlay(program)

@@ -27,17 +27,17 @@ func (c *Client) sensor(ctx context.Context, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := takeTurn(ctx, c.sensorTurn, "sensor service"); err != nil {
+	if err := acquire(ctx, c.sensorBusy, "sensor service"); err != nil {
 		return Result{}, err
 	}
-	defer func() { <-c.sensorTurn }()
+	defer func() { <-c.sensorBusy }()
 
 	readCtx, cancel := context.WithTimeout(ctx, remaining(ctx)-min(cleanupWait, remaining(ctx)/3))
 	defer cancel()
 	raw, err = c.readSensor(readCtx, sensor)
 	if err != nil {
-		// A killed read leaves the sensor draining the battery, and the app deaf to the next read. That holds
-		// after a cancel too, so this outlives one.
+		// A killed read leaves the sensor draining the battery, and the app then ignores the next read.
+		// So the sensor is released even if the caller has cancelled.
 		cleanCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(cleanupWait, remaining(ctx)))
 		defer cancel()
 		_, _ = c.run(cleanCtx, command{argv: []string{"termux-sensor", "-c"}}) // the read's error says more
@@ -71,7 +71,7 @@ func (c *Client) readSensor(ctx context.Context, sensor string) (json.RawMessage
 	pattern := slices.MaxFunc(strings.Split(sensor, ","), byLength) // a comma would start another name
 	// The app prints what it has after the delay, which is nothing if the sensor is slow to start.
 	for _, delay := range []string{"200", "1500"} {
-		cmd := command{argv: []string{"termux-sensor", "-s", pattern, "-n", "1", "-d", delay}, slow: fix}
+		cmd := command{argv: []string{"termux-sensor", "-s", pattern, "-n", "1", "-d", delay}, timeoutFix: fix}
 		readings, _, err := runJSON(ctx, c, cmd, func(o object) bool { return o != nil })
 		if err != nil {
 			return nil, err

@@ -35,7 +35,7 @@ func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, e
 		if err := d.run(ctx, script, stdin); err != nil {
 			return err
 		}
-		// From here on an error would invite the caller to do it twice.
+		// The action is done, so what fails now is only a note: an error would make the caller repeat it.
 		view, err = d.look(ctx, caller, false)
 		switch {
 		case err != nil:
@@ -48,45 +48,45 @@ func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, e
 	return view, err
 }
 
-// A place is where on the screen an action starts.
-type place struct {
+// An origin is where on the screen an action starts.
+type origin struct {
 	point image.Point
 	area  image.Rectangle // within which a swipe stays
 	list  []Element       // the screen just before, if the action names an element
 }
 
-func (d device) locate(ctx context.Context, caller string, a Action) (place, error) {
+func (d device) locate(ctx context.Context, caller string, a Action) (origin, error) {
 	if a.At != nil {
 		point, err := d.onScreen(caller, *a.At)
-		return place{point: point, area: image.Rectangle{Max: d.scales[caller].real}}, err
+		return origin{point: point, area: image.Rectangle{Max: d.scales[caller].real}}, err
 	}
 	if a.Element == 0 {
-		return place{area: d.window}, nil
+		return origin{area: d.window}, nil
 	}
 	gone := fail(fmt.Sprintf("element %d is not on the screen now, so nothing was done", a.Element),
 		"call screen_look for the present list")
 	if !slices.Contains(slices.Collect(maps.Values(d.numbers)), a.Element) {
-		return place{}, gone // before a new list could give this number away
+		return origin{}, gone // checked first, since a new list could give this number to another element
 	}
 	_, list, err := d.list(ctx)
-	if why, unlisted := errors.AsType[noList](err); unlisted {
+	if why, noList := errors.AsType[noListError](err); noList {
 		err = fail(fmt.Sprintf("element %d cannot be checked, so nothing was done: %s", a.Element, why),
 			"call screen_look, and act by x and y")
 	}
 	if err != nil {
-		return place{}, err
+		return origin{}, err
 	}
 	i := slices.IndexFunc(list, func(e Element) bool { return e.Number == a.Element })
 	switch {
 	case i < 0:
-		return place{}, gone
+		return origin{}, gone
 	case a.Name == "type" && list[i].Kind != "field" && list[i].Kind != "password":
-		return place{}, fail(fmt.Sprintf("element %d is a %s, not a field", a.Element, list[i].Kind), "tap it if it opens one, then type")
+		return origin{}, fail(fmt.Sprintf("element %d is a %s, not a field", a.Element, list[i].Kind), "tap it if it opens one, then type")
 	}
-	return place{target(list, i), list[i].area, list}, nil
+	return origin{target(list, i), list[i].area, list}, nil
 }
 
-// onScreen turns a place in the caller's screenshot into one on the screen.
+// onScreen turns a point in the caller's screenshot into one on the screen.
 func (d device) onScreen(caller string, p Point) (image.Point, error) {
 	s, known := d.scales[caller]
 	if !known {
@@ -100,8 +100,8 @@ func (d device) onScreen(caller string, p Point) (image.Point, error) {
 	return image.Pt(int(p.X*float64(s.real.X)/float64(s.sent.X)), int(p.Y*float64(s.real.Y)/float64(s.sent.Y))), nil
 }
 
-// script is the action in the phone's shell. It is made of our own words and of numbers; all else is in stdin.
-func (d device) script(ctx context.Context, caller string, a Action, start place) (script, stdin string, err error) {
+// script is the action in the phone's shell. It holds only fixed text and numbers: the caller's text goes in stdin.
+func (d device) script(ctx context.Context, caller string, a Action, start origin) (script, stdin string, err error) {
 	tap := fmt.Sprintf("input tap %d %d", start.point.X, start.point.Y)
 	swipe := func(from, to image.Point, milliseconds int) string {
 		return fmt.Sprintf("input swipe %d %d %d %d %d", from.X, from.Y, to.X, to.Y, milliseconds)
@@ -112,7 +112,7 @@ func (d device) script(ctx context.Context, caller string, a Action, start place
 	case "long_press":
 		return swipe(start.point, start.point, 1000), "", nil
 	case "swipe":
-		from, to, err := d.stroke(caller, a, start)
+		from, to, err := d.swipeEnds(caller, a, start)
 		return swipe(from, to, 400), "", err
 	case "key":
 		return "input keyevent KEYCODE_" + a.Text, "", nil
@@ -128,8 +128,8 @@ func (d device) script(ctx context.Context, caller string, a Action, start place
 	return `IFS= read -r activity; am start ` + launcherIntent + ` -f ` + newTask + ` -n "$activity"`, activity + "\n", err
 }
 
-// stroke is the two ends of a swipe. One by direction crosses half of its area, and so keeps clear of the system's edge gestures.
-func (d device) stroke(caller string, a Action, start place) (from, to image.Point, err error) {
+// swipeEnds is the two ends of a swipe. One by direction crosses half of its area, and so keeps clear of the system's edge gestures.
+func (d device) swipeEnds(caller string, a Action, start origin) (from, to image.Point, err error) {
 	if a.To != nil {
 		to, err = d.onScreen(caller, *a.To)
 		return start.point, to, err
@@ -161,7 +161,7 @@ func (d device) findApp(ctx context.Context, name string) (string, error) {
 		}
 	}
 	if len(activities) == 0 {
-		return "", fail("the phone lists no apps, and printed "+said(out), "open the app from the home screen")
+		return "", fail("the phone lists no apps, and printed "+quoteTail(out), "open the app from the home screen")
 	}
 	all := slices.Sorted(maps.Keys(activities))
 	wanted := strings.ToLower(strings.ReplaceAll(strings.TrimSpace(name), " ", ""))

@@ -10,7 +10,7 @@ import (
 // maxTyped is the longest text to type. Each character is a key press, and a slow app drops those of a flood.
 const maxTyped = 1000
 
-// Point is a place in the latest screenshot, as it was sent.
+// Point is a position in the latest screenshot, in the pixels of the image that the caller got.
 type Point struct{ X, Y float64 }
 
 // Action is one thing to do on the screen.
@@ -44,7 +44,7 @@ func Word(text string) string {
 // checked returns the action with its names in their one spelling, or what is wrong with it whatever the screen shows.
 func (a Action) checked() (Action, error) {
 	a.Name = Word(a.Name)
-	placed := a.Element != 0 || a.At != nil
+	located := a.Element != 0 || a.At != nil
 	var err error
 	switch {
 	case !slices.Contains(Actions(), a.Name):
@@ -55,17 +55,17 @@ func (a Action) checked() (Action, error) {
 		err = fail(a.Name+" takes no to_x or to_y", "leave them out, or use swipe")
 	case a.Name == "swipe":
 		a.Text = Word(a.Text)
-		if _, known := directions[a.Text]; known == (a.To != nil) || !known && a.Text != "" || a.To != nil && !placed {
+		if _, known := directions[a.Text]; known == (a.To != nil) || !known && a.Text != "" || a.To != nil && !located {
 			err = fail("swipe lacks a clear start or end",
 				"give the finger's direction as text (up, down, left or right), or else x, y, to_x and to_y")
 		}
 	case a.Name == "type":
 		err = checkTyped(a.Text)
 	case a.Name == "tap" || a.Name == "long_press":
-		if !placed || a.Text != "" {
+		if !located || a.Text != "" {
 			err = fail(a.Name+" needs a place, and no text", "give element, or x and y")
 		}
-	case placed:
+	case located:
 		err = fail(a.Name+" takes only text", "leave out element, x and y")
 	case a.Name == "key":
 		a.Text, err = androidKey(a.Text)

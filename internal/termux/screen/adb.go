@@ -16,7 +16,7 @@ const maxAnswer = 16 << 20
 // Error is a failure with its remedy. Both are one line.
 type Error struct {
 	Cause, Fix string
-	// Unpaired is set where no phone is connected, which only the owner can mend.
+	// Unpaired is set where no phone is connected, which only the owner can change.
 	Unpaired bool
 }
 
@@ -40,8 +40,8 @@ func (c *Client) adb(ctx context.Context, stdin string, args ...string) (proc.Ou
 	return out, err
 }
 
-// said is the end of what a program printed, where its complaint is, on one line.
-func said(output []byte) string {
+// quoteTail is the end of what a program printed, where its complaint is, on one line.
+func quoteTail(output []byte) string {
 	text := strings.Join(strings.Fields(string(output[max(len(output)-300, 0):])), " ")
 	return fmt.Sprintf("%q", text)
 }
@@ -60,10 +60,10 @@ func (c *Client) connect(ctx context.Context) (device, error) {
 		return device{}, err
 	}
 	if out.Exit.Code != 0 {
-		return device{}, fail("`adb devices` failed with "+said(out.Stderr), "run `adb kill-server`, and try it in Termux")
+		return device{}, fail("`adb devices` failed with "+quoteTail(out.Stderr), "run `adb kill-server`, and try it in Termux")
 	}
 	var ready []string
-	var trouble error
+	var unusable error
 	for line := range strings.Lines(string(out.Stdout)) {
 		serial, state, ok := strings.Cut(strings.TrimSpace(line), "\t")
 		switch {
@@ -71,9 +71,9 @@ func (c *Client) connect(ctx context.Context) (device, error) {
 		case state == "device":
 			ready = append(ready, serial)
 		case state == "unauthorized":
-			trouble = fail(serial+" has not authorised this adb", "the owner must accept the prompt on the phone, or pair again")
-		case trouble == nil:
-			trouble = &Error{fmt.Sprintf("%s is %s", serial, state), reconnect, true}
+			unusable = fail(serial+" has not authorised this adb", "the owner must accept the prompt on the phone, or pair again")
+		case unusable == nil:
+			unusable = &Error{fmt.Sprintf("%s is %s", serial, state), reconnect, true}
 		}
 	}
 	switch {
@@ -83,16 +83,16 @@ func (c *Client) connect(ctx context.Context) (device, error) {
 		return device{}, fail("adb has several devices: "+strings.Join(ready, ", "),
 			"run `adb disconnect SERIAL` for the others, or `termux-mcp config set ANDROID_SERIAL SERIAL` and restart")
 	case c.opts.Serial != "":
-		return device{}, cmp.Or(trouble, error(&Error{"ANDROID_SERIAL is " + c.opts.Serial + ", which adb does not have", reconnect, true}))
+		return device{}, cmp.Or(unusable, error(&Error{"ANDROID_SERIAL is " + c.opts.Serial + ", which adb does not have", reconnect, true}))
 	}
-	return device{}, cmp.Or(trouble, error(&Error{"no phone is connected to adb", reconnect, true}))
+	return device{}, cmp.Or(unusable, error(&Error{"no phone is connected to adb", reconnect, true}))
 }
 
 // read returns what a fixed command prints on both streams. It runs on a raw terminal, and has no exit code.
 func (d device) read(ctx context.Context, command string) ([]byte, error) {
 	out, err := d.adb(ctx, "", "-s", d.serial, "exec-out", command)
 	if err == nil && out.Exit.Code != 0 {
-		err = &Error{"adb failed with " + said(out.Stderr), reconnect, true}
+		err = &Error{"adb failed with " + quoteTail(out.Stderr), reconnect, true}
 	}
 	return out.Stdout, err
 }
@@ -115,7 +115,7 @@ func (d device) run(ctx context.Context, script, stdin string) error {
 		return fail("Android forbids adb to touch the screen",
 			`the owner must turn on "USB debugging (Security settings)" in Developer options`)
 	case out.Exit.Code != 0 || strings.Contains("\n"+output, "\nError") || strings.Contains(output, "Exception"):
-		return fail(fmt.Sprintf("adb ended with status %d and printed %s%s", out.Exit.Code, said([]byte(output)), unknown), look)
+		return fail(fmt.Sprintf("adb ended with status %d and printed %s%s", out.Exit.Code, quoteTail([]byte(output)), unknown), look)
 	}
 	return nil
 }

@@ -50,10 +50,10 @@ const (
 	noWindowYet = "null root node"
 )
 
-// noList is why a screen has no list. A screenshot may still work.
-type noList string
+// noListError is why a screen has no list. A screenshot may still work.
+type noListError string
 
-func (e noList) Error() string { return string(e) }
+func (e noListError) Error() string { return string(e) }
 
 // dump asks for the window in front. It leaves a third of the call's time for a screenshot.
 func (d device) dump(ctx context.Context) (hierarchy, error) {
@@ -64,7 +64,7 @@ func (d device) dump(ctx context.Context) (hierarchy, error) {
 		out, err := d.read(dumping, "uiautomator dump /dev/tty")
 		switch {
 		case err != nil && dumping.Err() != nil && ctx.Err() == nil:
-			return hierarchy{}, noList("the screen did not keep still in time")
+			return hierarchy{}, noListError("the screen did not keep still in time")
 		case err != nil:
 			return hierarchy{}, err
 		case try == dumpTries || bytes.Contains(out, []byte("<hierarchy")) || !bytes.Contains(out, []byte(noWindowYet)):
@@ -82,20 +82,20 @@ func (d device) dump(ctx context.Context) (hierarchy, error) {
 func parse(out []byte) (h hierarchy, err error) {
 	switch start := bytes.Index(out, []byte("<hierarchy")); {
 	case len(out) > maxDump:
-		return h, noList(fmt.Sprintf("the screen's description is over %d MiB", maxDump>>20))
+		return h, noListError(fmt.Sprintf("the screen's description is over %d MiB", maxDump>>20))
 	case start >= 0:
 		// The error would quote the screen, perhaps from a password field.
 		if xml.Unmarshal(out[start:], &h) != nil {
-			return hierarchy{}, noList("Android described the screen in broken XML")
+			return hierarchy{}, noListError("Android described the screen in broken XML")
 		}
 		if len(h.Nodes) == 0 {
-			return h, noList("Android described an empty screen")
+			return h, noListError("Android described an empty screen")
 		}
 		return h, nil
 	case bytes.Contains(out, []byte("could not get idle state")):
-		return h, noList("the screen never keeps still, as during a video or an animation")
+		return h, noListError("the screen never keeps still, as during a video or an animation")
 	case bytes.Contains(out, []byte(noWindowYet)):
-		return h, noList("no window is in front; if the screen is off, send the key wakeup")
+		return h, noListError("no window is in front; if the screen is off, send the key wakeup")
 	}
-	return h, noList("uiautomator printed " + said(out))
+	return h, noListError("uiautomator printed " + quoteTail(out))
 }

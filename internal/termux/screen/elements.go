@@ -25,7 +25,7 @@ type Element struct {
 	State  string `json:"state,omitempty" doc:"Any of on, off, selected, focused, empty and disabled"`
 
 	area image.Rectangle
-	name string // what it is, without what typing or ticking changes
+	name string // its app, kind, id and label, without what typing or ticking changes
 	key  string // name, and as much of its surroundings as tells it from any other
 }
 
@@ -138,9 +138,9 @@ func (n node) state() string {
 	return strings.Join(words, " ")
 }
 
-// identify gives each element a key that survives a move, but not a change of meaning: "Delete" after another
-// question, or in another row, is another element. So a key holds the nearest unique name before the element and,
-// if the element has twins, the one after it. Twins that are alike even so are known only by their place.
+// identify gives each element a key that stays the same when it scrolls, but not when its meaning changes: "Delete"
+// under another question, or in another row, is another element. So a key includes the nearest unique name before the
+// element and, if other elements have its name, the nearest after it. Where that is not enough, it includes the position.
 func identify(list []Element) {
 	names := map[string]int{}
 	for _, e := range list {

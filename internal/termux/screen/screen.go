@@ -34,11 +34,11 @@ type Options struct {
 // Client is safe for concurrent use.
 type Client struct {
 	opts Options
-	// turn lets one call use the screen at a time, as a second uiautomator would crash. It guards the fields below.
-	turn chan struct{}
+	// busy lets one call use the screen at a time, as a second uiautomator would crash. It guards the fields below.
+	busy chan struct{}
 
 	// A number is never passed on to another element, so one from an old list, or from
-	// before another client's call, is refused and does not hit whatever came in its place.
+	// before another client's call, is refused and cannot hit whatever has replaced its element.
 	numbers    map[string]int // by key, of the latest list
 	lastNumber int
 	window     image.Rectangle  // the latest that was seen
@@ -51,7 +51,7 @@ type scale struct{ sent, real image.Point }
 
 // New returns a Client. It starts nothing.
 func New(o Options) *Client {
-	return &Client{opts: o, turn: make(chan struct{}, 1), scales: map[string]scale{}}
+	return &Client{opts: o, busy: make(chan struct{}, 1), scales: map[string]scale{}}
 }
 
 // View is the screen at one moment.
@@ -72,13 +72,13 @@ func (c *Client) Look(ctx context.Context, caller string, withImage bool) (view 
 	return view, err
 }
 
-// use runs one call on the phone, in its turn and within the wait.
+// use runs one call on the phone, once no other does, and within the wait.
 func (c *Client) use(ctx context.Context, call func(context.Context, device) error) error {
 	ctx, cancel := context.WithTimeout(ctx, c.opts.Wait-min(killMargin, c.opts.Wait/5))
 	defer cancel()
 	select {
-	case c.turn <- struct{}{}:
-		defer func() { <-c.turn }()
+	case c.busy <- struct{}{}:
+		defer func() { <-c.busy }()
 	case <-ctx.Done():
 		return fail("the screen stayed busy with other calls, and nothing was done", "send them one at a time")
 	}
@@ -91,22 +91,22 @@ func (c *Client) use(ctx context.Context, call func(context.Context, device) err
 
 func (d device) look(ctx context.Context, caller string, withImage bool) (View, error) {
 	app, list, err := d.list(ctx)
-	why, unlisted := errors.AsType[noList](err)
-	if err != nil && !unlisted {
+	why, noList := errors.AsType[noListError](err)
+	if err != nil && !noList {
 		return View{}, err
 	}
 	view := View{App: app, Elements: fit(list)}
 	if missing := len(list) - len(view.Elements); missing > 0 {
 		view.Note = fmt.Sprintf("The last %d elements did not fit; reach them by x and y in a screenshot.", missing)
 	}
-	if !unlisted && !withImage {
+	if !noList && !withImage {
 		return view, nil
 	}
 	view.Image, err = d.screenshot(ctx, caller)
 	switch {
-	case unlisted && err != nil:
+	case noList && err != nil:
 		return View{}, fmt.Errorf("%w, and %w", why, err)
-	case unlisted:
+	case noList:
 		view.Note = fmt.Sprintf("There is no list: %s. Act by x and y in this screenshot.", why)
 	}
 	return view, err
@@ -133,7 +133,7 @@ func (d device) list(ctx context.Context) (app string, list []Element, err error
 	}
 	d.numbers, d.window, d.rotation = numbers, h.Nodes[0].area(), h.Rotation
 	if len(list) == 0 {
-		err = noList("the app describes none of its elements")
+		err = noListError("the app describes none of its elements")
 	}
 	return app, list, err
 }
@@ -151,7 +151,7 @@ func (d device) screenshot(ctx context.Context, caller string) (*picture.Image, 
 	const fix = "wake the screen and try again; some apps forbid screenshots"
 	start := bytes.Index(out, []byte("\x89PNG")) // a phone with two displays prints a warning first
 	if start < 0 {
-		return nil, fail("there is no screenshot: screencap printed "+said(out), fix)
+		return nil, fail("there is no screenshot: screencap printed "+quoteTail(out), fix)
 	}
 	shot, err := picture.Load(ctx, bytes.NewReader(out[start:]))
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// printer returns the output of the harmless commands from which paths and scripts are commonly built.
-func (j *judge) printer(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
+// knownOutput returns the output of the harmless commands from which paths and scripts are commonly built.
+func (j *judge) knownOutput(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
 	switch name {
 	case "echo":
 		for len(args) > 0 && oneOf(args[0], "-n -e -E -ne -en") {

@@ -7,34 +7,34 @@ import (
 	"strings"
 )
 
-// root is a folder that must not be wiped.
-type root struct {
+// vitalFolder is a folder that must not be wiped.
+type vitalFolder struct {
 	rule  Rule
 	what  string
-	parts []string // its path; a * stands for a user's number or a card's name
+	parts []string // its path; a * stands for an Android user's number or a memory card's name
 }
 
-// hit is a path that amounts to a root.
+// hit is a path whose removal would wipe a vital folder.
 type hit struct {
-	root
+	vitalFolder
 	path     string
-	above    bool // a folder that holds the root
-	contents bool // all that the root holds
+	above    bool // a folder that holds the vital one
+	contents bool // a glob for all that the vital folder holds
 }
 
 func (h hit) String() string {
 	switch {
 	case h.above:
-		return show(h.path) + ", which holds " + h.what
+		return quoteWord(h.path) + ", which holds " + h.what
 	case h.contents:
-		return show(h.path) + ", the contents of " + h.what
+		return quoteWord(h.path) + ", the contents of " + h.what
 	}
-	return show(h.path) + ", " + h.what
+	return quoteWord(h.path) + ", " + h.what
 }
 
-// show quotes a word for a reason, which must stay one short line.
-func show(word string) string {
-	word = strings.ReplaceAll(plain(word), unknown, "...")
+// quoteWord quotes a word for a reason, which must stay one short line.
+func quoteWord(word string) string {
+	word = strings.ReplaceAll(asTyped(word), unknown, "...")
 	if len(word) > 200 {
 		word = word[:200] + "..."
 	}
@@ -43,7 +43,7 @@ func show(word string) string {
 
 const sharedStorage = "/storage/emulated/0"
 
-// storageLinks are the links in ~/storage that lead to a root, and where termux-setup-storage points them.
+// storageLinks are the links in ~/storage that lead to a vital folder, and where termux-setup-storage points them.
 var storageLinks = map[string]string{
 	"shared": sharedStorage, "dcim": sharedStorage + "/DCIM", "pictures": sharedStorage + "/Pictures",
 	"movies": sharedStorage + "/Movies", "documents": sharedStorage + "/Documents",
@@ -51,12 +51,12 @@ var storageLinks = map[string]string{
 
 const photoFolder = "a folder of the owner's photos or documents"
 
-func (j *judge) findRoots() []root {
-	roots := []root{{WipeRoot, "the root folder", nil}}
+func (j *judge) findVitalFolders() []vitalFolder {
+	vital := []vitalFolder{{WipeRoot, "the root folder", nil}}
 	add := func(rule Rule, what string, paths ...string) {
 		for _, p := range paths {
 			for _, form := range slices.Compact([]string{p, j.resolve(p, false), j.resolve(p, true)}) {
-				roots = append(roots, root{rule, what, components(form)})
+				vital = append(vital, vitalFolder{rule, what, components(form)})
 			}
 		}
 	}
@@ -68,28 +68,28 @@ func (j *judge) findRoots() []root {
 	}
 	add(WipeStorage, "shared storage", sharedStorage, "/sdcard", "/mnt/sdcard", "/storage/self/primary",
 		"/storage/emulated/*", "/data/media/*", "/storage/*", j.resolve(j.home+"/storage/shared", true))
-	for _, storage := range roots {
+	for _, storage := range vital {
 		if storage.rule != WipeStorage {
 			continue
 		}
 		for _, folder := range []string{"DCIM", "DCIM/Camera", "Pictures", "Movies", "Documents"} {
-			roots = append(roots, root{WipePhotos, photoFolder, slices.Concat(storage.parts, components(folder))})
+			vital = append(vital, vitalFolder{WipePhotos, photoFolder, slices.Concat(storage.parts, components(folder))})
 		}
 	}
 	add(WipeRoot, "a system folder", "/bin", "/boot", "/dev", "/etc", "/lib", "/sbin", "/system", "/usr", "/usr/bin",
 		"/usr/lib", "/var", "/vendor")
-	return roots
+	return vital
 }
 
-// protected reports whether deleting target, as named from cwd, would wipe a root. As for any program, a final
+// wipes reports whether deleting target, as named from cwd, would wipe a vital folder. As for any program, a final
 // symlink is followed only before a slash.
-func (j *judge) protected(cwd, target string) (hit, bool) {
+func (j *judge) wipes(cwd, target string) (hit, bool) {
 	abs := absolute(cwd, target)
 	if target == "" || isUnknown(abs) || !j.spend(4*costNode) {
 		return hit{}, false
 	}
-	if j.roots == nil {
-		j.roots = j.findRoots()
+	if j.vital == nil {
+		j.vital = j.findVitalFolders()
 	}
 	follow := strings.HasSuffix(abs, "/")
 	resolved := j.resolve(abs, follow)
@@ -103,35 +103,35 @@ func (j *judge) protected(cwd, target string) (hit, bool) {
 	}
 	// A glob can lead through a link in ~/storage, as in ~/storage/*/*.
 	for _, name := range []string{"shared", "dcim", "pictures", "movies", "documents"} {
-		link := root{WipePhotos, photoFolder, components(j.resolve(j.home+"/storage/"+name, false))}
+		link := vitalFolder{WipePhotos, photoFolder, components(j.resolve(j.home+"/storage/"+name, false))}
 		if name == "shared" {
 			link.rule, link.what = WipeStorage, "shared storage"
 		}
 		if n := len(link.parts); (len(parts) > n || len(parts) == n && follow) && link.covers(parts) {
-			return hit{root: link, path: resolved, contents: true}, true
+			return hit{vitalFolder: link, path: resolved, contents: true}, true
 		}
 	}
 	return hit{}, false
 }
 
-// match prefers a root that the path names to one that it merely holds.
+// match prefers a vital folder that the path names to one that it merely holds.
 func (j *judge) match(parts []string) (found hit, ok bool) {
-	for _, r := range j.roots {
+	for _, r := range j.vital {
 		if !r.covers(parts) {
 			continue
 		}
 		if len(parts) >= len(r.parts) {
-			return hit{root: r, contents: len(parts) > len(r.parts)}, true
+			return hit{vitalFolder: r, contents: len(parts) > len(r.parts)}, true
 		}
 		if !ok {
-			found, ok = hit{root: r, above: true}, true
+			found, ok = hit{vitalFolder: r, above: true}, true
 		}
 	}
 	return found, ok
 }
 
-// covers reports whether a path is the root, is above it, or is a glob for all that is in it.
-func (r root) covers(parts []string) bool {
+// covers reports whether a path is the folder, is above it, or is a glob for all that is in it.
+func (r vitalFolder) covers(parts []string) bool {
 	for i, part := range parts {
 		if i >= len(r.parts) {
 			// What is hidden among photos is thumbnails and other leftovers.
@@ -150,7 +150,7 @@ func (r root) covers(parts []string) bool {
 		if !isGlob(part) || name[0] == '.' && part[0] != '.' {
 			return false
 		}
-		if ok, _ := path.Match(strings.ReplaceAll(plain(part), "[!", "[^"), name); !ok {
+		if ok, _ := path.Match(strings.ReplaceAll(asTyped(part), "[!", "[^"), name); !ok {
 			return false
 		}
 	}
@@ -168,7 +168,7 @@ func matchesAll(part string) bool {
 	if !strings.Contains(part, globStar) {
 		return false
 	}
-	part = strings.TrimPrefix(plain(part), ".")
+	part = strings.TrimPrefix(asTyped(part), ".")
 	part = strings.TrimPrefix(strings.TrimPrefix(part, "[!.]"), "[^.]")
 	return strings.Trim(part, "*?") == ""
 }

@@ -7,33 +7,33 @@ import (
 	"strings"
 )
 
-// action is one entry of Get, Do or Messages, whichever of get, do and list it sets.
-type action struct {
+// feature is one thing that Get, Do or Messages offers. It sets one of get, do and list.
+type feature struct {
 	name  string
 	takes string // its arguments: name, text, title, path
 	get   getter
 	do    func(Args) (command, error) // checks the arguments; the command prints nothing when it works
-	note  string                      // what the app does not report; it goes with every success of do
+	note  string                      // why do may have had no effect although it succeeded
 	list  lister
 }
 
-// group tells the methods apart, and is what an error calls their entries.
+// group says which of the three methods offers a feature. Its value is the word for that in an error.
 type group string
 
 const (
-	readings group = "reading"
-	deeds    group = "action"
-	lists    group = "list"
+	getGroup  group = "reading"
+	doGroup   group = "action"
+	listGroup group = "list"
 )
 
-func (a action) group() group {
+func (a feature) group() group {
 	switch {
 	case a.get != nil:
-		return readings
+		return getGroup
 	case a.do != nil:
-		return deeds
+		return doGroup
 	}
-	return lists
+	return listGroup
 }
 
 type getter func(c *Client, ctx context.Context, name string) (Result, error)
@@ -45,8 +45,8 @@ const (
 	needsFlash   = "Android does not report whether the light changed; it does not if there is no flash or the camera is in use"
 )
 
-func actions() []action {
-	return []action{
+func features() []feature {
+	return []feature{
 		{name: "battery", get: readJSON(isObject, command{argv: []string{"termux-battery-status"}})},
 		{name: "clipboard", get: (*Client).clipboard},
 		{name: "location", get: (*Client).location},
@@ -73,17 +73,17 @@ func actions() []action {
 }
 
 // GetNames lists what Get reads.
-func GetNames() []string { return names(readings) }
+func GetNames() []string { return names(getGroup) }
 
 // DoNames lists what Do performs.
-func DoNames() []string { return names(deeds) }
+func DoNames() []string { return names(doGroup) }
 
 // ListNames lists what Messages reads.
-func ListNames() []string { return names(lists) }
+func ListNames() []string { return names(listGroup) }
 
 func names(g group) []string {
 	var list []string
-	for _, a := range actions() {
+	for _, a := range features() {
 		if a.group() == g {
 			list = append(list, a.name)
 		}
@@ -91,14 +91,14 @@ func names(g group) []string {
 	return list
 }
 
-func find(g group, name string) (action, error) {
+func find(g group, name string) (feature, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
-	for _, a := range actions() {
+	for _, a := range features() {
 		if a.group() == g && a.name == wanted {
 			return a, nil
 		}
 	}
-	return action{}, badInput(fmt.Sprintf("unknown %s %s", g, excerpt(name)), "use one of: "+strings.Join(names(g), ", "))
+	return feature{}, badInput(fmt.Sprintf("unknown %s %s", g, excerpt(name)), "use one of: "+strings.Join(names(g), ", "))
 }
 
 type object = map[string]json.RawMessage
