@@ -15,6 +15,7 @@ import (
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/fileops/match"
 	"termux-mcp/internal/base/advice"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/base/units"
 )
 
@@ -161,7 +162,7 @@ func (b *buffer) edit(ctx context.Context, edits []Edit, options EditOptions, re
 	if err != nil {
 		return "", false, err
 	}
-	result.Note = joinRemarks(result.Note, plan.Remark, remark, remarkOnEdits(edits))
+	result.Note = remarks.Join(result.Note, plan.Remark, remark, remarkOnEdits(edits))
 	if !options.NoDiff {
 		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, b.shown, b.changes(plan), options.MaxDiffBytes)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/document"
 )
 
@@ -145,11 +146,11 @@ func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.H
 	}
 	if text.Binary {
 		result := describeBinary(&text, info.Name())
-		result.Note = joinRemarks(note, result.Note)
+		result.Note = remarks.Join(note, result.Note)
 		return result, nil
 	}
 	result, err := text.page(options)
-	result.Note = joinRemarks(note, result.Note)
+	result.Note = remarks.Join(note, result.Note)
 	return result, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/base/units"
 )
 
@@ -83,7 +84,7 @@ func (t *textFile) page(options ReadOptions) (ReadResult, error) {
 	} else if t.BOM > 0 {
 		result.Encoding = "utf-8-bom"
 	}
-	result.Note = joinRemarks(t.remarkOnEncoding(window[:p.used], p.text), remarkOnLines(result))
+	result.Note = remarks.Join(t.remarkOnEncoding(window[:p.used], p.text), remarkOnLines(result))
 	return result, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"termux-mcp/fileops/internal/textenc"
+	"termux-mcp/internal/base/remarks"
 )
 
 // encodeText works out the bytes to write, or to append, for content. old is the file as it is now,
@@ -25,7 +26,7 @@ func (e *Engine) encodeText(old *os.File, content string, options WriteOptions) 
 	}
 	if file != nil && options.Append {
 		data, note, err = file.Append(content, size)
-		note = joinRemarks(note, remarkOnJoin(old, size, file.Decision, content))
+		note = remarks.Join(note, remarkOnJoin(old, size, file.Decision, content))
 	} else {
 		data, note, err = encodeWhole(file, content, hints.Given)
 	}
@@ -38,9 +39,9 @@ func (e *Engine) encodeText(old *os.File, content string, options WriteOptions) 
 		before = string(head)
 	}
 	if looksNumbered(content) && !looksNumbered(before) {
-		note = joinRemarks(note, "the content "+numberedRemark)
+		note = remarks.Join(note, "the content "+numberedRemark)
 	}
-	return data, joinRemarks(note, remarkOnEndings(before, content)), nil
+	return data, remarks.Join(note, remarkOnEndings(before, content)), nil
 }
 
 // existingText decides the encoding of the file that is about to be written. It gives nil for none, or an empty one.
@@ -166,17 +167,4 @@ func looksNumbered(text string) bool {
 		lines, last = lines+1, number
 	}
 	return lines >= 2
-}
-
-// joinRemarks leaves out those that are empty or were made already.
-func joinRemarks(all string, more ...string) string {
-	for _, remark := range more {
-		switch {
-		case all == "":
-			all = remark
-		case !strings.Contains(all, remark):
-			all += "; " + remark
-		}
-	}
-	return all
 }

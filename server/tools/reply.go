@@ -10,6 +10,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/base/spelling"
 	"termux-mcp/internal/picture"
 )
@@ -30,7 +31,7 @@ type extras struct {
 func (e *extras) extra() *extras { return e }
 
 func (e *extras) note(format string, args ...any) {
-	e.Note = strings.TrimSpace(e.Note + " " + fmt.Sprintf(format, args...))
+	e.Note = remarks.Join(e.Note, fmt.Sprintf(format, args...))
 }
 
 // form is how a result is written.
