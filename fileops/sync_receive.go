@@ -3,41 +3,44 @@ package fileops
 import (
 	"errors"
 	"io"
+	"io/fs"
+	"path"
+	"strings"
 	"syscall"
-	"time"
+	"unicode/utf8"
 
 	"termux-mcp/fileops/internal/change"
+	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/internal/base/filesync"
+	"termux-mcp/internal/history"
 )
+
+const opPush = "push"
 
 var errNotAPush = errors.New("this sync may only read")
 
 // receiver is the state of a push. Files wait under temporary names until a flush, since a thousand take little longer
 // to get onto the disk than one.
 type receiver struct {
-	groups   []*group  // to commit at the next flush
+	batch    history.Batch
+	groups   []*group  // to commit at the next flush. The first has the folders and most small files.
 	arriving *arriving // the large file that is being received, or was cut
 	puts     int       // since the last flush
 	reports  []filesync.Entry
-	full     error // the disk is
-	changeID string
+	diskFull error
 }
 
-// A group is files that are put in place together or not at all.
+// A group is entries that are put in place together or not at all.
 type group struct {
 	plan  *change.Plan
-	files []staged
-}
-
-type staged struct {
-	filesync.Entry
-	step *change.Step
+	names []filesync.Name
+	steps []*change.Step // of the files
 }
 
 // arriving is a file whose content may come over several connections. Have is how much has.
 type arriving struct {
 	filesync.Entry
-	group   *group
+	*group
 	content *io.PipeWriter
 	staged  chan error
 }
@@ -49,40 +52,56 @@ func (s *syncEnd) Put(e filesync.Entry, content io.Reader) (err error) {
 	if s.puts++; s.puts > filesync.Batch {
 		return errors.New("too many files were sent without a flush")
 	}
+	if len(s.groups) == 0 {
+		s.groups = []*group{s.newGroup()}
+	}
 	switch {
-	case s.full != nil:
+	case s.diskFull != nil:
 	case e.Kind == filesync.Folder:
-		err = s.engine.MakeDir(s.path(e.Name))
+		err = s.makeFolder(s.groups[0], e)
 	case e.Size >= filesync.ResumeBytes || e.Have.Bytes != 0:
 		err = s.receiveLarge(e, content)
 	default:
-		g := s.newGroup()
-		if err = s.stage(g, e, content); err != nil {
-			g.plan.Close()
-		} else {
-			s.groups = append(s.groups, g)
-		}
+		err = s.receiveSmall(e, content)
 	}
 	if filesync.IsBroken(err) {
 		return err
 	}
-	s.report(e, err)
+	s.report(e.Name, err)
 	return nil
 }
 
-func (s *syncEnd) report(e filesync.Entry, err error) {
-	err = fail("write", s.path(e.Name), s.engine.withTrashSize(s.ctx, err))
+func (s *syncEnd) report(name filesync.Name, err error) {
+	if err == nil {
+		return
+	}
+	err = fail("write", s.path(name), s.engine.withTrashSize(s.ctx, err))
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		s.full = err
-	} else if err != nil {
-		s.reports = append(s.reports, filesync.Entry{Name: e.Name, Problem: err.Error()})
+		s.diskFull = err
+	} else {
+		s.reports = append(s.reports, filesync.Entry{Name: name, Problem: err.Error()})
 	}
 }
 
-func (s *syncEnd) newGroup() *group { return &group{plan: s.engine.plan(s.ctx, opWrite)} }
+func (s *syncEnd) newGroup() *group {
+	g := &group{plan: s.engine.plan(s.ctx, opPush)}
+	g.plan.Batch = &s.batch
+	return g
+}
 
-// stage writes a file under a temporary name.
-func (s *syncEnd) stage(g *group, e filesync.Entry, content io.Reader) error {
+func (s *syncEnd) makeFolder(g *group, e filesync.Entry) error {
+	dir, err := s.engine.resolve(s.path(e.Name))
+	if err == nil {
+		err = g.plan.MakeDir(dir)
+	}
+	if err == nil {
+		g.names = append(g.names, e.Name)
+	}
+	return err
+}
+
+// stage adds a file to a group, with write to give it its content under a temporary name.
+func (s *syncEnd) stage(g *group, e filesync.Entry, write func(disk.Place, fs.FileInfo) (*change.Step, error)) error {
 	file, err := s.engine.resolveFile(s.path(e.Name))
 	if err != nil {
 		return err
@@ -91,15 +110,36 @@ func (s *syncEnd) stage(g *group, e filesync.Entry, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	step, _, err := g.plan.WriteFrom(file, old, content)
+	step, err := write(file, old)
 	if err != nil {
+		steps := g.plan.Steps()
+		g.plan.Discard(steps[len(steps)-1])
 		return err
 	}
-	g.files = append(g.files, staged{e, step})
+	step.SetTime(e.Time())
+	g.names, g.steps = append(g.names, e.Name), append(g.steps, step)
 	return nil
 }
 
-// receiveLarge stages a file in a goroutine, which goes on waiting for the rest if the link breaks.
+func (s *syncEnd) receiveSmall(e filesync.Entry, content io.Reader) error {
+	text := make([]byte, max(e.Size, 0))
+	if _, err := io.ReadFull(content, text); err != nil {
+		return err
+	}
+	// A disk refuses a name only at the rename, which would take the whole group with it.
+	g := s.groups[0]
+	if name := path.Base(s.path(e.Name)); !utf8.ValidString(name) || strings.ContainsFunc(name, refusedByFAT) {
+		g = s.newGroup()
+		s.groups = append(s.groups, g)
+	}
+	return s.stage(g, e, func(file disk.Place, old fs.FileInfo) (*change.Step, error) {
+		return g.plan.Write(file, old, string(text))
+	})
+}
+
+func refusedByFAT(r rune) bool { return r < ' ' || strings.ContainsRune("\x7f"+`"*:<>?\|`, r) }
+
+// receiveLarge stages a file in a group of its own and in a goroutine, which goes on waiting if the link breaks.
 func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 	if e.Have.Bytes == 0 {
 		s.dropArriving()
@@ -108,11 +148,14 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 		a.Have.Of, s.arriving = e.Version, a
 		go func() {
 			defer from.Close()
-			a.staged <- s.stage(a.group, e, &upload{s.ctx, from})
+			a.staged <- s.stage(a.group, e, func(file disk.Place, old fs.FileInfo) (*change.Step, error) {
+				step, _, err := a.plan.WriteFrom(file, old, &upload{s.ctx, from})
+				return step, err
+			})
 		}()
 	}
 	a := s.arriving
-	if a == nil || a.Name != e.Name || e.Have.Bytes > 0 && a.Have != e.Have {
+	if a == nil || a.Name != e.Name || e.Have.Bytes != 0 && a.Have != e.Have {
 		s.reports = append(s.reports, filesync.Entry{Name: e.Name, Again: true}) // Its start has been dropped since.
 		return nil
 	}
@@ -123,7 +166,7 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 	s.arriving = nil
 	a.content.CloseWithError(err)
 	if err := <-a.staged; err != nil {
-		a.group.plan.Close()
+		a.plan.Close()
 		return err
 	}
 	s.groups = append(s.groups, a.group)
@@ -134,7 +177,7 @@ func (s *syncEnd) dropArriving() {
 	if a := s.arriving; a != nil {
 		a.content.CloseWithError(ErrUpload)
 		<-a.staged
-		a.group.plan.Close()
+		a.plan.Close()
 	}
 	s.arriving = nil
 }
@@ -144,26 +187,50 @@ func (s *syncEnd) Flush() (reports []filesync.Entry, err error) {
 		s.commit(g)
 	}
 	reports, s.reports, s.groups, s.puts = s.reports, nil, nil, 0
-	return reports, s.full
+	return reports, s.diskFull
 }
 
+// commit reports the entry that makes a group fail, and asks for the others again.
 func (s *syncEnd) commit(g *group) {
 	defer g.plan.Close()
-	f := g.files[0]
-	var err error
-	f.step.Old, err = lockFile(g.plan, f.step.Place())
-	var result Result
-	if err == nil {
-		result, err = s.engine.commit(g.plan, s.root)
+	if len(g.names) == 0 {
+		return
 	}
+	result, err := s.lockAndCommit(g)
 	if result.Note != "" {
-		s.reports = append(s.reports, filesync.Entry{Name: f.Name, Note: string(f.Name) + ": " + result.Note})
+		s.reports = append(s.reports, filesync.Entry{Name: filesync.Root, Note: result.Note})
 	}
-	_ = s.engine.view.Chtimes(f.step.Place().Path, time.Now(), f.Time())
-	s.report(f.Entry, err)
+	if err == nil {
+		return
+	}
+	culprit := g.names[0]
+	for _, name := range g.names {
+		if resolved, _ := s.engine.resolve(s.path(name)); resolved.Path == g.plan.Failed {
+			culprit = name
+		}
+		s.reports = append(s.reports, filesync.Entry{Name: name, Again: true})
+	}
+	s.report(culprit, err)
 }
 
-func (s *syncEnd) Finish() (changeID string, err error) { return s.changeID, nil }
+func (s *syncEnd) lockAndCommit(g *group) (_ Result, err error) {
+	files := make([]disk.Place, len(g.steps))
+	for i, step := range g.steps {
+		files[i] = step.Place()
+	}
+	if err := g.plan.LockFiles(files...); err != nil {
+		return Result{}, err
+	}
+	for _, step := range g.steps {
+		if step.Old, err = step.Place().Writable(); err != nil {
+			g.plan.Failed = step.Place().Path
+			return Result{}, err
+		}
+	}
+	return s.engine.commit(g.plan, s.root)
+}
+
+func (s *syncEnd) Finish() (changeID string, err error) { return s.batch.ID, nil }
 
 func (s *syncEnd) Close() {
 	s.dropArriving()

@@ -138,7 +138,7 @@ func (j *job) copy(batch []*item) error {
 	}
 	again := map[filesync.Name]bool{}
 	for _, report := range reports {
-		again[report.Name] = report.Again
+		again[report.Name] = again[report.Name] || report.Again
 		if it := j.byName[report.Name]; it != nil && report.Problem != "" {
 			j.fail(it, report.Problem)
 		} else if report.Note != "" {

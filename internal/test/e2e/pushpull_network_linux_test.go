@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -49,6 +50,8 @@ func TestAFolderGoesThereAndBackWithItsDatesThroughSeededCuts(t *testing.T) {
 		}
 	}
 	laptop.sh("mkdir -p trip/empty/nest; find trip -exec touch -d '2017-06-01 12:00:00.5' {} +")
+	const files = `find trip -type f -exec ls -l --full-time {} + | sort; find trip -type d | sort`
+	before := d.sh(files)
 
 	var cuts atomic.Int32
 	var watched atomic.Pointer[string]
@@ -85,4 +88,18 @@ func TestAFolderGoesThereAndBackWithItsDatesThroughSeededCuts(t *testing.T) {
 	if back := cuts.Load(); there < 10 || back < 10 {
 		t.Errorf("there were only %d and %d cuts", there, back)
 	}
+
+	d.undoPush(pushed)
+	equal(t, d.sh(files), before)
+}
+
+// undoPush undoes the push that printed out.
+func (d *daemon) undoPush(out string) {
+	d.t.Helper()
+	id := regexp.MustCompile(`termux-mcp undo (\S+)`).FindStringSubmatch(out)
+	if id == nil {
+		d.t.Fatal("no change is named in " + out)
+	}
+	contains(d.t, d.auditLog(), fmt.Sprintf(`"change_id":%q`, id[1]))
+	d.cli(0, "undo", id[1])
 }
