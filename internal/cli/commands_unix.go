@@ -19,5 +19,5 @@ func deviceCommands() []command {
 	return slices.Concat([]command{
 		serveCommand(), stdioCommand(), tokenCommand(), configCommand(), guardCommand(),
 		connectCommand(), serviceCommand(), doctorCommand(), stopCommand(), restartCommand(), killCommand(), keeperCommand(),
-	}, orOnPhone(remoteCommands()), []command{unlockCommand(), outputCommand()}, fileCommands())
+	}, orOnPhone(remoteCommands()), []command{unlockCommand(), pageCommand(), outputCommand(), diffCommand()}, fileCommands())
 }

@@ -10,7 +10,6 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
-	"termux-mcp/internal/policy/audit"
 )
 
 // fileCommands let the owner get files back without an agent.
@@ -47,15 +46,6 @@ func (a *app) openFiles(d device) *fileops.Engine {
 	})
 	files.OnWarning(a.warn)
 	return files
-}
-
-// logOwnChange puts what the owner did into the log, where it explains the agents' changes around it.
-func (a *app) logOwnChange(d device, entry audit.Entry, err error) {
-	entry.Peer, entry.Outcome = "terminal", "ok"
-	if err != nil {
-		entry.Outcome = "error"
-	}
-	a.auditLog(d).Add(entry)
 }
 
 func pathAndMore(path string, count int) string {
@@ -109,19 +99,20 @@ func (a *app) trash(args []string) error {
 	if err != nil {
 		return err
 	}
-	files := a.openFiles(d)
-	defer files.Close()
+	o := a.owner(d)
+	defer o.Files.Close()
 	ctx := context.Background()
-	trashed, err := files.Trash(ctx)
+	if len(words) > 0 {
+		held, err := o.EmptyTrash(ctx)
+		return a.done(err, fmt.Sprintf("Emptied the trash, which held %s.", units.Size(held.Bytes)))
+	}
+	trashed, err := o.Files.Trash(ctx)
 	if err != nil {
 		return err
 	}
 	var total int64
 	for _, t := range trashed {
 		total += t.Bytes
-	}
-	if len(words) > 0 {
-		return a.emptyTrash(ctx, d, files, total)
 	}
 	if len(trashed) == 0 {
 		fmt.Fprintln(a.stdout, "The trash is empty.")
@@ -135,14 +126,4 @@ func (a *app) trash(args []string) error {
 	fmt.Fprintf(a.stdout, "%s in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space.\n",
 		units.Size(total))
 	return nil
-}
-
-func (a *app) emptyTrash(ctx context.Context, d device, files *fileops.Engine, size int64) error {
-	entry := audit.Entry{Time: time.Now(), Tool: "trash", Detail: "empty"}
-	err := files.EmptyTrash(ctx)
-	a.logOwnChange(d, entry, err)
-	if err == nil {
-		fmt.Fprintf(a.stdout, "Emptied the trash, which held %s.\n", units.Size(size))
-	}
-	return err
 }

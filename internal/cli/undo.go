@@ -18,7 +18,6 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/history"
-	"termux-mcp/internal/policy/audit"
 )
 
 func (a *app) undo(args []string) error {
@@ -56,7 +55,8 @@ func (a *app) undo(args []string) error {
 			return usageError("--since: " + err.Error())
 		}
 	}
-	files := a.openFiles(d)
+	o := a.owner(d)
+	files := o.Files
 	defer files.Close()
 	files.Sweep()
 	if len(words) == 0 && since == "" {
@@ -67,13 +67,7 @@ func (a *app) undo(args []string) error {
 			return adviseOnUndo(err)
 		}
 	}
-	entry := audit.Entry{Time: time.Now(), Tool: "undo", Detail: options.ChangeID, Path: options.Path}
-	if since != "" {
-		entry.Detail = "since " + since
-	}
-	result, err := files.Undo(context.Background(), options)
-	entry.ChangeID = result.ChangeID
-	a.logOwnChange(d, entry, err)
+	result, err := o.Undo(context.Background(), options)
 	if err == nil {
 		a.reportUndo(result)
 	}

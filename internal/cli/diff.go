@@ -1,0 +1,56 @@
+//go:build unix
+
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/history"
+	"termux-mcp/internal/owner"
+)
+
+func diffCommand() command {
+	return command{
+		name: "diff", usage: "CHANGE", summary: "show what a change did to files",
+		details: "CHANGE is an id from log or undo. A text file of up to\n4 MiB gets a unified diff, and anything else a line.",
+		run:     (*app).diff,
+	}
+}
+
+func (a *app) diff(args []string) error {
+	ids, err := parse(args, 1, nil)
+	if err != nil {
+		return err
+	}
+	if len(ids) == 0 {
+		return usageError("diff needs a change's id, as `termux-mcp log` or `termux-mcp undo` shows it")
+	}
+	d, err := a.locate(nil)
+	if err != nil {
+		return err
+	}
+	o := a.owner(d)
+	record, err := o.Files.History().Read(ids[0])
+	if err != nil && !errors.Is(err, history.ErrUndone) {
+		return fmt.Errorf("%w\n`termux-mcp undo` lists the changes", err)
+	}
+	if record.Undone {
+		fmt.Fprintln(a.stderr, "This change has been undone.")
+	}
+	short := func(path history.Path) string { return quote.Terminal(owner.ShortPath(a.host.Home, string(path))) }
+	for step, diff := range o.Diffs(record, 0) {
+		switch text := diff.Text; {
+		case text != "" && isTerminal(a.stdout):
+			fmt.Fprint(a.stdout, asText(text))
+		case text != "":
+			fmt.Fprint(a.stdout, text)
+		case step.From != "":
+			fmt.Fprintln(a.stdout, step.Kind(), short(step.From), "->", short(step.Path))
+		default:
+			fmt.Fprintln(a.stdout, step.Kind(), short(step.Path))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+//go:build unix
+
+package owner
+
+import (
+	"slices"
+	"time"
+
+	"termux-mcp/internal/history"
+	"termux-mcp/internal/policy/audit"
+)
+
+// Event is a call, with the change that it made, if that is still kept.
+type Event struct {
+	audit.Entry
+	Change *history.Entry
+}
+
+// Activity returns the newest calls, newest first, and whether there are older ones. A change comes with the last
+// call that names it. One that no call names, because its command still runs or the log has lost it, is an event too.
+func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
+	calls, err := o.Calls(audit.Query{Last: count + 1})
+	if err != nil {
+		return nil, false, err
+	}
+	var horizon time.Time
+	if len(calls) > count {
+		horizon = calls[0].Time
+	}
+	named := map[string]int{} // from a change's id to its index in events
+	for _, call := range slices.Backward(calls) {
+		if _, taken := named[call.ChangeID]; !taken {
+			named[call.ChangeID] = len(events)
+		}
+		events = append(events, Event{Entry: call})
+	}
+	changes := 0
+	for change := range o.Files.History().Newest("") {
+		if changes++; changes > count+1 || change.Time.Before(horizon) {
+			break
+		}
+		if i, found := named[change.ID]; found {
+			events[i].Change = &change
+		} else {
+			events = append(events, Event{audit.Entry{Time: change.Time, Client: change.Client, Command: change.Command, Outcome: "ok"}, &change})
+		}
+	}
+	slices.SortStableFunc(events, func(a, b Event) int { return b.Time.Compare(a.Time) })
+	return events[:min(len(events), count)], len(events) > count, nil
+}
