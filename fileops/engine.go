@@ -10,11 +10,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"strings"
 	"time"
 
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/history"
 )
 
@@ -114,7 +114,7 @@ func (e *Engine) commit(p *change.Plan, path string) (Result, error) {
 	for _, step := range p.Steps() {
 		e.changedItself(step)
 	}
-	return Result{Path: path, ChangeID: id, Note: strings.Join(p.Notes, "; ")}, nil
+	return Result{Path: path, ChangeID: id, Note: remarks.Join(p.Notes...)}, nil
 }
 
 func checkCount(count int, what string) error {

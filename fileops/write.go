@@ -10,6 +10,7 @@ import (
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/remarks"
 )
 
 // WriteOptions adjust Write.
@@ -102,12 +103,7 @@ func (e *Engine) commitWrite(p *change.Plan, path string, size int64) (WriteResu
 	return written, nil
 }
 
-func (r *Result) addNote(note string) {
-	if r.Note != "" {
-		r.Note += "; "
-	}
-	r.Note += note
-}
+func (r *Result) addNote(note string) { r.Note = remarks.Join(r.Note, note) }
 
 // WriteFrom is Write for a stream of any size. The file is locked and changed only once r has ended well.
 func (e *Engine) WriteFrom(ctx context.Context, path string, r io.Reader) (WriteResult, error) {
