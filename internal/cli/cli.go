@@ -32,6 +32,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	remote         *remoteRequest // set while the daemon runs a laptop's command
+	beforeExit     func()         // finishes what a command has left to the background
 }
 
 // usageError is wrong usage, which exits with 2.
@@ -53,6 +54,9 @@ func Main(args []string) int {
 	c, args, err := pick(args)
 	if err == nil {
 		err = c.run(a, args)
+	}
+	if a.beforeExit != nil {
+		defer a.beforeExit()
 	}
 	return a.finish(c, err)
 }

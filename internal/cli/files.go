@@ -10,6 +10,7 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
+	"termux-mcp/internal/termux/api"
 )
 
 // fileCommands let the owner get files back without an agent.
@@ -45,6 +46,9 @@ func (a *app) openFiles(d device) *fileops.Engine {
 		LegacyEncoding: string(d.LegacyEncoding),
 	})
 	files.OnWarning(a.warn)
+	gallery := &api.Gallery{Client: a.newAPI(d, a.spawner()), Shared: a.host.SharedStorage()}
+	files.History().OnChange(gallery.Changed)
+	a.beforeExit = gallery.Wait
 	return files
 }
 
