@@ -41,13 +41,14 @@ func (b *Box) explain(client policy.Client, err error) string {
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		return Refused(refusal) + " Nothing ran."
 	}
-	if next := b.nextStep(b.toolsOf(client), err); next != "" {
+	if next := b.nextStep(client, err); next != "" {
 		return withNext(err, next).Error()
 	}
 	return err.Error()
 }
 
-func (b *Box) nextStep(has offeredTools, err error) string {
+func (b *Box) nextStep(client policy.Client, err error) string {
+	has := b.toolsOf(client)
 	stepIn := func(steps []nextStep) string {
 		if i := slices.IndexFunc(steps, func(step nextStep) bool { return errors.Is(err, step.err) }); i >= 0 {
 			return has.usable(steps[i].next)
@@ -63,7 +64,7 @@ func (b *Box) nextStep(has offeredTools, err error) string {
 	case !has.shell() && isCommand.MatchString(deviceFix(err)):
 		command = "Ask the user to do that."
 	}
-	return cmp.Or(stepIn(policySteps), b.Host.Hint(err), command, stepIn(b.sessionSteps()), stepIn(b.fileSteps()))
+	return cmp.Or(stepIn(policySteps), b.Host.Hint(err), command, stepIn(b.sessionSteps()), stepIn(b.fileSteps(client)))
 }
 
 var isCommand = regexp.MustCompile("run:|`|try it in Termux")

@@ -7,6 +7,7 @@ import (
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/document"
+	"termux-mcp/internal/policy"
 )
 
 // files is the engine as the caller may use it.
@@ -20,10 +21,14 @@ func (b *Box) documents() *document.Reader {
 	return b.documentReader
 }
 
-func (b *Box) fileSteps() []nextStep {
+func (b *Box) fileSteps(client policy.Client) []nextStep {
+	deleteForGood := "Pass permanent=true to delete it for good."
+	if client.Scoped() {
+		deleteForGood = "This token deletes only into the trash, so ask the user to delete it."
+	}
 	return []nextStep{
 		{fileops.ErrExists, "Pass overwrite=true to replace it."},
-		{fileops.ErrCannotKeep, "Nothing was deleted. Pass permanent=true to delete it for good."},
+		{fileops.ErrCannotKeep, "Nothing was deleted. " + deleteForGood},
 		{fileops.ErrChanged, "Pass force=true to undo all the same; what is there now is then kept."},
 		{fileops.ErrNotEmpty, "Pass recursive=true to delete it with all it holds."},
 		{fs.ErrExist, "Choose another destination."},

@@ -2,6 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -76,7 +80,41 @@ func TestEachCallerIsAdvisedOnlyWhatItCanDo(t *testing.T) {
 	equal(t, filepath.IsAbs(frame), true)
 }
 
+func TestAFolderTokenIsNotAdvisedToDeleteForGood(t *testing.T) {
+	d := start(t)
+	d.write("d/a", "a")
+	d.write(".local/state/termux-mcp/undo/changes", "a file, so that nothing can be kept")
+	d.withNamedToken("folder", "--folder", "d").fails("delete_path", args{"path": "a", "permanent": true}, "ask the user")
+	equal(t, d.read("d/a"), "a")
+}
+
 func TestAdviceLeavesOutAToolsetThatIsOff(t *testing.T) {
 	terminal := start(t, "MCP_TOOLSETS=terminal")
 	lacks(t, terminal.expect(true, "/mcp", "terminal_read_file", args{"path": "missing"}).text(), " list_dir")
+}
+
+// The engines do not know who is calling, so a command in one of their texts would reach callers who have no shell.
+func TestTheFileEnginesNameCommandsOnlyAsAdvice(t *testing.T) {
+	for _, root := range []string{"fileops", "internal/document", "internal/history", "internal/picture"} {
+		must(t, filepath.WalkDir(filepath.Join("../../..", root), func(path string, _ fs.DirEntry, err error) error {
+			// No tool uses package charset.
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.Contains(path, "/charset/") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+			ast.Inspect(file, func(node ast.Node) bool {
+				switch node := node.(type) {
+				case *ast.CallExpr:
+					called, _ := node.Fun.(*ast.SelectorExpr)
+					return called == nil || called.Sel.Name != "WithCommand"
+				case *ast.BasicLit:
+					if strings.Contains(node.Value, " ") && (shellCommand.MatchString(node.Value) || strings.Contains(node.Value, "run_command")) {
+						t.Errorf("%s: %s", path, node.Value)
+					}
+				}
+				return true
+			})
+			return err
+		}))
+	}
 }
