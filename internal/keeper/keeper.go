@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -13,6 +14,8 @@ import (
 
 // idleLimit is how long a keeper with nothing to keep waits for a daemon's next command.
 const idleLimit = time.Minute
+
+const quietBeforeShrink = time.Second
 
 // keeper is the parent of commands: in a process of its own, or where there can be none, inside a daemon.
 type keeper struct {
@@ -32,7 +35,8 @@ type keeper struct {
 	recordings map[string]*recording
 	daemons    map[*conn]bool // the clients that have said hello, but for the standIn
 	children   bool
-	timer      *time.Timer
+	timer      *time.Timer // ends an idle keeper
+	shrink     *time.Timer // gives memory back once no command has started for a moment
 }
 
 // command is what the keeper has of one until its result is stored.
@@ -63,11 +67,13 @@ func Serve(home Home, opts Options) error {
 	if err != nil {
 		return errors.New("the keeper is started by the daemon, not by hand")
 	}
-	debug.SetGCPercent(20) // the least heap is then under 1 MiB, not 4
+	// A phone has little memory. Go would take a heap of 4 MiB, and caches for each of eight cores.
+	debug.SetGCPercent(20)
+	runtime.GOMAXPROCS(min(2, runtime.NumCPU()))
 	proc.ResetChildSignals()
 	adoptOrphans()
 	k := newKeeper(opts, home, idleLimit)
-	k.alone = true
+	k.alone, k.shrink = true, time.AfterFunc(quietBeforeShrink, debug.FreeOSMemory)
 	go k.reap()
 	go k.accept(listener)
 	<-k.done

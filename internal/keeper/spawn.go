@@ -65,6 +65,7 @@ func (k *keeper) start(c *conn, m message) {
 	c.send(message{Op: opStart, Seq: m.Seq, ID: spec.ID, Pid: cmd.pid, Birth: cmd.birth})
 	if k.alone {
 		k.children = true
+		k.shrink.Reset(quietBeforeShrink)
 		wake(k.forked)
 		return
 	}

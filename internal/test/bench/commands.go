@@ -69,8 +69,9 @@ func (b *bench) keeper() {
 		d.call("run_command", args{"command": "echo up; exec sleep 300", "until": "up"})
 	}
 	processes := len(strings.Fields(shell(`ps -o pid= --ppid "$1"`, fmt.Sprint(d.cmd.Process.Pid, ",", pid))))
-	memory := keeper.mib("RssAnon")
+	peak := keeper.mib("RssAnon")
 	time.Sleep(6 * time.Second) // past the timers that a new command sets
+	memory := keeper.mib("RssAnon")
 	cpu := d.cpu() + keeper.cpu()
 	time.Sleep(idle)
 	cpu = d.cpu() + keeper.cpu() - cpu
@@ -90,7 +91,8 @@ func (b *bench) keeper() {
 	heading(fmt.Sprintf("with %d commands running", count), "measured")
 	row("a start that takes them all up, to the first reply", ms(time.Since(began)))
 	row("extra processes in all", fmt.Sprint(processes-count))
-	row("the keeper's own memory, after 1,000 commands", memory)
+	row("the keeper's own memory", memory)
+	row("the same, straight after 1,000 commands", peak)
 	row("the same, while it follows them all and `yes` without a daemon", alone)
 	row("the daemon's and the keeper's CPU time in 5 idle seconds", ms(cpu))
 	row("the state folder after `yes` ran without a daemon, with `MCP_MAX_OUTPUT_BYTES=16M`", fmt.Sprintf("%.1f MiB", float64(disk)/1024))
