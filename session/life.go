@@ -81,7 +81,7 @@ func (m *Manager) claim(state store.State) *keeper.Claim {
 }
 
 // resume takes up a session that was loaded from disk.
-func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) *Session {
+func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) {
 	s, state := m.newSession(entry), entry.State()
 	s.idIsOut, s.onTerminal, s.guest = true, state.Terminal, guest
 	defer m.add(s)
@@ -91,7 +91,7 @@ func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) *S
 	switch {
 	case state.Running && claim != nil:
 		s.resumeJob(claim.Resume(entry))
-		return s
+		return
 	case state.Running:
 		keeper.GiveUp(m.opts.Dir, entry)
 	case claim != nil:
@@ -101,7 +101,6 @@ func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) *S
 		entry.Update(func(state *store.State) { state.Unlogged = false })
 	}
 	close(s.done)
-	return s
 }
 
 func (s *Session) resumeJob(job *keeper.Job) {

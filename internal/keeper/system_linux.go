@@ -31,5 +31,5 @@ func growPipe(fd, size int) {
 
 func splice(from, to, size int) (int, error) {
 	n, err := unix.Splice(from, nil, to, nil, size, unix.SPLICE_F_NONBLOCK)
-	return int(n), err //nolint:unconvert // an int on 32-bit systems
+	return int(n), err
 }

@@ -82,7 +82,12 @@ func (o *Owner) Commands() (commands []Command) {
 			commands = append(commands, commandOf(running))
 		}
 	}
-	for _, service := range o.keeper().Services() {
+	return withWaiting(commands, o.keeper().Services())
+}
+
+// withWaiting adds the services that are not among the commands.
+func withWaiting(commands []Command, services []keeper.Service) []Command {
+	for _, service := range services {
 		if !slices.ContainsFunc(commands, func(c Command) bool { return c.Service == service.Name }) {
 			commands = append(commands, waiting(service))
 		}

@@ -29,13 +29,15 @@ func (o *Owner) Lock() (Locked, error) {
 	err := o.State.Lock()
 	o.Note(audit.Entry{Tool: "lock"}, err)
 	result := Locked{Locked: err == nil}
-	for _, service := range o.keeper().Services() {
+	services := o.keeper().Services()
+	for _, service := range services {
 		err = errors.Join(err, o.keeper().ForgetService(service.Name, service.Session))
 	}
 	result.Ended = o.end("", "", session.Locked, func() {
 		ended, endErr := o.keeper().EndEverything(o.daemonPids())
 		result.Detached, err = processesOf(ended), errors.Join(err, endErr)
 	})
+	result.Ended = withWaiting(result.Ended, services)
 	for _, daemon := range o.State.Daemons() {
 		result.Daemons++
 		if _, knowsLocks := daemon.Launch(); knowsLocks && result.Locked {

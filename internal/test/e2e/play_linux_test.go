@@ -87,6 +87,7 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 			contains(t, r.Stdout+r.Screen, "a b "+linker, "/usr")
 		}
 	}
+	equal(t, d.keeper() != d.cmd.Process.Pid, true) // the keeper has started through the linker too
 	// Without termux-exec the shell itself must still start.
 	equal(t, d.call("run_command", args{"command": "exit 3", "env": args{"LD_PRELOAD": ""}}).exit(), 3)
 
