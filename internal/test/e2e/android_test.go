@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"debug/elf"
+	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,6 +59,28 @@ func traced(t *testing.T, binary string) (argv []string, seen func() map[string]
 	}
 }
 
+// launchKeeper starts the keeper as a daemon would, but as the home's program, since strace lets go of what a daemon executes.
+func (h *home) launchKeeper() *exec.Cmd {
+	h.t.Helper()
+	sessions, err := os.Open(h.state("sessions"))
+	must(h.t, err)
+	defer sessions.Close()
+	address := fmt.Sprintf("/proc/self/fd/%d/keeper.sock", sessions.Fd()) // the real path is too long for a socket
+	os.Remove(address)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
+	must(h.t, err)
+	defer listener.Close()
+	listener.SetUnlinkOnClose(false)
+	socket, err := listener.File()
+	must(h.t, err)
+	defer socket.Close()
+	cmd := h.mcp("keeper", h.state(""))
+	cmd.Stdin = socket
+	must(h.t, cmd.Start())
+	h.t.Cleanup(func() { (&daemon{cmd: cmd}).stop(syscall.SIGTERM) })
+	return cmd
+}
+
 func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 	slow(t)
 	h, phone := onPhone(t)
@@ -64,7 +88,9 @@ func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 	h.program, seen = traced(t, build(t, "termux-mcp"))
 	h.drive(node(t, "every-tool.mjs", slices.Concat(h.program, []string{"stdio", "--toolsets", "all"})...), nil)
 
+	keeper := h.launchKeeper()
 	d := h.serve("--toolsets", "all")
+	d.call("run_command", args{"command": "cat", "stdin": seq(9999), "service": "bot", "wait": 0})
 	long := d.call("run_command", args{"command": "sleep 300", "wait": 0}).SessionID
 	d.pin()
 	d.request("PUT", "/files"+d.path("up"), "bytes", d.bearer())
@@ -94,9 +120,10 @@ func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 		h.cli(0, strings.Fields(command)...)
 	}
 	_ = d.cmd.Wait() // strace let go of it at the restart
+	must(t, keeper.Wait())
 
 	calls := seen()
-	contains(t, strings.Join(slices.Collect(maps.Keys(calls)), " "), "accept4", "setsid", "wait4", "fsync", "getdents64")
+	contains(t, strings.Join(slices.Collect(maps.Keys(calls)), " "), "accept4", "setsid", "wait4", "fsync", "getdents64", "prctl", "recvmsg", "splice")
 	for name, fatal := range calls {
 		if fatal {
 			t.Errorf("Android forbids %s", name)

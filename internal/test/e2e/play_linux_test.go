@@ -22,17 +22,22 @@ import (
 // stays allowed. The ban holds for the test's own thread, which ends with the test, and for all that it starts.
 func executeOnlyBelow(t *testing.T, dirs ...string) {
 	runtime.LockOSThread()
-	handled := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_EXECUTE}
+	handled := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_REFER}
 	rules, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
 	if errno != 0 {
 		testenv.Missing(t, "no Landlock: "+errno.Error())
 	}
 	defer unix.Close(int(rules))
+	// Landlock also forbids renaming into another folder, unless a rule allows it.
+	allowed := map[string]uint64{"/": unix.LANDLOCK_ACCESS_FS_REFER}
 	for _, dir := range dirs {
+		allowed[dir] = unix.LANDLOCK_ACCESS_FS_EXECUTE
+	}
+	for dir, access := range allowed {
 		open, err := os.Open(dir)
 		must(t, err)
 		defer open.Close()
-		rule := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_EXECUTE, Parent_fd: int32(open.Fd())}
+		rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(open.Fd())}
 		_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, rules, unix.LANDLOCK_RULE_PATH_BENEATH,
 			uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 		equal(t, errno, 0)
