@@ -1,0 +1,71 @@
+//go:build linux
+
+package vm
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// folders lie on f2fs and on exFAT.
+var folders = []string{"/data/home/work", "/sdcard/work"}
+
+// everyChange is a call of each kind, for the folder %[1]s.
+var everyChange = [][2]string{
+	{"write_file", `{"path":"%[1]s/new/deep/file","content":"new"}`},
+	{"write_file", `{"path":"%[1]s/replaced","content":"other text"}`},
+	{"write_file", `{"path":"%[1]s/large","content":"small"}`},
+	{"write_file", `{"path":"%[1]s/appended","content":"more","append":true}`},
+	{"edit_file", `{"path":"%[1]s/edited","old_text":"old","new_text":"new"}`},
+	{"make_dir", `{"path":"%[1]s/empty"}`},
+	{"copy_path", `{"source":"%[1]s/album","destination":"%[1]s/copy"}`},
+	{"move_path", `{"source":"%[1]s/moved","destination":"%[1]s/album/moved"}`},
+	{"delete_path", `{"path":"%[1]s/trip","recursive":true}`},
+}
+
+// contents lists every name below the folders, and a checksum of each file.
+func (m *machine) contents() string {
+	return m.sh("for f in " + strings.Join(folders, " ") + "; do find $f | sort; find $f -type f | sort | xargs md5sum; done")
+}
+
+// changeAndCutPower makes each kind of change, and cuts the power right after the last reply. It returns the contents
+// before the changes and after them, and the first one's id.
+func (m *machine) changeAndCutPower(flags ...string) (before, answered, first string) {
+	for _, dir := range folders {
+		m.sh(fmt.Sprintf(`rm -rf %[1]s; mkdir -p %[1]s/album %[1]s/trip; cd %[1]s
+			for name in replaced appended edited moved album/a album/b trip/c; do echo "old $name" >$name; done
+			head -c 2000000 /dev/zero >large`, dir))
+	}
+	m.asRoot("sync")
+	m.serve(flags...)
+	before = m.contents()
+	for _, change := range everyChange {
+		for _, dir := range folders {
+			first = cmp.Or(first, m.call(change[0], change[1], dir).ChangeID)
+		}
+	}
+	m.call("move_path", `{"source":"%s/edited","destination":"%s/from-home"}`, folders[0], folders[1])
+	answered = m.contents()
+	m.cutPower()
+	m.boot()
+	return before, answered, first
+}
+
+func TestAPowerCutLosesNoAnsweredChange(t *testing.T) {
+	m := newMachine(t, targets[0])
+	before, answered, first := m.changeAndCutPower()
+	m.serve()
+	equal(t, "after the power cut", m.contents(), answered)
+	m.call("undo", `{"since":%q}`, first)
+	equal(t, "after undoing", m.contents(), before)
+}
+
+// This shows that the test above can fail: nothing but the daemon's own syncing gets the changes to the disks in time.
+func TestAPowerCutLosesChangesWithoutSyncing(t *testing.T) {
+	m := newMachine(t, targets[0])
+	if _, answered, _ := m.changeAndCutPower("-nosync"); m.contents() == answered {
+		t.Error("nothing was lost")
+	}
+}
