@@ -1,0 +1,315 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/history"
+)
+
+const (
+	maxNoteBytes = 2 << 20
+	maxWatched   = 2048
+	maxMisses    = 10
+	maxShared    = 100
+)
+
+// change is the command's record in the history. It is begun at the first loss, so most commands have none.
+type change struct {
+	store   *history.Store
+	journal *history.Journal
+
+	notes     []note // steps that lose nothing, from before the journal
+	noteBytes int
+	watched   map[string]*watch
+	disks     map[uint64]*disk // by device
+	due       time.Time        // of the next look at the disks
+}
+
+type note struct {
+	do       history.Action
+	path     string
+	modified unix.Timespec
+}
+
+// note records a step that loses nothing. If a command makes very many before its first loss, an undo leaves the earliest.
+func (r *Recording) note(do history.Action, path string, before *unix.Stat_t) {
+	n := note{do: do, path: path}
+	if before != nil {
+		n.modified = before.Mtim
+	}
+	if r.noteBytes += len(path) + 48; r.noteBytes > maxNoteBytes {
+		r.notes, r.noteBytes = nil, 0
+	}
+	if r.notes = append(r.notes, n); r.journal != nil {
+		_ = r.flushNotes() // An undo would only leave one more file.
+	}
+}
+
+func (r *Recording) flushNotes() error {
+	defer func() { r.notes, r.noteBytes = nil, 0 }()
+	for batch := range slices.Chunk(r.notes, 256) {
+		steps := make([]*history.Step, len(batch))
+		for i, n := range batch {
+			if steps[i] = (&history.Step{Do: n.do, Path: history.Path(n.path)}); n.do == history.Touch {
+				steps[i].Modified = time.Unix(n.modified.Unix())
+			}
+		}
+		if err := r.journal.Add(steps...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// date notes the time of the folder in which a name is about to change, the first time.
+func (r *Recording) date(e *entry) {
+	if f := e.folder; f.location == owned && !f.dated {
+		f.dated = true
+		r.note(history.Touch, f.path, &e.parent)
+	}
+	r.share(e)
+}
+
+// share lists a path in Result.Shared, if it belongs there.
+func (r *Recording) share(e *entry) {
+	if !e.folder.shared || len(r.result.Shared) >= 2*maxShared {
+		return
+	}
+	path := history.Path(e.path())
+	if len(r.result.Shared) >= maxShared {
+		path = history.Path(e.folder.path)
+	}
+	if !slices.Contains(r.result.Shared, path) {
+		r.result.Shared = append(r.result.Shared, path)
+	}
+}
+
+func (r *Recording) begin() (err error) {
+	if r.wasUndone(); r.journal != nil {
+		return nil
+	}
+	r.journal, err = r.store.Begin(history.Change{Op: history.OpCommand, Client: r.spec.Client, Command: r.spec.Command, Retention: history.Command})
+	if err != nil {
+		return err
+	}
+	r.changeID = [64]byte{}
+	copy(r.changeID[:], r.journal.ID)
+	return r.flushNotes()
+}
+
+// reopen goes on with the change of a keeper that was killed, maybe between adding a step and making it.
+func (r *Recording) reopen(id string) {
+	if r.journal, _ = r.store.Reopen(id); r.journal == nil {
+		return // The next loss begins another.
+	}
+	if record, _ := r.store.Read(id); len(record.Steps) > 0 {
+		last := record.Steps[len(record.Steps)-1]
+		if _, err := os.Lstat(string(last.Kept)); last.Kept != "" && !last.Undone && errors.Is(err, fs.ErrNotExist) {
+			r.journal.Void(last)
+		}
+	}
+}
+
+func (r *Recording) add(step *history.Step) error {
+	if err := r.begin(); err != nil {
+		return err
+	}
+	return r.journal.Add(step)
+}
+
+func (r *Recording) void(step history.Step) {
+	if step.Path != "" {
+		r.journal.Void(step)
+	}
+}
+
+// slot finds the step a free name in the trash of e's file system, if there is room to write that many bytes.
+func (r *Recording) slot(e *entry, step *history.Step, writes int64) error {
+	d := r.diskOf(e)
+	if d.full || writes > 1<<20 && free(d.path) < reserve+writes {
+		return errFull
+	}
+	if err := r.begin(); err != nil {
+		return err
+	}
+	slot, err := r.journal.Slot(e.path())
+	if step.Kept = history.Path(slot); !e.is(unix.S_IFDIR) {
+		step.Bytes, d.holds = e.stat.Size, true
+	}
+	return err
+}
+
+// wasUndone ends a change that has been undone while its command runs. The next loss begins another.
+func (r *Recording) wasUndone() bool {
+	if r.journal == nil || r.journal.Err() == nil {
+		return false
+	}
+	clear(r.watched) // Their slots are the undo's now.
+	r.finish()
+	return true
+}
+
+// watch is a file that the command may have changed. Whether it did shows only later: sqlite opens for writing even to read.
+type watch struct {
+	before unix.Stat_t
+	since  time.Time
+	step   history.Step // what keeps it, unless that failed
+	failed error
+}
+
+func (r *Recording) watch(e *entry, step history.Step, failed error) {
+	switch old := r.watched[e.path()]; {
+	case old != nil && old.failed != nil && failed != nil:
+	case len(r.watched) < maxWatched:
+		r.watched[e.path()] = &watch{e.stat, time.Now(), step, failed}
+	case failed != nil:
+		r.missed(Miss{history.Path(e.path()), reason(failed)})
+	}
+}
+
+// outcome is what became of a watched file.
+type outcome int
+
+const (
+	untouched outcome = iota
+	trivial           // no reason for a change of its own, but undone with one
+	altered
+)
+
+func (w *watch) outcome(path string) outcome {
+	var now unix.Stat_t
+	if unix.Lstat(path, &now) != nil {
+		return altered
+	}
+	stayed := same(&now, &w.before) && now.Size == w.before.Size && now.Mtim == w.before.Mtim
+	// A file system's clock moves in steps, so a write soon after the last may leave the times as they were.
+	certain := now.Ctim == w.before.Ctim && w.since.Sub(time.Unix(now.Ctim.Unix())) > 2*time.Second
+	switch {
+	case w.failed != nil && (stayed || now.Mode&unix.S_IFMT == unix.S_IFDIR), w.failed == nil && stayed && (certain || w.step.Kept == ""):
+		return untouched
+	case w.failed != nil:
+		return altered
+	case strings.HasSuffix(path, "/.git/index"): // `git status` rewrites it
+		return trivial
+	case now.Size != w.before.Size || now.Mode != w.before.Mode || w.step.Kept != "" && !equal(path, string(w.step.Kept)):
+		return altered
+	case stayed:
+		return untouched
+	}
+	return trivial
+}
+
+// equal reports whether two regular files have the same bytes.
+func equal(a, b string) bool {
+	var files [2]*os.File
+	for i, path := range []string{a, b} {
+		f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+		if err != nil {
+			return false
+		}
+		defer f.Close()
+		files[i] = f
+	}
+	first, second := make([]byte, 16<<10), make([]byte, 16<<10)
+	for {
+		n, err := io.ReadFull(files[0], first)
+		m, _ := io.ReadFull(files[1], second)
+		if !bytes.Equal(first[:n], second[:m]) || err != nil {
+			return bytes.Equal(first[:n], second[:m]) && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+		}
+	}
+}
+
+func reason(err error) string {
+	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
+		err = failure.Err
+	}
+	return err.Error()
+}
+
+func (r *Recording) missed(m Miss) {
+	if len(r.result.Missed) >= maxMisses {
+		r.result.MissedMore++
+	} else if !slices.Contains(r.result.Missed, m) {
+		r.result.Missed = append(r.result.Missed, m)
+	}
+}
+
+// settle looks at the watched files and brings the result up to date. It returns the steps that have proved needless,
+// and whether the change has any that are not.
+func (r *Recording) settle() (needless []history.Step, lost bool) {
+	trivials := 0
+	for _, path := range slices.Sorted(maps.Keys(r.watched)) {
+		switch w := r.watched[path]; w.outcome(path) {
+		case altered:
+			if delete(r.watched, path); w.failed != nil {
+				r.missed(Miss{history.Path(path), reason(w.failed)})
+			}
+		case trivial:
+			trivials++
+		case untouched:
+			if w.failed == nil {
+				needless = append(needless, w.step)
+			}
+		}
+	}
+	if r.journal == nil {
+		return nil, false
+	}
+	s := r.journal.Summary()
+	replaced := int(s.Replaced) - len(needless)
+	if int(s.Deleted+s.Emptied+s.Moved)+replaced <= trivials {
+		return needless, false
+	}
+	for _, step := range needless {
+		s.Bytes -= step.Bytes
+	}
+	r.result.ChangeID, r.result.Bytes = s.ID, s.Bytes
+	r.result.Deleted, r.result.Replaced, r.result.Moved = int(cmp.Or(s.Deleted, s.Emptied)), replaced, int(s.Moved)
+	return needless, true
+}
+
+// report makes the result that of a change that is on disk.
+func (r *Recording) report() {
+	if _, lost := r.settle(); lost {
+		_ = r.journal.Sync() // The command has run, whatever the disk says.
+	}
+}
+
+// finish completes the change, or drops it if nothing was lost after all.
+func (r *Recording) finish() {
+	needless, lost := r.settle()
+	if lost {
+		for _, step := range needless {
+			r.journal.Void(step)
+		}
+		_ = r.journal.Close()
+		r.store.Trim()
+	} else if r.journal != nil {
+		r.journal.Drop()
+	}
+	r.reset()
+}
+
+// reset forgets all that was known by way of the journal.
+func (r *Recording) reset() {
+	r.journal, r.changeID, r.marks = nil, [64]byte{}, marks{}
+	r.watched = map[string]*watch{}
+	for _, f := range r.folders {
+		f.dated = false
+	}
+	for _, d := range r.disks {
+		d.holds = false
+	}
+}

@@ -1,0 +1,202 @@
+package recorder
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Recording watches one command and all that it starts.
+type Recording struct {
+	*listener // nil if the command is not recorded
+	scope
+	change
+	done chan struct{}
+
+	mu       sync.Mutex // held while a call is handled, and for the Result
+	marks    marks
+	names    spellings
+	mixed    bool              // a file of the owner's has been moved, so a folder that the command made may hold one
+	unheard  map[uint32]effect // by thread: a call that we made for it, after a signal had interrupted it
+	result   Result
+	reported bool
+}
+
+// blindness has the reasons why some or all of a command's calls were not seen. From the second on, recording stops for good.
+var blindness = [...]string{
+	unreadable: "a process that it started cannot be read, so what that one changed was not kept",
+	sandboxed:  "recording stopped when it entered a Landlock sandbox, whose rules the recorder cannot follow",
+	mounting:   "recording stopped when it opened /dev/fuse, as the recorder and the file system would wait for each other",
+}
+
+const (
+	unreadable = iota + 1
+	sandboxed
+	mounting
+)
+
+func (r *Recorder) recording(spec []byte) (*Recording, error) {
+	rec := &Recording{done: make(chan struct{})}
+	err := json.Unmarshal(spec, &rec.spec)
+	rec.store = r.store(rec.spec.History)
+	rec.watched = map[string]*watch{}
+	rec.disks = map[uint64]*disk{0: {path: rec.spec.History.Dir}}
+	return rec, err
+}
+
+// Start calls fork once, and records the process that it makes. If that cannot be, fork runs unrecorded, and the Result says why.
+func (r *Recorder) Start(spec []byte, fork func() error) (*Recording, error) {
+	rec, refused := r.recording(spec)
+	if refused == nil {
+		refused = traced()
+	}
+	if refused == nil {
+		var err error
+		refused, err = listen(spec, func(l *listener) { rec.listener = l; go rec.serve() }, fork)
+		if refused == nil {
+			return rec, err
+		}
+	}
+	rec.result.Unrecorded = "it ran unrecorded: " + explain(refused).Error()
+	close(rec.done)
+	return rec, fork()
+}
+
+func explain(err error) error {
+	if errors.Is(err, unix.EBUSY) {
+		return errors.New("this program runs below another recorder, and the kernel allows only one")
+	}
+	return err
+}
+
+// Resume goes on with the recording of a keeper that has gone, from copies of its Files.
+func (r *Recorder) Resume(files []*os.File) (*Recording, error) {
+	l, spec, err := takeOver(files)
+	if err != nil {
+		return nil, fmt.Errorf("cannot take over a recording: %w", err)
+	}
+	rec, err := r.recording(spec)
+	if err != nil {
+		l.unmap()
+		return nil, err
+	}
+	rec.listener = l
+	if id, _, _ := bytes.Cut(l.changeID[:], []byte{0}); len(id) > 0 {
+		rec.reopen(string(id))
+	}
+	go rec.serve()
+	return rec, nil
+}
+
+// Files are what Resume needs. While nobody has the first one open, every trapped call fails with ENOSYS.
+// They are open at least until Result is called.
+func (r *Recording) Files() []*os.File {
+	if r.listener == nil {
+		return nil
+	}
+	return []*os.File{r.file, r.memory}
+}
+
+// Done is closed when the last process of the command has gone, and its change is complete.
+func (r *Recording) Done() <-chan struct{} { return r.done }
+
+func (r *Recording) serve() {
+	c, err := call{}, errQuiet
+	if r.call.thread != 0 { // The last keeper was killed with it in hand.
+		if c, err = r.inHand(); r.acting != 0 {
+			r.unheard = map[uint32]effect{c.thread: {inode: r.acting}}
+		}
+	}
+	for !errors.Is(err, errEnded) {
+		r.mu.Lock()
+		wait := r.tend()
+		if err == nil {
+			r.handle(c)
+		}
+		r.mu.Unlock()
+		c, err = r.next(wait)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.finish()
+	r.marks, r.names, r.folders = marks{}, spellings{}, nil
+	if r.unmap(); r.reported {
+		r.close()
+	}
+	close(r.done)
+}
+
+// Result returns the JSON of what the command has done so far, once that is on disk. It is nil if there is nothing to say.
+func (r *Recording) Result() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.listener == nil {
+		return r.result.encode()
+	}
+	// Only at the end are copies dropped that turn out unchanged, and the thread that forked may outlive a quick command.
+	if r.mapped != nil && (r.ended() || len(r.watched) > 0) {
+		limit := time.After(50 * time.Millisecond)
+		if r.ended() {
+			limit = nil
+		}
+		r.mu.Unlock()
+		select {
+		case <-r.done:
+		case <-limit:
+		}
+		r.mu.Lock()
+	}
+	if r.reported = true; r.mapped == nil {
+		r.close()
+	} else {
+		r.report()
+	}
+	if r.blind < uint64(len(blindness)) {
+		r.result.Unrecorded = blindness[r.blind]
+	}
+	return r.result.encode()
+}
+
+// effect is a removal or a rename that we have made for a caller.
+type effect struct {
+	inode uint64 // as in progress.acting
+	path  string // where that inode was; empty if a killed keeper made the call
+}
+
+func (r *Recording) handle(c call) {
+	var from string
+	v := proceed
+	switch {
+	case c.action == filters:
+		if (c.name == "seccomp" || c.args[1] == unix.SECCOMP_MODE_FILTER) && c.asksTracer() {
+			v = verdict(unix.EINVAL)
+		}
+	case c.action == confines:
+		r.blind = sandboxed
+	case r.blind < sandboxed && !r.isExempt(c):
+		v, from = r.judge(c)
+	}
+	delete(r.unheard, c.thread)
+	if !r.answer(c.id, v) && v == succeeded {
+		if r.unheard == nil || len(r.unheard) > 1024 {
+			r.unheard = map[uint32]effect{}
+		}
+		r.unheard[c.thread] = effect{r.acting, from}
+	}
+}
+
+// repeats reports whether a call on e is one that we have made already. The kernel starts an interrupted call again.
+func (r *Recording) repeats(c call, e *entry) bool {
+	before, ok := r.unheard[c.thread]
+	if !ok || c.action != removes && c.action != renames || before.path != "" && before.path != e.path() {
+		return false
+	}
+	r.acting = before.inode
+	return !e.exists() || c.action == renames && c.flagBits() == unix.RENAME_EXCHANGE && e.stat.Ino+1 != before.inode
+}
