@@ -160,6 +160,7 @@ func TestACallerGetsNoRightsOrFilesOfTheRecorders(t *testing.T) {
 		"read-only mount":   {"unshare", "unshare -m sh -c 'mount --bind -o ro dir dir; rm dir/one; mv dir/two dir/x; echo >dir/two'"},
 		"mounts of its own": {"unshare", `unshare -m sh -c 'mount --bind dir/sub dir; touch dir/one; ln -s "$PWD" top; rm top/dir/one top/dir/three top'`},
 		"chroot":            {"busybox", `cp "$(command -v busybox)" dir; ln -s / dir/top; chroot dir /busybox rm ../b top/../link top/one`},
+		"user namespace":    {"unshare", "chown 65534 dir; chmod 755 dir; unshare -Ur rm -f dir/one"},
 		"Landlock":          {"sh", "$ROLE landlock"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -57,10 +57,19 @@ func (c call) text(address uint64) (string, error) {
 
 func (c call) proc(name string) string { return "/proc/" + strconv.Itoa(int(c.thread)) + "/" + name }
 
-// hasOurRights reports whether a call that we make for the caller fails wherever its own would. Under no_new_privs,
+// hasOurRights reports whether a call on e that we make for the caller fails wherever its own would. Under no_new_privs,
 // only a child of root can have fewer rights than we do.
-func (c call) hasOurRights() bool {
-	return ourCapabilities() == [2]uint32{} || capabilities(int(c.thread)) == ourCapabilities()
+func (c call) hasOurRights(e *entry) bool {
+	if ourCapabilities() == [2]uint32{} {
+		return true
+	}
+	if e.parent.Uid|e.parent.Gid|e.stat.Uid|e.stat.Gid != 0 { // In a user namespace, capabilities do not reach other users' files.
+		ours, _ := readlink(unix.AT_FDCWD, "/proc/self/ns/user")
+		if theirs, _ := readlink(unix.AT_FDCWD, c.proc("ns/user")); theirs != ours {
+			return false
+		}
+	}
+	return capabilities(int(c.thread)) == ourCapabilities()
 }
 
 var ourCapabilities = sync.OnceValue(func() [2]uint32 { return capabilities(0) })

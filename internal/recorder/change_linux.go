@@ -122,8 +122,10 @@ func (r *Recording) reopen(id string) {
 }
 
 func (r *Recording) add(step *history.Step) error {
-	if err := r.begin(); err != nil {
-		return err
+	if step.Kept == "" { // or else its slot is in the open change
+		if err := r.begin(); err != nil {
+			return err
+		}
 	}
 	return r.journal.Add(step)
 }

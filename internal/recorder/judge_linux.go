@@ -3,6 +3,7 @@ package recorder
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -87,14 +88,21 @@ func (r *Recording) find(c call, at, path int, follow bool) *entry {
 		}
 		e.close()
 	}
+	errno, _ := errors.AsType[unix.Errno](err)
 	switch {
-	case errors.Is(err, errUnreadable) && r.waits(c):
+	case errno == unix.EINTR:
+		return r.find(c, at, path, follow)
+	case err == nil, slices.Contains(callersErrors, errno), !r.waits(c):
+	case !errors.Is(err, errUnnamed):
 		r.blind = max(r.blind, unreadable)
-	case errors.Is(err, errUnnamed) && e != nil && e.holdsData() && c.action != creates:
+	case e != nil && e.holdsData() && c.action != creates:
 		r.missed(Miss{history.Path(e.name), err.Error()})
 	}
 	return nil
 }
+
+// callersErrors are those that the kernel will give the caller too, so that nothing is lost.
+var callersErrors = []unix.Errno{unix.ENOENT, unix.ENOTDIR, unix.EISDIR, unix.EACCES, unix.ELOOP, unix.ENAMETOOLONG, unix.EFAULT, unix.ESRCH}
 
 // refuse answers a call that would change the history.
 func (r *Recording) refuse() verdict {
@@ -133,7 +141,9 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 	if e.location == protected && !e.wasOpen { // A file that the command has deleted may still be open.
 		return r.refuse()
 	}
-	appends := flags&(unix.O_APPEND|unix.O_TRUNC) == unix.O_APPEND
+	// These are the flags of touch, which writes nothing. Setting the dates of a thousand photos must not copy them.
+	const touches = unix.O_WRONLY | unix.O_CREAT | unix.O_NOCTTY | unix.O_NONBLOCK
+	appends := flags&unix.O_TRUNC == 0 && (flags&unix.O_APPEND != 0 || flags&touches == touches)
 	switch m := r.markOf(e); {
 	case e.location != owned, m == saved, m == made && e.stat.Nlink <= 1, m == measured && appends:
 		return proceed
@@ -146,7 +156,7 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 	case appends:
 		step = history.Step{Do: history.Append, Path: step.Path, Size: e.stat.Size, Modified: modified(&e.stat)}
 		err = r.add(&step)
-	case e.stat.Size > maxCopy && flags&unix.O_TRUNC != 0 && c.action == opens && c.hasOurRights():
+	case e.stat.Size > maxCopy && flags&unix.O_TRUNC != 0 && c.action == opens && c.hasOurRights(e):
 		err = r.swapForEmpty(e, &step)
 	default:
 		err = r.keepCopy(e, &step)
@@ -183,7 +193,7 @@ func (r *Recording) remove(c call, e *entry) verdict {
 	unlink := func() error { return unix.Unlinkat(e.dir, e.name, int(c.flagBits())) }
 	var err error
 	switch {
-	case !c.hasOurRights():
+	case !c.hasOurRights(e):
 		err = errRights
 	case isFolder:
 		err = r.act(e, &step, r.keepTwin(e, &step), unlink)

@@ -30,7 +30,7 @@ type Recording struct {
 
 // blindness has the reasons why some or all of a command's calls were not seen. From the second on, recording stops for good.
 var blindness = [...]string{
-	unreadable: "a process that it started cannot be read, so what that one changed was not kept",
+	unreadable: "the calls of a process that it started could not be read, so what that one changed was not kept",
 	sandboxed:  "recording stopped when it entered a Landlock sandbox, whose rules the recorder cannot follow",
 	mounting:   "recording stopped when it opened /dev/fuse, as the recorder and the file system would wait for each other",
 }
@@ -182,8 +182,9 @@ func (r *Recording) handle(c call) {
 	case r.blind < sandboxed && !r.isExempt(c):
 		v, from = r.judge(c)
 	}
-	delete(r.unheard, c.thread)
-	if !r.answer(c.id, v) && v == succeeded {
+	if r.answer(c.id, v) {
+		delete(r.unheard, c.thread)
+	} else if v == succeeded {
 		if r.unheard == nil || len(r.unheard) > 1024 {
 			r.unheard = map[uint32]effect{}
 		}

@@ -62,7 +62,7 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 
 	var err error
 	switch {
-	case !c.hasOurRights():
+	case !c.hasOurRights(from) || !c.hasOurRights(to):
 		err = errRights
 	case swaps:
 		err = r.swap(from, to, move)

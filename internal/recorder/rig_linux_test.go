@@ -212,7 +212,7 @@ func (r *rig) journal(id string) string {
 		return ""
 	}
 	text, _ := os.ReadFile(names[0])
-	return strings.ReplaceAll(string(text[:min(len(text), 20_000)]), r.work+"/", "")
+	return strings.ReplaceAll(string(text[:min(len(text), 6000)]), r.work+"/", "")
 }
 
 func (r *rig) changes() []history.Entry {

@@ -80,7 +80,7 @@ func probeCall(l *listener, c call) error {
 	}
 	defer e.close()
 	var s scope
-	if err := s.locate(e); err != nil || !l.waits(c) || !c.hasOurRights() {
+	if err := s.locate(e); err != nil || !l.waits(c) || !c.hasOurRights(e) {
 		return errors.Join(errors.New("a command's call could not be checked"), err)
 	}
 	return nil

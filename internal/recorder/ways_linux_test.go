@@ -166,7 +166,7 @@ func TestAProjectThatWasMadeAVirtualEnvironmentIsStillTheOwners(t *testing.T) {
 
 func TestWhatCannotBeKeptIsSaid(t *testing.T) {
 	const big = "truncate -s 70000000 big"
-	newRig(t).decoys(big).losesNothing(": 1<>big")
+	newRig(t).decoys(big).losesNothing(": 1<>big; touch big")
 	for _, script := range []string{"printf X 1<>big", "exec 3<big; echo new >big; cat <&3"} {
 		r, _, result := harmless(t, big, script)
 		if want := []Miss{{pathOf(r, "big"), errLarge.Error()}}; !slices.Equal(result.Missed, want) || result.ChangeID != "" {
