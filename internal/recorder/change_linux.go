@@ -72,7 +72,7 @@ func (r *Recording) flushNotes() error {
 	return nil
 }
 
-// date notes the time of the folder in which a name is about to change, the first time.
+// date notes the time of the folder in which something is about to change, the first time.
 func (r *Recording) date(e *entry) {
 	if f := e.folder; f.location == owned && !f.dated {
 		f.dated = true
@@ -172,7 +172,7 @@ type watch struct {
 
 func (r *Recording) watch(e *entry, step history.Step, failed error) {
 	switch old := r.watched[e.path()]; {
-	case old != nil && old.failed != nil && failed != nil:
+	case errors.Is(failed, errTheirs), old != nil && old.failed != nil && failed != nil:
 	case len(r.watched) < maxWatched:
 		r.watched[e.path()] = &watch{e.stat, time.Now(), step, failed}
 	case failed != nil:

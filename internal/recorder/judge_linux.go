@@ -149,7 +149,7 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 		return proceed
 	}
 	r.names.correct(e)
-	r.share(e)
+	r.date(e) // An undo will put the copy back by a rename.
 	step := history.Step{Do: history.Put, Path: history.Path(e.path()), Content: true}
 	var err error
 	switch {
@@ -171,6 +171,16 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 
 var errRights = errors.New("the process has other rights than the recorder")
 
+// errTheirs means that the caller's very call failed when we made it. It will fail again, and lose nothing.
+var errTheirs = errors.New("the call fails")
+
+func theirs(err error) error {
+	if err == nil || errors.Is(err, unix.EINTR) {
+		return err
+	}
+	return errTheirs
+}
+
 // remove keeps a file or an empty folder that is about to be deleted.
 func (r *Recording) remove(c call, e *entry) verdict {
 	isFolder := e.is(unix.S_IFDIR)
@@ -190,7 +200,7 @@ func (r *Recording) remove(c call, e *entry) verdict {
 	r.names.correct(e)
 	r.date(e)
 	step := history.Step{Do: history.Remove, Path: history.Path(e.path())}
-	unlink := func() error { return unix.Unlinkat(e.dir, e.name, int(c.flagBits())) }
+	unlink := func() error { return theirs(unix.Unlinkat(e.dir, e.name, int(c.flagBits()))) }
 	var err error
 	switch {
 	case !c.hasOurRights(e):

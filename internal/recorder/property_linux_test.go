@@ -98,7 +98,7 @@ func TestRandomScriptsGiveTheSameResultsAndComeBack(t *testing.T) {
 			r, before, result := harmless(t, "echo last >victim", script+"\nrm victim")
 			journal := r.journal(result.ChangeID)
 			r.undo(result.ChangeID)
-			if diff := difference(r.tree(true), before); diff != "" || len(result.Missed) > 0 {
+			if diff := difference(r.tree(true), before); diff != "" || len(result.Missed) > 0 || result.Unrecorded != "" {
 				t.Errorf("%s\n%+v\nafter the undo:%s\n%s", script, result, diff, journal)
 			}
 		})

@@ -29,9 +29,9 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 		r.names = spellings{} // Only a fresh listing tells two spellings of one file from two files.
 	}
 	r.names.correct(from)
-	move := func() error { return unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags)) }
+	move := func() error { return theirs(unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags))) }
 	if flags == 0 {
-		move = func() error { return unix.Renameat(from.dir, from.name, to.dir, to.name) }
+		move = func() error { return theirs(unix.Renameat(from.dir, from.name, to.dir, to.name)) }
 	}
 	step := history.Step{Do: history.Put, Path: history.Path(to.path()), From: history.Path(from.path())}
 	respells := alike && from.spelling != ""
@@ -42,9 +42,9 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 		to.stat, step.Do = unix.Stat_t{}, history.Respell
 	}
 	matters := r.isOwners(from) || to.location == owned && !r.isOwn(from) || isFolder && r.mixed && to.location == owned
-	// What the command made in place of a file that is saved already need not be kept either.
 	m := r.markOf(to)
-	displaces := to.exists() && to.location == owned && m != made && (matters || m != saved) && (isFolder || to.holdsData())
+	rewrites := !matters && m == saved && from.stat.Mode == to.stat.Mode // one more version of a file that is saved already
+	displaces := to.exists() && to.location == owned && m != made && !rewrites && (isFolder || to.holdsData())
 	if swaps {
 		matters = from.location == owned || to.location == owned
 	}
@@ -82,7 +82,9 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 		if displaces {
 			r.watch(to, step, err)
 		}
-		r.marks.set(to, unmarked)
+		if !errors.Is(err, errTheirs) { // The kernel may yet move a file of the owner's there.
+			r.marks.set(to, unmarked)
+		}
 		return proceed
 	}
 	r.moved(from, to, matters)

@@ -143,6 +143,8 @@ func (c call) followLink(dir int, name string) (target string, next int, err err
 	inProc := fs.Type == unix.PROC_SUPER_MAGIC
 	next = -1
 	switch {
+	case errors.Is(err, unix.EINVAL): // It is no link either.
+		err = unix.ENOTDIR
 	case err != nil:
 	case fs.Flags&noSymlinkFollowing != 0:
 		err = unix.ELOOP
