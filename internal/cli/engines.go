@@ -17,6 +17,7 @@ import (
 type engines struct {
 	*tools.Box
 	ring          *state.Ring
+	unrecorded    string // why commands cannot be undone, unless they can
 	stopNotifying func()
 }
 
@@ -42,6 +43,10 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 	if err != nil {
 		return engines{}, err
 	}
+	unrecorded, err := a.checkRecording(d, spawner)
+	if err != nil {
+		return engines{}, err
+	}
 	ring, err := d.state.ResumeRing(kind, d.heldRing)
 	if err != nil {
 		return engines{}, err
@@ -53,6 +58,8 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 		Files:  a.openFiles(d),
 		Device: a.newAPI(d, spawner),
 		Audit:  a.auditLog(d),
+
+		RecordsCommands: unrecorded == "",
 	}
 	box.Sessions = a.openSessions(d, box, shell, ring)
 	box.Screen = screen.New(screen.Options{Spawner: spawner, Wait: time.Duration(d.Wait), Serial: d.Serial, Reserve: box.Budget.Work.Take})
@@ -60,5 +67,5 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 		box.Guard = a.newGuard(spawner)
 	}
 	box.Files.Sweep()
-	return engines{box, ring, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
+	return engines{box, ring, unrecorded, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
 }

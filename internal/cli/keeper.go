@@ -5,6 +5,7 @@ package cli
 import (
 	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/owner"
+	"termux-mcp/internal/recorder"
 	"termux-mcp/internal/state"
 )
 
@@ -17,6 +18,9 @@ func keeperCommand() command {
 }
 
 func (a *app) keep(args []string) error {
+	if len(args) == 1 && args[0] == selfTestFlag {
+		return a.selfTest()
+	}
 	if len(args) != 1 || args[0] == "--help" || args[0] == "-h" {
 		return usageError("the keeper is started by the daemon, not by hand")
 	}
@@ -25,5 +29,7 @@ func (a *app) keep(args []string) error {
 
 // keeperOptions are the same in the keeper and in its clients. They read no settings, which may differ between those.
 func (a *app) keeperOptions(dir state.Dir) keeper.Options {
-	return owner.KeeperOptions(a.host, dir)
+	options := owner.KeeperOptions(a.host, dir)
+	options.Recorder = keepersRecorder{&recorder.Recorder{}}
+	return options
 }

@@ -134,6 +134,7 @@ func (a *app) announce(d device, e engines, port int, service bool) state.Daemon
 	daemon := state.Daemon{
 		Pid: os.Getpid(), Version: version, Started: time.Now(),
 		Host: string(d.Host), Port: port, TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth),
+		Records: e.RecordsCommands, Unrecorded: e.unrecorded,
 	}
 	launch := state.Launch{
 		Pid: daemon.Pid, Program: a.host.Self, Path: proc.Getenv(e.Spawner.Env, "PATH"), Settings: d.Snapshot(), Service: service,

@@ -101,6 +101,11 @@ func (a *app) printDaemon(daemon owner.Daemon) {
 	if daemon.Memory > 0 {
 		a.row("memory", "%s", units.Size(daemon.Memory))
 	}
+	if daemon.Records {
+		a.row("undo", "covers commands too")
+	} else if daemon.Unrecorded != "" {
+		a.row("undo", "not for commands: %s", daemon.Unrecorded)
+	}
 	if daemon.NoAuth {
 		a.row("token", "OFF: anyone who reaches the port gets in")
 	}

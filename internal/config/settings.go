@@ -27,6 +27,7 @@ type Settings struct {
 	ReadMaxBytes   Size     `env:"MCP_READ_MAX_BYTES" envDefault:"51200" min:"16" max:"16777216" doc:"Most bytes in one read_file reply or diff."`
 	MaxRequest     Size     `env:"MCP_MAX_REQUEST_BYTES" envDefault:"16M" min:"1024" max:"1073741824" doc:"Largest MCP message."`
 	UndoBytes      Size     `env:"MCP_UNDO_BYTES" envDefault:"256M" doc:"Disk for undo, oldest dropped first. 0 turns undo off."`
+	UndoCommands   Choice   `env:"MCP_UNDO_COMMANDS" envDefault:"auto" doc:"Keep what commands delete, overwrite or move, for undo: auto, on or off. auto is on where the kernel can and sudo is not lost by it: on Android, or as root."`
 	TrashDays      Count    `env:"MCP_TRASH_DAYS" envDefault:"7" min:"1" max:"3650" doc:"Days that deleted files stay in the trash."`
 	LegacyEncoding Encoding `env:"MCP_LEGACY_ENCODING" envDefault:"windows-1252" doc:"Encoding assumed for text that has no BOM and is not UTF-8: a WHATWG label such as gbk, shift_jis or windows-1251."`
 	Notify         Switch   `env:"MCP_NOTIFY" envDefault:"on" doc:"Show a notification with a stop button while a command runs for over five seconds."`

@@ -188,6 +188,31 @@ func (t *Toolsets) UnmarshalText(text []byte) error {
 // Has reports whether a toolset is named.
 func (t Toolsets) Has(name string) bool { return slices.Contains(t, name) }
 
+// Choice is a Switch that can be left to the program.
+type Choice string
+
+// The choices.
+const (
+	Auto Choice = "auto"
+	On   Choice = "on"
+	Off  Choice = "off"
+)
+
+func (c *Choice) UnmarshalText(text []byte) error {
+	var on Switch
+	switch {
+	case strings.EqualFold(string(text), string(Auto)):
+		*c = Auto
+	case on.UnmarshalText(text) != nil:
+		return errors.New("auto, on or off")
+	case bool(on):
+		*c = On
+	default:
+		*c = Off
+	}
+	return nil
+}
+
 // Replies is the form of a tool's reply.
 type Replies string
 

@@ -67,6 +67,14 @@ func ParseResult(text string) Result {
 	return r
 }
 
+// SharedPaths is Shared as plain strings.
+func (r Result) SharedPaths() (paths []string) {
+	for _, path := range r.Shared {
+		paths = append(paths, string(path))
+	}
+	return paths
+}
+
 func (r Result) encode() []byte {
 	text, _ := json.Marshal(r)
 	if string(text) == "{}" {

@@ -26,6 +26,10 @@ type Daemon struct {
 	TLSOnly bool      `json:"tls_only"`
 	NoAuth  bool      `json:"no_auth"`
 	Ring    string    `json:"-"`
+
+	// Whether commands can be undone, or why not. An older daemon has neither.
+	Records    bool   `json:"records,omitempty"`
+	Unrecorded string `json:"unrecorded,omitempty"`
 }
 
 // Announce publishes the daemon that holds this ring.

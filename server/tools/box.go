@@ -37,6 +37,8 @@ type Box struct {
 	Budget   policy.Budget
 	Audit    *audit.Log
 	Warn     func(error)
+
+	RecordsCommands bool // what commands destroy can be undone
 	// EchoExpands says that the shell's echo acts on backslashes.
 	EchoExpands bool
 

@@ -43,7 +43,11 @@ func (b *Box) instructions(client policy.Client) string {
 			"Photos and downloads are below ~/storage, once the user has run termux-setup-storage; programs and links do not work there.")
 	}
 	if has["undo"] && b.Settings.UndoBytes > 0 {
-		out.WriteString(" undo takes back what the file tools change or delete, but nothing that a command does.")
+		if b.RecordsCommands {
+			out.WriteString(" undo takes back what the file tools and commands delete, overwrite or move.")
+		} else {
+			out.WriteString(" undo takes back what the file tools change or delete, but nothing that a command does.")
+		}
 	}
 	return out.String()
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/policy"
+	"termux-mcp/internal/recorder"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
@@ -45,26 +46,31 @@ func (b *Box) describeRun() string {
 	case runtime.GOOS == "darwin":
 		device = "a macOS machine"
 	}
-	return fmt.Sprintf("Run a %.40s command on %s.%s echo expands backslashes; use printf for exact text.", b.shellName(), device, runRules)
+	return fmt.Sprintf("Run a %.40s command on %s.%s echo expands backslashes; use printf for exact text.", b.shellName(), device, runRules+b.describeUndo())
 }
 
 // shellName is the shell that runs commands, such as "bash".
 func (b *Box) shellName() string { return filepath.Base(cmp.Or(b.Settings.Shell, "sh")) }
 
 type runArgs struct {
-	Command string   `arg:"command" ref:"One or more lines for the shell"`
-	Timeout float64  `arg:"timeout?" doc:"Seconds until it is killed; default never"`
-	Cwd     path     `arg:"cwd?" ref:"The folder it starts in; default TERMINAL_CWD"`
-	Wait    *float64 `arg:"wait?" doc:"Seconds to wait; 0 starts a background job"`
-	Until   string   `arg:"until?" doc:"Regex; return once output matches"`
-	Stdin   string   `arg:"stdin?" ref:"Its input; with pty, typed at it"`
-	Env     []string `arg:"env?" doc:"NAME=value" ref:"Variables for this command, each NAME=value; an object works too" pairs:"true"`
-	Pty     bool     `arg:"pty?" doc:"Use a terminal, for prompts, REPLs and full-screen programs; see send_input"`
-	Service string   `arg:"service?" doc:"A name; restarts it whenever it exits" ref:"A name, which then works as a session_id. The command starts again whenever it exits, until it is killed"`
+	Command   string   `arg:"command" ref:"One or more lines for the shell"`
+	Timeout   float64  `arg:"timeout?" doc:"Seconds until it is killed; default never"`
+	Cwd       path     `arg:"cwd?" ref:"The folder it starts in; default TERMINAL_CWD"`
+	Wait      *float64 `arg:"wait?" doc:"Seconds to wait; 0 starts a background job"`
+	Until     string   `arg:"until?" doc:"Regex; return once output matches"`
+	Stdin     string   `arg:"stdin?" ref:"Its input; with pty, typed at it"`
+	Env       []string `arg:"env?" doc:"NAME=value" ref:"Variables for this command, each NAME=value; an object works too" pairs:"true"`
+	Pty       bool     `arg:"pty?" doc:"Use a terminal, for prompts, REPLs and full-screen programs; see send_input"`
+	Permanent bool     `arg:"permanent?" doc:"Keep nothing for undo"`
+	Service   string   `arg:"service?" doc:"A name; restarts it whenever it exits" ref:"A name, which then works as a session_id. The command starts again whenever it exits, until it is killed"`
 }
 
 func (a runArgs) touches(b *Box) policy.Access {
-	return policy.Access{Command: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Env: a.Env}
+	access := policy.Access{Command: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Env: a.Env}
+	if a.Permanent {
+		access.Detail = "permanent"
+	}
+	return access
 }
 
 func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) {
@@ -74,6 +80,7 @@ func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) 
 		return commandResult{}, err
 	}
 	cmd := session.Command{Line: a.Command, Dir: a.Cwd.or(b.Settings.Cwd), Stdin: a.Stdin, Terminal: a.Pty, Timeout: timeout, Service: a.Service}
+	cmd.Permanent = a.Permanent
 	if a.Service != "" && a.Wait == nil && w.Until == nil {
 		w.For = min(w.For, serviceWait)
 	}
@@ -98,6 +105,9 @@ func (b *Box) run(ctx context.Context, cmd session.Command, env []string, wait s
 	if progress.session == "" {
 		reply, err := b.Sessions.RunWithEnv(ctx, cmd, env, wait, cut, sessionCaller(ctx))
 		progress.session = reply.ID
+		if !reply.Running { // or else at its end
+			b.Files.History().Announce(recorder.ParseResult(reply.Recorded).SharedPaths())
+		}
 		return reply, err
 	}
 	s, err := b.Sessions.Get(progress.session)

@@ -33,6 +33,7 @@ type executeResult struct {
 	Stderr    string `json:"stderr,omitempty" doc:"The same"`
 	TimedOut  bool   `json:"timed_out,omitempty" doc:"It was killed at timeout_ms"`
 	SessionID string `json:"session_id,omitempty" doc:"If it runs on or its output was cut"`
+	commandChange
 	extras
 	logged commandResult
 }
@@ -54,5 +55,5 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {
 		r.SessionID = ""
 	}
-	return executeResult{r.ExitCode, r.Stdout, r.Stderr, r.TimedOut, r.SessionID, r.extras, r}, err
+	return executeResult{r.ExitCode, r.Stdout, r.Stderr, r.TimedOut, r.SessionID, r.commandChange, r.extras, r}, err
 }

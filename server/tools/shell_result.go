@@ -14,15 +14,16 @@ import (
 const exitNotFound = 127
 
 type commandResult struct {
-	ExitCode         *int   `json:"exit_code,omitempty" doc:"The shell's, once it has exited; 128+n after signal n"`
-	Signal           string `json:"signal,omitempty" doc:"The signal that ended the shell"`
-	TimedOut         bool   `json:"timed_out" doc:"It was killed at its timeout"`
-	Running          bool   `json:"running" doc:"The shell runs, or a child that holds its output"`
-	CutOff           bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
-	SessionID        string `json:"session_id,omitempty" doc:"If it runs on, or read_output has more"`
-	Service          string `json:"service,omitempty" doc:"Its name, if it is one"`
-	Restarts         int    `json:"restarts,omitempty" doc:"How often the service has started again"`
-	ElapsedSeconds   *int   `json:"elapsed_seconds,omitempty" doc:"Since it started, while it runs"`
+	ExitCode       *int   `json:"exit_code,omitempty" doc:"The shell's, once it has exited; 128+n after signal n"`
+	Signal         string `json:"signal,omitempty" doc:"The signal that ended the shell"`
+	TimedOut       bool   `json:"timed_out" doc:"It was killed at its timeout"`
+	Running        bool   `json:"running" doc:"The shell runs, or a child that holds its output"`
+	CutOff         bool   `json:"cut_off,omitempty" doc:"The owner or the end of the daemon ended it"`
+	SessionID      string `json:"session_id,omitempty" doc:"If it runs on, or read_output has more"`
+	Service        string `json:"service,omitempty" doc:"Its name, if it is one"`
+	Restarts       int    `json:"restarts,omitempty" doc:"How often the service has started again"`
+	ElapsedSeconds *int   `json:"elapsed_seconds,omitempty" doc:"Since it started, while it runs"`
+	commandChange
 	Stdout           string `json:"stdout" text:"-" doc:"Since this client's previous reply, as readable text"`
 	Stderr           string `json:"stderr" text:"-" doc:"The same"`
 	StdoutTruncated  bool   `json:"stdout_truncated" text:"-" doc:"The middle is left out"`
@@ -53,7 +54,9 @@ func (b *Box) newCommandResult(reply session.Reply) commandResult {
 	if reply.Running {
 		r.ElapsedSeconds = new(int(time.Since(reply.Started).Seconds()))
 	}
+	r.commandChange = newCommandChange(reply.Record)
 	r.noteEnd(reply.Record)
+	b.noteRecording(&r.extras, reply.Record)
 	if reply.Detached {
 		r.note("termux-mcp is restarting. The command runs on; call wait_session in a moment.")
 	}
@@ -141,6 +144,7 @@ func section(title, text string) string {
 
 func (r commandResult) log(entry *audit.Entry) {
 	entry.Session = r.SessionID
+	r.logChange(entry)
 	switch {
 	case r.Running:
 		entry.Outcome = "running"
@@ -161,6 +165,7 @@ func LogEnd(log *audit.Log, record session.Record) {
 	}
 	commandResult{
 		SessionID: record.ID, ExitCode: record.ExitCode, TimedOut: record.EndedBy == session.TimedOut, CutOff: record.CutOff(),
+		commandChange: newCommandChange(record),
 	}.log(&entry)
 	log.Add(entry)
 }

@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/test/testenv"
+)
+
+// recording starts a daemon that records commands, in a home with three decoys.
+func recording(t *testing.T, env ...string) *daemon {
+	t.Helper()
+	t.Parallel()
+	h := newHome(t, append(env, "MCP_UNDO_COMMANDS=on")...)
+	if out, err := h.mcp("keeper", "--self-test").Output(); err != nil && len(program) > 1 {
+		t.Skipf("not under emulation: %s", out)
+	} else if err != nil {
+		testenv.Missing(t, string(out))
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		h.write(name, "decoy "+name)
+	}
+	return h.serve()
+}
+
+func (d *daemon) decoysAreBack() {
+	d.t.Helper()
+	equal(d.t, d.read("a")+", "+d.read("b")+", "+d.read("c"), "decoy a, decoy b, decoy c")
+}
+
+func (d *daemon) toldToModels() string {
+	return d.request("POST", "/mcp", message(1, "tools/list", args{}), d.bearer()).body +
+		d.request("POST", "/mcp", message(1, "initialize", args{"protocolVersion": "2025-06-18"}), d.bearer()).body
+}
+
+func TestACommandsChangeWorksLikeAnyOther(t *testing.T) {
+	d := recording(t)
+	equal(t, d.text("run_command", args{"command": "echo new >made; rm made; cat a"}), "exit_code=0\ndecoy a")
+	r := d.run("rm a; echo new >b; mv c d; touch e")
+	if r.ChangeID == "" {
+		t.Fatalf("%+v", r)
+	}
+	listed, _ := d.cli(0, "undo")
+	contains(t, listed, r.ChangeID)
+	log, _ := d.cli(0, "log")
+	contains(t, log, r.ChangeID)
+
+	undone := d.call("undo", args{"change_id": r.ChangeID})
+	d.decoysAreBack()
+	equal(t, exists(d.path("d")) || exists(d.path("e")), false)
+	d.call("undo", args{"change_id": undone.ChangeID})
+	equal(t, d.read("b")+d.read("d"), "new\ndecoy c")
+	equal(t, exists(d.path("a")), false)
+
+	contains(t, d.toldToModels(), "undo takes back what it deletes", "the file tools and commands")
+	status, _ := d.cli(0, "status")
+	contains(t, status, "covers commands too")
+}
+
+func TestCommandsAreUndoneByTimeAndFolder(t *testing.T) {
+	d := recording(t)
+	d.write("photos/x", "photo")
+	contains(t, d.text("run_command", args{"command": "rm a; echo new >b; mv photos/x x"}), "deleted=1 replaced=1 moved=1")
+	d.call("write_file", args{"path": "c", "content": "new"})
+	d.run("rm c")
+	d.cli(0, "undo", "--since", "1h", "--yes", "photos")
+	equal(t, d.read("photos/x"), "photo")
+	equal(t, exists(d.path("a")), false)
+	d.cli(0, "undo", "--since", "1h", "--yes", "a")
+	equal(t, d.read("a"), "decoy a")
+}
+
+func TestAPermanentCommandKeepsNothingAndTheLogSaysSo(t *testing.T) {
+	d := recording(t)
+	equal(t, d.text("run_command", args{"command": "rm a", "permanent": true}), "exit_code=0")
+	log, _ := d.cli(0, "log")
+	contains(t, log, "permanent")
+}
+
+func TestTheReplySaysWhereUndoFallsShort(t *testing.T) {
+	d := recording(t)
+	d.sh("truncate -s 70M database; truncate -s 100M video")
+	contains(t, d.run("printf X 1<>database").Note, "Not kept for undo: "+d.path("database")+" (it is over 64 MiB")
+	contains(t, d.run("rm video").Note, "not free yet", "termux-mcp trash empty")
+	contains(t, d.run("rm -r .local/state/termux-mcp/undo").Note, "cannot change the trash")
+}
+
+func TestOurOwnSubcommandsWorkInARecordedCommand(t *testing.T) {
+	d := recording(t)
+	self := quote.Shell(program[0])
+	r := d.run(self + " undo " + d.run("rm a b c").ChangeID)
+	equal(t, fmt.Sprint(r.exit(), r.ChangeID, r.Note, r.Stderr), "0")
+	d.decoysAreBack()
+	d.run("rm a")
+	r = d.run(self + " trash empty --yes || " + self + " trash empty")
+	equal(t, r.exit(), 0)
+	equal(t, d.sh("find .local/state/termux-mcp/undo -name '*-a'"), "")
+}
+
+func TestAChangeIsKeptThroughAKillOfTheDaemonOrTheKeeper(t *testing.T) {
+	d := recording(t)
+	d.sh("mkfifo first second")
+	r := d.call("run_command", args{"command": "rm a; echo $PPID; cat first; rm b; echo two; cat second; rm c", "until": `\d\n`})
+	keeper, err := strconv.Atoi(strings.TrimSpace(r.Stdout))
+	must(t, err)
+	must(t, syscall.Kill(keeper, syscall.SIGKILL))
+	must(t, os.WriteFile(d.path("first"), nil, 0))
+	d.call("wait_session", args{"session_id": r.SessionID, "until": "two"})
+	d = d.killAndRestart()
+	must(t, os.WriteFile(d.path("second"), nil, 0))
+	equal(t, d.finish(r).Stderr, "")
+	equal(t, exists(d.path("c")), false)
+	d.call("undo", args{"change_id": r.ChangeID})
+	d.decoysAreBack()
+}
+
+func TestADetachedChildIsRecordedAfterItsCommandAndTheDaemonHaveEnded(t *testing.T) {
+	d := recording(t)
+	d.sh("mkfifo gate")
+	d.run("setsid -f sh -c 'cat gate; rm a b c; touch done' >/dev/null 2>&1")
+	d.stop(syscall.SIGTERM)
+	must(t, os.WriteFile(d.path("gate"), nil, 0))
+	eventually(t, "it is done", func() bool { return exists(d.path("done")) })
+	d.cli(0, "undo", "--since", "1h", "--yes")
+	d.decoysAreBack()
+}
+
+func TestWithoutRecordingCommandsWorkAndTheModelIsToldToUseTheFileTools(t *testing.T) {
+	d := start(t, "MCP_UNDO_COMMANDS=off")
+	d.write("a", "decoy")
+	equal(t, d.text("run_command", args{"command": "rm a"}), "exit_code=0")
+	contains(t, d.toldToModels(), "use delete_path and move_path", "nothing that a command does")
+	status, _ := d.cli(0, "status")
+	contains(t, status, "not for commands: MCP_UNDO_COMMANDS is off")
+}
+
+// Below a recorded command the kernel refuses a second listener, so the self-test fails there.
+func TestAFailedSelfTestStopsTheStartOnlyIfRecordingWasAskedFor(t *testing.T) {
+	d := recording(t)
+	stdio := " MCP_STATE_DIR=$HOME/inner " + quote.Shell(program[0]) + " stdio"
+	r := d.run("MCP_UNDO_COMMANDS=on" + stdio)
+	equal(t, r.exit(), 2)
+	contains(t, r.Stderr, "MCP_UNDO_COMMANDS", "below another recorder")
+	r = d.call("run_command", args{"command": "MCP_UNDO_COMMANDS=auto" + stdio, "stdin": toolCall(1, "run_command", args{"command": "echo inner"}) + "\n"})
+	contains(t, r.Stdout, `inner`, "exit_code")
+}
