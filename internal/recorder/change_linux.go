@@ -31,6 +31,7 @@ type change struct {
 
 	notes     []note // steps that lose nothing, from before the journal
 	noteBytes int
+	appends   int // among the journal's steps
 	watched   map[string]*watch
 	disks     map[uint64]*disk // by device
 	due       time.Time        // of the next look at the disks
@@ -250,7 +251,7 @@ func (r *Recording) missed(m Miss) {
 
 // settle looks at the watched files and brings the result up to date. It returns the steps that have proved needless,
 // and whether the change has any that are not.
-func (r *Recording) settle() (needless []history.Step, lost bool) {
+func (r *Recording) settle() (needless []history.Step, worthKeeping bool) {
 	trivials := 0
 	for _, path := range slices.Sorted(maps.Keys(r.watched)) {
 		switch w := r.watched[path]; w.outcome(path) {
@@ -270,29 +271,32 @@ func (r *Recording) settle() (needless []history.Step, lost bool) {
 		return nil, false
 	}
 	s := r.journal.Summary()
-	replaced := int(s.Replaced) - len(needless)
-	if int(s.Deleted+s.Emptied+s.Moved)+replaced <= trivials {
-		return needless, false
+	others := int(s.Deleted + s.Emptied + s.Moved)
+	// An append can be undone, but loses nothing, so it is no news for the reply.
+	replaced := int(s.Replaced) - r.appends
+	for _, w := range r.watched {
+		if w.step.Kept != "" && w.failed == nil {
+			replaced, s.Bytes = replaced-1, s.Bytes-w.step.Bytes
+		}
 	}
-	for _, step := range needless {
-		s.Bytes -= step.Bytes
+	if others+replaced > 0 {
+		r.result.ChangeID, r.result.Bytes = s.ID, s.Bytes
+		r.result.Deleted, r.result.Replaced, r.result.Moved = int(cmp.Or(s.Deleted, s.Emptied)), replaced, int(s.Moved)
 	}
-	r.result.ChangeID, r.result.Bytes = s.ID, s.Bytes
-	r.result.Deleted, r.result.Replaced, r.result.Moved = int(cmp.Or(s.Deleted, s.Emptied)), replaced, int(s.Moved)
-	return needless, true
+	return needless, others+int(s.Replaced) > len(needless)+trivials
 }
 
 // report makes the result that of a change that is on disk.
 func (r *Recording) report() {
-	if _, lost := r.settle(); lost {
+	if _, keep := r.settle(); keep {
 		_ = r.journal.Sync() // The command has run, whatever the disk says.
 	}
 }
 
 // finish completes the change, or drops it if nothing was lost after all.
 func (r *Recording) finish() {
-	needless, lost := r.settle()
-	if lost {
+	needless, keep := r.settle()
+	if keep {
 		for _, step := range needless {
 			r.journal.Void(step)
 		}
@@ -306,7 +310,7 @@ func (r *Recording) finish() {
 
 // reset forgets all that was known by way of the journal.
 func (r *Recording) reset() {
-	r.journal, r.changeID, r.marks = nil, [64]byte{}, marks{}
+	r.journal, r.changeID, r.marks, r.appends = nil, [64]byte{}, marks{}, 0
 	r.watched = map[string]*watch{}
 	for _, f := range r.folders {
 		f.dated = false

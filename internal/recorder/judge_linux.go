@@ -163,6 +163,7 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 	}
 	if r.watch(e, step, err); err == nil && appends {
 		r.marks.set(e, measured)
+		r.appends++
 	} else if err == nil {
 		r.marks.set(e, saved)
 	}

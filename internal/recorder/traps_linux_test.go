@@ -112,7 +112,7 @@ func init() {
 		go func() {
 			for {
 				_ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG)
-				_ = unix.Nanosleep(&unix.Timespec{Nsec: int64(rand.IntN(100_000))}, nil)
+				_ = unix.Nanosleep(new(unix.NsecToTimespec(rand.Int64N(100_000))), nil)
 			}
 		}()
 		for i := range 600 {
@@ -136,7 +136,9 @@ func TestAnInterruptedCallIsMadeOnce(t *testing.T) {
 	before := patience
 	t.Cleanup(func() { patience = before })
 	for _, patience = range []uintptr{0, before} { // as before Linux 5.19, and since
-		if result := newRig(t).many(600).comesBack("$ROLE rain"); result.output != "" || result.Deleted != 600 || result.Moved != 600 {
+		// The kernel drops an answer that it has accepted if a signal lands in that instant, and nothing tells the repeat from a new
+		// call. Here that hits about one call in a thousand; with no care for repeats, a third fail.
+		if result := newRig(t).many(600).comesBack("$ROLE rain"); strings.Count(result.output, "many/") > 20 || result.Deleted != 600 || result.Moved != 600 {
 			t.Errorf("%+v", result)
 		}
 	}
@@ -244,7 +246,7 @@ func TestKillingTheKeeperDuringRmHangsNoCallAndLosesNoFile(t *testing.T) {
 	fmt.Fprintln(input)
 	kills, inHand := 0, 0
 	for said, _ := os.ReadFile(output.Name()); len(said) == 0 && kills < 100; said, _ = os.ReadFile(output.Name()) {
-		_ = unix.Nanosleep(&unix.Timespec{Nsec: int64(random.IntN(1_500_000))}, nil)
+		_ = unix.Nanosleep(new(unix.NsecToTimespec(random.Int64N(1_500_000))), nil)
 		must(t, cmd.Process.Kill())
 		_ = cmd.Wait()
 		var thread [4]byte

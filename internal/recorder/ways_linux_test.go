@@ -38,7 +38,7 @@ var ways = []struct {
 	{script: "mkdir node_modules; mv a node_modules; rm -r node_modules"},
 	{script: "echo new >a"},
 	{script: ": >a"},
-	{script: "echo more >>a"},
+	{script: "echo more >>a; rm b"},
 	{script: "echo more >>a; echo new >a; rm a; mkdir a"},
 	{script: "rm -r dir; echo file >dir"},
 	{script: "printf X 1<>a"},
@@ -160,6 +160,18 @@ func TestACommandThatLosesNothingLeavesNoChange(t *testing.T) {
 	}
 }
 
+func TestAnAppendIsNoNewsButCanBeUndone(t *testing.T) {
+	r := newRig(t).decoys("")
+	before, result := r.tree(true), r.run("echo more >>a")
+	if result.ChangeID != "" || len(r.changes()) != 1 {
+		t.Fatalf("%+v", result)
+	}
+	r.undo(r.changes()[0].ID)
+	if diff := difference(r.tree(true), before); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAProjectThatWasMadeAVirtualEnvironmentIsStillTheOwners(t *testing.T) {
 	newRig(t).decoys("touch dir/pyvenv.cfg; echo unsigned >dir/sub/CACHEDIR.TAG").comesBack("rm -r dir")
 }
@@ -178,7 +190,7 @@ func TestWhatCannotBeKeptIsSaid(t *testing.T) {
 func TestAFileRewrittenAllDayIsKeptOnce(t *testing.T) {
 	r := newRig(t).decoys("")
 	result := r.comesBack("for i in 1 2 3 4 5 6 7 8 9; do echo $i >a; echo $i >t; mv t b; echo $i >>dir/one; done")
-	if result.Replaced != 3 {
+	if result.Replaced != 2 {
 		t.Errorf("%+v", result)
 	}
 }

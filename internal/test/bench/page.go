@@ -55,7 +55,9 @@ func (b *bench) page() {
 	step := 0
 	times := medians(9,
 		func() { expect(fetch(http.MethodPost, "/api/now", nil), `"locked":false`) },
-		func() { expect(fetch(http.MethodPost, "/api/activity", args{"calls": 500}), "Deleted 50 photos from Camera") })
+		func() {
+			expect(fetch(http.MethodPost, "/api/activity", args{"calls": 500}), "Deleted 50 photos from Camera")
+		})
 	thumbnails := medians(len(photos)-1, func() {
 		expect(fetch(http.MethodPost, "/api/thumbnail", args{"change": change, "step": step}), "\xff\xd8")
 		step++

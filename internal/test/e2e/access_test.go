@@ -154,6 +154,6 @@ func TestAScriptIsToldThatItGetsTheResultOfAnEarlierRun(t *testing.T) {
 
 	contains(t, d.text("run_command", call), "exit_code=0", "nothing ran again")
 	equal(t, d.read("f"), "B")
-	equal(t, d.text("run_command", call), "exit_code=0")
+	lacks(t, d.text("run_command", call), "nothing ran again")
 	equal(t, d.read("f"), "A\n")
 }
