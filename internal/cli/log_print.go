@@ -66,13 +66,13 @@ func wholeLine(e audit.Entry) string {
 // fittedLine leaves out what is usual, and keeps the ids that `output` and `diff` take.
 // It cuts the end of a command, and the start of a path.
 func fittedLine(e audit.Entry, columns int) string {
-	const leastText = 12
+	const leastText = 10
 	outcome := "[" + e.Outcome + "]"
 	if e.Outcome == "ok" || e.Outcome == "exit 0" {
 		outcome = ""
 	}
 	if e.Command != "" {
-		start := joinColumns(e.Time.Format(" 15:04"), outcome, e.Session, e.ChangeID, "$")
+		start := joinColumns(e.Time.Format(" 15:04"), outcome, e.Session, e.ChangeID, e.Detail, "$")
 		return start + " " + ansi.Truncate(quote.Terminal(e.Command), max(columns-len(start)-1, leastText), "…")
 	}
 	start := joinColumns(e.Time.Format(" 15:04"), e.Tool, outcome, e.Session, e.ChangeID)

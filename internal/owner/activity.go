@@ -16,8 +16,14 @@ type Event struct {
 	Change *history.Entry
 }
 
+// mayHaveMade finds the command behind a change that began after its call's last line in the log.
+func (e Event) mayHaveMade(change history.Entry) bool {
+	return e.Change == nil && e.ChangeID == "" && (e.Outcome == "running" || e.Outcome == "started") &&
+		e.Client == change.Client && e.Command == change.Command && !e.Time.After(change.Time)
+}
+
 // Activity returns the newest calls, newest first, and whether there are older ones. A change comes with the last
-// call that names it. One that no call names, because its command still runs or the log has lost it, is an event too.
+// call that names it. One that no call names, because the log has lost it, is an event too.
 func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
 	calls, err := o.Calls(audit.Query{Last: count + 1})
 	if err != nil {
@@ -39,7 +45,12 @@ func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
 		if changes++; changes > count+1 || change.Time.Before(horizon) {
 			break
 		}
-		if i, found := named[change.ID]; found {
+		i, found := named[change.ID]
+		if !found && change.Command != "" {
+			i = slices.IndexFunc(events, func(e Event) bool { return e.mayHaveMade(change) })
+			found = i >= 0
+		}
+		if found {
 			events[i].Change = &change
 		} else {
 			events = append(events, Event{audit.Entry{Time: change.Time, Client: change.Client, Command: change.Command, Outcome: "ok"}, &change})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -63,7 +64,7 @@ func (o *Owner) diff(record history.Record, step history.Step, maxBytes int) (d 
 	old, wasText := decode(before)
 	updated, isText := decode(after)
 	if err == nil && wasText && isText {
-		d.Text, d.Cut = diff.Unified(string(step.Path), old, updated, []diff.Span{{End: len(old), Size: len(updated)}}, maxBytes)
+		d.Text, d.Cut = diff.Unified(strings.TrimPrefix(string(step.Path), "/"), old, updated, []diff.Span{{End: len(old), Size: len(updated)}}, maxBytes)
 	}
 	return d
 }

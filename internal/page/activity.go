@@ -43,6 +43,7 @@ type row struct {
 	Time    time.Time `json:"time"`
 	Title   string    `json:"title"`
 	Command string    `json:"command,omitempty"`
+	Caveat  string    `json:"caveat,omitempty"` // what undo lacks of a command
 	Lines   []string  `json:"lines,omitempty"`
 	Outcome string    `json:"outcome,omitempty"` // unless all went well
 	Failed  bool      `json:"failed,omitempty"`
@@ -156,6 +157,9 @@ func (p *Page) rowOf(e owner.Event) row {
 	r := row{Time: e.Time, Title: sentence(phrase), Command: e.Command, Failed: failed(e), Session: e.Session, kind: kind, calls: 1}
 	if r.Failed || e.Command != "" && (e.Outcome == "running" || e.Outcome == "started") {
 		r.Outcome = e.Outcome
+	}
+	if e.Command != "" {
+		r.Caveat = e.Detail
 	}
 	for _, path := range []string{e.Path, e.To} {
 		if path != "" && e.Command == "" {

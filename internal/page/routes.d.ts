@@ -47,6 +47,7 @@ interface Row {
 	time: string;
 	title: string;
 	command?: string;
+	caveat?: string;
 	lines?: string[];
 	outcome?: string;
 	failed?: boolean;

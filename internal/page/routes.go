@@ -69,6 +69,9 @@ func (p *Page) now(context.Context, none) (now, error) {
 		if daemon.NoAuth {
 			n.Warnings = append(n.Warnings, "The token is off (MCP_NO_AUTH), so anyone who reaches the port gets in.")
 		}
+		if daemon.Unrecorded != "" {
+			n.Warnings = append(n.Warnings, "What commands change cannot be undone: "+daemon.Unrecorded+".")
+		}
 		if len(daemon.RestartFor) > 0 {
 			n.Warnings = append(n.Warnings, "Run “termux-mcp restart” to apply "+strings.Join(daemon.RestartFor, ", ")+".")
 		}

@@ -18,6 +18,7 @@ function showStep(step, who) {
 			title: step.title, refresh: output?.refresh,
 			body: [
 				h('p', 'quiet', `${who}, ${moment(step.time)} `, badge(step)),
+				step.caveat && note('warn', `Not everything can be undone: ${step.caveat}.`),
 				step.command && h('pre', '', `$ ${step.command}`), output?.element,
 				step.command && !output && !step.outcome && h('p', 'quiet', 'Its output went to the client whole, and is not kept.'),
 				step.lines?.length && h('pre', 'paths', step.lines.join('\n')),

@@ -58,7 +58,9 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 			replied[id]--
 			continue
 		case e.Outcome == "running" && e.Command != "" && hasEnded:
-			e.Outcome, e.DurationMS, e.ChangeID = calls[end].Outcome, calls[end].DurationMS, cmp.Or(calls[end].ChangeID, e.ChangeID)
+			last := calls[end]
+			e.Outcome, e.DurationMS = last.Outcome, last.DurationMS
+			e.ChangeID, e.Detail = cmp.Or(last.ChangeID, e.ChangeID), cmp.Or(last.Detail, e.Detail)
 			calls[end] = e
 			replied[id]++
 			continue

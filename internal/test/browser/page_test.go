@@ -41,7 +41,7 @@ func TestTheOwnerSeesStopsAndTakesBack(t *testing.T) {
 	page, url := v.phone.start("page")
 	v.await("the browser to be opened", func() bool { return v.phone.read("opened") == url })
 
-	v.open(url[:strings.Index(url, "#")])
+	v.open(strings.Split(url, "#")[0])
 	v.sees("This address lacks its secret")
 	v.open(url)
 	v.sees("Open to your clients", "Nothing is running")
@@ -51,7 +51,7 @@ func TestTheOwnerSeesStopsAndTakesBack(t *testing.T) {
 	v.screenshot("now-empty")
 	v.tap("Activity")
 	v.sees("No client has done anything yet")
-	for _, part := range []func(){v.addClients, v.seeAndUndo, v.meetConflicts, v.seeOlder, v.stopAndLock, v.revoke, v.outliveTheDaemon} {
+	for _, part := range []func(){v.addClients, v.seeAndUndo, v.undoARunningCommand, v.meetConflicts, v.seeOlder, v.stopAndLock, v.revoke, v.outliveTheDaemon} {
 		part()
 		if console := v.takeConsole(); console != nil {
 			t.Fatalf("the console shows %q", console)
@@ -142,7 +142,9 @@ func (v *visit) seeAndUndo() {
 		v.t.Errorf("%d thumbnails have loaded, most of them out of view", v.pictures())
 	}
 	v.eval("document.querySelector('dialog .pictures').lastChild.scrollIntoView()")
-	v.await("the last thumbnail", func() bool { return v.eval("document.querySelector('dialog [alt=\"IMG_0049.jpg\"]').naturalWidth > 0") == "true" })
+	v.await("the last thumbnail", func() bool {
+		return v.eval("document.querySelector('dialog [alt=\"IMG_0049.jpg\"]').naturalWidth > 0") == "true"
+	})
 	v.tap("Undo")
 	v.sees("Comes back as it was (50)", "~/DCIM/Camera/IMG_00", "and 30 more")
 	v.screenshot("undo-preview")
@@ -166,6 +168,32 @@ func (v *visit) seeAndUndo() {
 	v.phone.holds("late.txt", "")
 	v.tap("Done")
 	v.sees("Took changes back", "undone")
+}
+
+func (v *visit) undoARunningCommand() {
+	if !strings.Contains(v.phone.cli("status"), "covers commands") {
+		v.t.Log("this kernel does not let commands be recorded")
+		return
+	}
+	script := "until [ -e now ]; do sleep 0.1; done; rm DCIM/Camera/IMG_000[12].jpg; until [ -e done ]; do sleep 0.1; done"
+	v.agent("run_command", params{"command": script, "wait": 0})
+	v.phone.write("now", "")
+	v.await("the photos to go", func() bool { return v.phone.read("DCIM/Camera/IMG_0002.jpg") == "" })
+	v.agent("run_command", params{"command": "echo unrecorded", "permanent": true})
+	v.tap("$ echo unrecorded")
+	v.sees("Not everything can be undone: permanent")
+	v.tap("Close")
+	v.tap("Deleted 2 photos from Camera")
+	v.sees(script, "running", "No output yet")
+	v.await("their thumbnails", func() bool { return v.pictures() == 2 })
+	v.screenshot("change-command")
+	v.tap("Undo")
+	v.sees("Comes back as it was (2)")
+	v.tap("Undo")
+	v.sees("Undone")
+	v.phone.holds("DCIM/Camera/IMG_0002.jpg", photo(2))
+	v.phone.write("done", "")
+	v.tap("Done")
 }
 
 func (v *visit) meetConflicts() {
