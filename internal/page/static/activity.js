@@ -58,7 +58,8 @@ function burstCard(burst) {
 	const buttons = [steps.length > STEPS && toggle, first_change && button('Go back to before', '', () => askToUndo(first_change, true), `Go back to before: ${title}`)];
 	return h('section', 'card',
 		h('div', '',
-			h('small', '', h('b', '', who), ` · ${clock(from)}${clock(to) === clock(from) ? '' : ` to ${clock(to)}`}`),
+			h('small', '', h('b', '', who), ` · ${clock(from)}${clock(to) === clock(from) ? '' : ` to ${clock(to)}`} `,
+				steps.length > STEPS && steps.some((step) => step.undone) && h('span', 'badge', first_change ? 'partly undone' : 'undone')),
 			steps.length > STEPS && h('h3', '', title)),
 		strip, rows,
 		buttons.some(Boolean) && h('div', 'buttons', ...buttons));

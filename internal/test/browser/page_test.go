@@ -183,6 +183,7 @@ func (v *visit) undoARunningCommand() {
 	v.tap("$ echo unrecorded")
 	v.sees("Not everything can be undone: permanent")
 	v.tap("Close")
+	v.sees("partly undone")
 	v.tap("Deleted 2 photos from Camera")
 	v.sees(script, "running", "No output yet")
 	v.await("their thumbnails", func() bool { return v.pictures() == 2 })
