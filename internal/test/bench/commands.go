@@ -13,6 +13,9 @@ import (
 	"termux-mcp/internal/base/proc"
 )
 
+// unrecorded leaves out what recording adds, which has a part of its own.
+const unrecorded = "MCP_UNDO_COMMANDS=off"
+
 // commands measures what it costs that a command can outlive the daemon.
 func (b *bench) commands() {
 	b.commandTimes()
@@ -21,7 +24,7 @@ func (b *bench) commands() {
 }
 
 func (b *bench) commandTimes() {
-	d, echo := b.daemon("MCP_MAX_SPOOL_BYTES=4G"), b.reference()
+	d, echo := b.daemon("MCP_MAX_SPOOL_BYTES=4G", unrecorded), b.reference()
 	defer os.RemoveAll(d.home)
 	defer d.stop()
 	defer echo.stop()
@@ -59,7 +62,7 @@ func (b *bench) commandTimes() {
 
 func (b *bench) keeper() {
 	const count, idle = 20, 5 * time.Second
-	d := b.daemon("MCP_MAX_OUTPUT_BYTES=16M")
+	d := b.daemon("MCP_MAX_OUTPUT_BYTES=16M", unrecorded)
 	pid := must(strconv.Atoi(strings.Fields(d.run("echo $PPID"))[1]))
 	keeper := &server{cmd: &exec.Cmd{Process: &os.Process{Pid: pid}}}
 	for range 1000 {
