@@ -16,6 +16,8 @@ const (
 	chunkSize = 64 << 10
 	// maxFlushSteps is more than a full pipe takes, and bounds a flush while a child writes for ever.
 	maxFlushSteps = 64
+	// A pipe that has been emptied busySteps times grows to busyPipe, so that a flood takes fewer switches between processes.
+	busySteps, busyPipe = 100, 256 << 10
 )
 
 // chunks are borrowed only while there is something to read, so an idle command holds none.
@@ -32,7 +34,8 @@ type pump struct {
 	stored func()        // is called after each piece
 	ended  chan struct{} // closed at the end of the output, or after stop
 
-	mu sync.Mutex // keeps pieces in order between run and flush
+	mu    sync.Mutex // keeps pieces in order between run and flush
+	steps int
 }
 
 func startPump(f *os.File, relay []*os.File, entry *store.Entry, stream int, stored func()) *pump {
@@ -74,6 +77,9 @@ func (p *pump) step(fd int) (moved, eof bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.relay == nil {
+		if p.steps++; p.steps == busySteps {
+			growPipe(fd, busyPipe)
+		}
 		moved, eof = p.fromPipe(fd)
 	} else {
 		moved, eof = p.fromTerminal(fd)
