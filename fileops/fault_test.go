@@ -1,163 +1,236 @@
 package fileops
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"strconv"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/history"
 )
+
+// A scene is an engine and two folders on different file systems. A process that is to be killed gets one too.
+type scene struct {
+	*Engine
+	dir, far string
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func (s scene) write(path string, options WriteOptions) error {
+	return errOf(s.Write(context.Background(), path, "new", options))
+}
+
+func (s scene) editAll(dir string) error {
+	edits := []FileEdit{editOf(dir+"/a", "old", "new"), editOf(dir+"/d/b", "old", "new"), editOf(dir+"/twin", "old", "new")}
+	return errOf(s.EditAll(context.Background(), edits, "", EditOptions{}))
+}
+
+func (s scene) move(from, to string) error {
+	return errOf(s.MoveAll(context.Background(), []string{from + "/a", from + "/d"}, to, TransferOptions{true}))
+}
+
+func (s scene) delete(dir string, permanent bool) error {
+	return errOf(s.DeleteAll(context.Background(), []string{dir + "/a", dir + "/d"}, DeleteOptions{Recursive: true, Permanent: permanent}))
+}
+
+// busy makes changes that depend on each other.
+func (s scene) busy() error {
+	return errors.Join(s.editAll(s.dir), s.write(s.dir+"/d/b", WriteOptions{Append: true}), s.write(s.far+"/a", WriteOptions{}),
+		s.move(s.dir, s.dir+"/new/deep"), s.move(s.dir+"/new/deep", s.far+"/out"), s.delete(s.far+"/out", false),
+		s.write(s.dir+"/a", WriteOptions{}))
+}
+
+func (s scene) undoAll() error {
+	return errOf(s.Undo(context.Background(), UndoOptions{Since: history.Since{Time: time.Unix(1, 0)}}))
+}
+
+func (s scene) undoLast() error {
+	changes, _, _ := s.Changes(1)
+	return errOf(s.Undo(context.Background(), UndoOptions{ChangeID: changes[0].ID}))
+}
+
+// A kind is one change, with what must come before it.
+type kind struct {
+	before, do func(s scene) error
+	undoOff    bool
+}
+
+var kinds = map[string]kind{
+	"create":         {do: func(s scene) error { return s.write(s.dir+"/new/deep/f", WriteOptions{}) }},
+	"write":          {do: func(s scene) error { return s.write(s.dir+"/a", WriteOptions{}) }},
+	"write far":      {do: func(s scene) error { return s.write(s.far+"/a", WriteOptions{}) }},
+	"write in place": {do: func(s scene) error { return s.write(s.dir+"/twin", WriteOptions{}) }},
+	"append":         {do: func(s scene) error { return s.write(s.dir+"/a", WriteOptions{Append: true}) }},
+	"make a folder":  {do: func(s scene) error { return s.MakeDir(s.dir + "/new/deep") }},
+	"edits":          {do: func(s scene) error { return s.editAll(s.dir) }},
+	"edits far":      {do: func(s scene) error { return s.editAll(s.far) }},
+	"edits, no undo": {do: func(s scene) error { return s.editAll(s.dir) }, undoOff: true},
+	"copy over": {do: func(s scene) error {
+		return errOf(s.CopyAll(context.Background(), []string{s.dir + "/a", s.dir + "/d"}, s.dir+"/out", TransferOptions{true}))
+	}},
+	"move over":       {do: func(s scene) error { return s.move(s.dir, s.dir+"/out") }},
+	"move far":        {do: func(s scene) error { return s.move(s.dir, s.far+"/out") }},
+	"delete":          {do: func(s scene) error { return s.delete(s.dir, false) }},
+	"delete far":      {do: func(s scene) error { return s.delete(s.far, false) }},
+	"delete for good": {do: func(s scene) error { return s.delete(s.dir, true) }, undoOff: true},
+	"undo":            {before: func(s scene) error { return s.editAll(s.far) }, do: scene.undoLast},
+	"undo by time":    {before: scene.busy, do: scene.undoAll},
+	"redo":            {before: func(s scene) error { return errors.Join(s.busy(), s.undoAll()) }, do: scene.undoLast},
+}
+
+// failAt makes the nth file operation from now call fail, and returns whether it has been reached.
+func failAt(n int, fail func() error) (reached func() bool) {
+	var count atomic.Int64
+	atomicfile.Fault = func() error {
+		if count.Add(1) == int64(n) {
+			return fail()
+		}
+		return nil
+	}
+	return func() bool { return count.Load() >= int64(n) }
+}
 
 const victimEnv = "FILEOPS_TEST_VICTIM"
 
 func TestMain(m *testing.M) {
-	if job := strings.Split(os.Getenv(victimEnv), "\n"); len(job) == 4 {
-		if group, ok := groupJobs[job[0]]; ok {
-			fmt.Fprintln(os.Stderr, group.repeat(job[1], job[2], job[3]))
+	if job := strings.Split(os.Getenv(victimEnv), "\n"); len(job) == 5 {
+		n, _ := strconv.Atoi(job[1])
+		failAt(n, func() error {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			select {}
+		})
+		k := kinds[job[0]]
+		if err := k.do(scene{New(k.options(job[4])), job[2], job[3]}); err != nil {
+			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
-		fmt.Fprintln(os.Stderr, victim(job[0], job[1], job[2], job[3]))
-		os.Exit(1)
+		os.Exit(0)
 	}
 	os.Exit(m.Run())
 }
 
-// version is one of the two contents that a victim's file may have.
-func version(job, mark string) string {
-	if job == "large" {
-		return mark + strings.Repeat("x", tree.Small) + mark
+func (k kind) options(undoDir string) Options {
+	if k.undoOff {
+		return Options{UndoDir: undoDir}
 	}
-	return mark + strings.Repeat("some line\n", 5000) + mark
+	return Options{UndoDir: undoDir, UndoBytes: 1 << 20}
 }
 
-// victim repeats one kind of change until it is killed, and says when it starts.
-func victim(job, dir, far, undoDir string) error {
-	e, ctx := New(Options{UndoDir: undoDir, UndoBytes: 16 << 20}), context.Background()
-	marks := []string{"<A>", "<B>"}
-	versions := []string{version(job, marks[0]), version(job, marks[1])}
-	fmt.Println("ready")
-	for i := 0; ; i++ {
-		var changes []Result
-		var err error
-		did := func(result Result, failed error) {
-			changes = append(changes, result)
-			if err == nil {
-				err = failed
+// forEveryN upsets the kind's change at each of its file operations in turn. upset reports whether there was an nth, and
+// whether the change said that it was made (1), made without a record (2), or not (-1), or nothing (0).
+func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, said int)) {
+	// Most is in memory, where a flush costs nothing.
+	dir, far, undoDir := otherDevice(t), tempDir(t, ""), otherDevice(t)
+	round := func(n int) (s scene, before map[string]string, reached bool, said int) {
+		must(t, errors.Join(tree.Remove(dir), tree.Remove(far), tree.Remove(undoDir)))
+		b := &bed{New(k.options(undoDir)), t, dir, undoDir}
+		for _, root := range []string{dir, far} {
+			for _, name := range []string{"/a", "/d/b", "/out/a", "/other"} {
+				b.put(root+name, "old"+name)
 			}
+			b.twin(root+"/other", root+"/twin")
 		}
-		switch job {
-		case "write", "large":
-			result, err := e.Write(ctx, dir+"/f", versions[1-i%2], WriteOptions{})
-			did(result.Result, err)
-		case "edit":
-			result, err := e.Edit(ctx, dir+"/f", []Edit{{marks[i%2], marks[1-i%2], true}}, EditOptions{})
-			did(result.Result, err)
-		case "move":
-			ends := []string{dir + "/d", far + "/d"}
-			did(e.Move(ctx, ends[i%2], ends[1-i%2], TransferOptions{}))
-		case "undo":
-			result, writeErr := e.Write(ctx, dir+"/f", versions[1], WriteOptions{})
-			did(result.Result, writeErr)
-			did(e.Move(ctx, dir+"/d", far+"/d", TransferOptions{}))
-			did(e.Delete(ctx, far+"/d", DeleteOptions{Recursive: true}))
-			for j := 2; j >= 0 && err == nil; j-- {
-				_, err = e.Undo(ctx, UndoOptions{ChangeID: changes[j].ChangeID})
+		s = scene{b.Engine, dir, far}
+		if k.before != nil {
+			must(t, k.before(s))
+		}
+		s.History().Wait()
+		before = snapshot(t, dir, far)
+		reached, said = upset(s, n)
+		return s, before, reached, said
+	}
+	finish := func(s scene) {
+		s.Close()
+		must(t, s.EmptyTrash(t.Context()))
+	}
+	s, _, _, _ := round(1 << 30)
+	after, outcomes := snapshot(t, dir, far), map[bool]int{}
+	finish(s)
+	for n := 1; ; n++ {
+		s, before, reached, said := round(n)
+		s.Sweep()
+		now := snapshot(t, dir, far)
+		// An undo that cannot be recorded leaves what it displaces in sight.
+		maps.DeleteFunc(now, func(path, _ string) bool { return strings.Contains(path, "/before-undo-") })
+		made := maps.Equal(now, after)
+		if !made && !maps.Equal(now, before) || said != 0 && made != (said > 0) {
+			t.Errorf("operation %d, after which it said %d, left the change half made or misreported", n, said)
+			sameTree(t, before, dir, far)
+		}
+		outcomes[made]++
+		if changes, _, _ := s.Changes(1); made && said < 2 && !k.undoOff {
+			if len(changes) == 0 {
+				t.Fatalf("operation %d left a change with no record", n)
 			}
+			must(t, s.undoLast())
+			sameTree(t, before, dir, far)
+		} else if !made {
+			must(t, k.do(s))
+			sameTree(t, after, dir, far)
 		}
-		if err != nil {
-			return err
+		finish(s)
+		if !reached {
+			break
 		}
+	}
+	if outcomes[false] == 0 {
+		t.Error("nothing was upset")
 	}
 }
 
-// killWith starts a victim with one more variable, and kills it after that time unless it has killed itself.
-func killWith(t *testing.T, after time.Duration, variable string, job ...string) {
-	cmd := exec.Command(os.Args[0])
-	cmd.Env = append(os.Environ(), variable, victimEnv+"="+strings.Join(job, "\n"))
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
-	_, _ = bufio.NewReader(out).ReadString('\n')
-	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop() // This picks the moment; nothing depends on its length.
-	_ = cmd.Wait()
-	if cmd.ProcessState.Exited() {
-		t.Fatalf("the victim ended by itself: %s", &stderr)
-	}
-}
-
-func TestAKillLeavesEveryFileOldOrNewAndNoTemporaryFile(t *testing.T) {
-	for seed, plan := range []struct {
-		job   string
-		kills int
-		span  time.Duration // about one round of the job
-	}{{"undo", 60, 25}, {"move", 50, 10}, {"write", 40, 5}, {"edit", 40, 5}, {"large", 10, 30}} {
-		t.Run(plan.job, func(t *testing.T) {
-			t.Parallel()
-			rng, other, leftovers := rand.New(rand.NewPCG(uint64(seed), 6)), otherDevice(t), 0
-			if testing.Short() {
-				plan.kills /= 10
-			}
-			for range plan.kills {
-				leftovers += killOnce(t, plan.job, tempDir(t, other), time.Duration(rng.Int64N(int64(plan.span*time.Millisecond))))
-			}
-			t.Logf("%d kills left %d temporary paths to sweep", plan.kills, leftovers)
+func TestFailingAnyOperationLeavesAChangeWhollyMadeOrWhollyNot(t *testing.T) {
+	for name, k := range kinds {
+		if testing.Short() && k.before != nil {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			k.forEveryN(t, func(s scene, n int) (bool, int) {
+				earlier, _, _ := s.Changes(1)
+				reached := failAt(n, func() error { return syscall.EIO })
+				err := k.do(s)
+				s.History().Wait()
+				atomicfile.Fault = nil
+				if err != nil {
+					return reached(), -1
+				}
+				// A change that cannot be recorded goes ahead, and says so.
+				if later, _, _ := s.Changes(1); len(later) == 0 || len(earlier) > 0 && history.Number(later[0].ID) <= history.Number(earlier[0].ID) {
+					return reached(), 2
+				}
+				return reached(), 1
+			})
 		})
 	}
 }
 
-// killOnce checks what one kill leaves, and returns how many temporary paths Sweep had to remove.
-func killOnce(t *testing.T, job, far string, after time.Duration) int {
-	b := newBed(t)
-	old, inner := version(job, "<A>"), []string{"/d/1", "/d/sub/2", "/d/sub/3"}
-	b.put("f", old)
-	for _, name := range inner {
-		b.put(b.dir+name, version("", name))
+func TestAKillAtAnyOperationLeavesAChangeWhollyMadeOrWhollyNot(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts hundreds of processes")
 	}
-	killWith(t, after, fuseEnv+"=0", job, b.dir, far, b.undoDir)
-
-	if data, _ := os.ReadFile(b.at("f")); string(data) != old {
-		b.holds("f", version(job, "<B>"))
+	for name, k := range kinds {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			k.forEveryN(t, func(s scene, n int) (bool, int) {
+				victim := exec.Command(os.Args[0])
+				job := []string{name, strconv.Itoa(n), s.dir, s.far, s.History().Dir}
+				victim.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", victimEnv+"="+strings.Join(job, "\n"))
+				out, err := victim.CombinedOutput()
+				if victim.ProcessState == nil || victim.ProcessState.ExitCode() > 0 {
+					t.Fatalf("%v: %s", err, out)
+				}
+				return err != nil, 0
+			})
+		})
 	}
-	temps := func() (all []string) {
-		for _, dir := range []string{b.dir, far, b.undoDir + "/*"} {
-			found, _ := filepath.Glob(dir + "/.termux*")
-			all = append(all, found...)
-		}
-		return all
-	}
-	leftovers := len(temps())
-	if b.Sweep(); len(temps()) > 0 {
-		t.Fatalf("%v stayed", temps())
-	}
-	changes, _, err := b.Changes(1)
-	must(t, err)
-	if tree.Sum(b.dir+"/d")+tree.Sum(far+"/d") == "" { // Only a delete that can be undone may explain that.
-		if len(changes) == 0 || changes[0].Op != opDelete {
-			t.Fatalf("the folder is lost; the last change is %v", changes)
-		}
-		b.takeBack(changes[0].ID)
-		b.stat(far + "/d")
-	} else if job != "move" && job != "undo" && len(changes) > 0 {
-		b.takeBack(changes[0].ID)
-	}
-	for _, root := range []string{b.dir, far} {
-		for _, name := range inner {
-			if tree.Sum(root+"/d") != "" {
-				b.holds(root+name, version("", name))
-			}
-		}
-	}
-	b.takeBack(b.write("f", "no lock is left").ChangeID)
-	must(t, errors.Join(b.EmptyTrash(t.Context()), tree.Remove(b.dir), tree.Remove(b.undoDir), tree.Remove(far)))
-	return leftovers
 }

@@ -2,14 +2,19 @@ package fileops
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/history"
 )
 
 // A player makes random changes in two folders on different file systems.
@@ -154,3 +159,100 @@ func (p player) rewind(turns []turn) {
 		}
 	}
 }
+
+// dated is a snapshot with the times of files and links. A folder's own time follows what happens in it.
+func (p player) dated() map[string]string {
+	all := snapshot(p.t, p.dir, p.far)
+	for path, description := range all {
+		if description[0] != 'd' {
+			all[path] = fmt.Sprint(p.stat(path).ModTime().UnixNano(), " ", description)
+		}
+	}
+	return all
+}
+
+func (p player) is(want map[string]string, when string) {
+	p.t.Helper()
+	got := p.dated()
+	for _, path := range slices.Concat(slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(got))) {
+		if got[path] != want[path] {
+			p.t.Fatalf("%s, %s is %.100q, want %.100q", when, path, got[path], want[path])
+		}
+	}
+}
+
+// A point is a change with the tree as it was before it.
+type point struct {
+	id     string
+	before map[string]string
+}
+
+// goBack goes back to a point, redoes that, and half of the time goes back again, so that later turns meet all of these.
+func (p player) goBack(to point) (made bool) {
+	now, options := p.dated(), UndoOptions{Since: history.Since{ID: to.id}, DryRun: true}
+	preview, err := p.Undo(p.t.Context(), options)
+	must(p.t, err)
+	p.is(now, "after a preview")
+	options.DryRun = false
+	undone, err := p.Undo(p.t.Context(), options)
+	must(p.t, err)
+	p.is(to.before, "back at "+to.id)
+	if !reflect.DeepEqual(preview.Effects, undone.Effects) {
+		p.t.Fatalf("the preview said %+v, and the undo %+v", preview.Effects, undone.Effects)
+	}
+	if undone.Already {
+		return false
+	}
+	redone, err := p.undo(undone.ChangeID, false)
+	must(p.t, err)
+	p.is(now, "after the redo of "+undone.ChangeID)
+	if p.rng.IntN(2) == 0 {
+		p.takeBack(redone.ChangeID)
+		p.is(to.before, "back again at "+to.id)
+	}
+	return true
+}
+
+func TestGoingBackToAnyPointGivesTheTreeAsItWasAndCanBeRedone(t *testing.T) {
+	t.Parallel()
+	seeds, returns := uint64(cmp.Or(*moreSeeds, 12)), 0
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			far := tempDir(t, "")
+			p := player{bedIn(t, otherDevice(t), otherDevice(t), 256<<20), rand.New(rand.NewPCG(seed, 22)), far, false}
+			for i, path := range []string{p.put("a/a", "one\n"), p.put("a/b/c", "one two\n"), p.put(far+"/b", "one far\n"), p.put("d", "one")} {
+				must(t, os.Chmod(path, []os.FileMode{0o755, 0o600, 0o640, 0o644}[i]))
+				must(t, os.Chtimes(path, time.Time{}, time.Unix(1e9+int64(i), 5)))
+			}
+			must(t, os.Chmod(p.at("a/b"), 0o750))
+			p.link("c", "a/a")
+			var points []point
+			for i := range 80 {
+				before := p.dated()
+				newest, _, _ := p.Changes(1)
+				switch choice := p.rng.IntN(20); {
+				case choice == 0:
+					_ = p.MakeDir(p.pick())
+				case choice == 1 && len(points) > 0 || i == 79:
+					if p.goBack(points[p.rng.IntN(len(points))]) {
+						returns++
+					}
+					continue
+				default:
+					_, _, _ = p.play(i)
+				}
+				if changes, _, _ := p.Changes(1); len(changes) > 0 && (len(newest) == 0 || changes[0].Time.After(newest[0].Time)) {
+					points = append(points, point{changes[0].ID, before})
+				}
+			}
+		})
+	}
+	if returns < int(seeds) {
+		t.Errorf("it went back only %d times", returns)
+	}
+}
+
+var moreSeeds = flag.Int("seeds", 0, "how many seeds the test of going back tries")

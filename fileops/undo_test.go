@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -16,74 +14,6 @@ import (
 
 func (b *bed) kept(id string) string {
 	return inTrash(b.undoDir, id)[0]
-}
-
-func TestRandomChangesAllUndoneGiveTheOriginalTree(t *testing.T) {
-	other := otherDevice(t)
-	made := map[string]int{}
-	seeds := uint64(12)
-	if testing.Short() {
-		seeds = 2
-	}
-	for seed := range seeds {
-		rng := rand.New(rand.NewPCG(seed, 5))
-		b := newBed(t)
-		far := tempDir(t, other)
-		must(t, os.Chmod(b.put("a/a", "one\n"), 0o755))
-		must(t, os.Chmod(b.put("a/b/c", "one two\r\n"), 0o600))
-		must(t, os.Chmod(b.at("a/b"), 0o750))
-		b.put("b", "one")
-		b.put(far+"/a", "far one")
-		b.link("c", "a/a")
-		b.link("a/c", "b")
-		if seed%4 == 0 {
-			b.put("b", "one"+strings.Repeat("large\n", tree.Small/5))
-		}
-		before := snapshot(t, b.dir, far)
-		pick := func() string {
-			path := []string{b.dir, b.dir, far}[rng.IntN(3)]
-			for range 1 + rng.IntN(2) {
-				path += "/" + string(rune('a'+rng.IntN(3)))
-			}
-			return path
-		}
-		var ids []string
-		for i := range 100 {
-			var result Result
-			var err error
-			switch kind := rng.IntN(7); kind {
-			case 0, 1:
-				written, writeErr := b.Write(t.Context(), pick(), fmt.Sprint("one ", i), WriteOptions{Append: kind == 1})
-				result, err = written.Result, writeErr
-			case 2, 3:
-				edited, editErr := b.edit(pick(), Edit{"one", fmt.Sprint("one\n", i), true})
-				result, err = edited.Result, editErr
-			case 4:
-				result, err = b.copy(pick(), pick(), true)
-			case 5:
-				result, err = b.move(pick(), pick(), true)
-			case 6:
-				result, err = b.delete(pick())
-			}
-			if err == nil {
-				ids = append(ids, b.id(result, nil))
-			}
-		}
-		restarted := bedIn(t, b.dir, b.undoDir, 64<<20)
-		for _, id := range slices.Backward(ids) {
-			result, err := restarted.undo(id, false)
-			if err != nil {
-				t.Fatalf("seed %d: %v", seed, err)
-			}
-			made[result.Undone.Op]++
-		}
-		sameTree(t, before, b.dir, far)
-	}
-	for _, op := range []string{opWrite, opAppend, opEdit, opCopy, opMove, opDelete} {
-		if made[op] < 10 && !testing.Short() {
-			t.Errorf("too few of %s: %v", op, made)
-		}
-	}
 }
 
 func TestUndoByPathWalksBackAndAnIDWorksOnce(t *testing.T) {

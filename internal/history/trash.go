@@ -87,8 +87,10 @@ func (j *Journal) slot(trash, path string) (string, error) {
 
 // Existing returns dir, or else the nearest folder above it that exists.
 func Existing(dir string) string {
-	for dir != "/" && !exists(dir) {
-		dir = filepath.Dir(dir)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			break
+		}
 	}
 	return dir
 }

@@ -219,14 +219,15 @@ func (p *Plan) writeInPlace(s *Step) error {
 	default:
 		err = writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, content) })
 	}
-	if err == nil {
-		setTime(s.path, s.modified)
+	if err != nil {
+		return err
 	}
+	setTime(s.path, s.modified)
 	if p.journal != nil && s.Before != disk.Folder {
 		s.After = s.path.Sum()
-		_ = p.save(s) // Without it an undo asks for force.
+		_ = p.save(s) // Without it an undo has a weaker fingerprint to go by.
 	}
-	return err
+	return nil
 }
 
 func writeInto(path disk.Place, flag int, write func(*os.File) error) error {

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -196,9 +197,15 @@ func (p *Plan) scratch() disk.Place {
 
 // makeDirs makes the folders that a step needs. They go again if the change fails or is undone.
 func (p *Plan) makeDirs(s *Step, dir disk.Place) error {
+	var missing []string
+	for path, top := dir.Path, history.Existing(dir.Path); len(path) > len(top); path = filepath.Dir(path) {
+		missing = append(missing, path)
+	}
+	for _, path := range slices.Backward(missing) {
+		p.work.Note(history.NoteMade, path)
+	}
 	made, err := dir.MakeDirs()
 	for _, path := range made {
-		p.work.Note(history.NoteMade, path)
 		p.made = append(p.made, disk.Place{View: dir.View, Path: path})
 	}
 	if len(made) > 0 {

@@ -266,7 +266,19 @@ func (s *Step) fingerprint() {
 	if s.Content {
 		s.Size = s.Old.Size()
 	}
-	if s.After != "" || s.source.IsZero() || s.Do == history.Append {
+	switch {
+	case s.Do == history.Cut:
+		s.After = disk.OfSize(s.Size)
+	case s.Do == history.Touch && !s.Old.IsDir():
+		s.After = disk.OfSize(s.Old.Size())
+	case s.Do == history.Append && s.text != nil:
+		s.After = disk.OfSize(s.Size + s.text.Size())
+	case s.Do == history.Append:
+		if end, err := s.source.Lstat(); err == nil {
+			s.After = disk.OfSize(s.Size + end.Size())
+		}
+	}
+	if s.After != "" || s.source.IsZero() {
 		return
 	}
 	if s.Content || s.staged && s.from.IsZero() {

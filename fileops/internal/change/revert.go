@@ -149,7 +149,7 @@ func (p *Plan) revert(s *Step) error {
 		}
 		return nil
 	case s.Do != history.Put || s.InPlace:
-		return s.revertInPlace()
+		return p.revertInPlace(s)
 	}
 	return p.revertPut(s)
 }
@@ -185,20 +185,19 @@ func (p *Plan) revertPut(s *Step) (err error) {
 }
 
 // revertInPlace cannot tell, after a kill, a write that was torn from someone else's. It leaves such a file alone.
-func (s *Step) revertInPlace() error {
-	now := s.path.Sum()
+func (p *Plan) revertInPlace(s *Step) error {
+	unmade, made := s.path.Sum() == s.Before, s.path.Tree().Matches(p.ctx, s.After)
 	switch {
-	case s.Do == history.Touch && (now == s.Before || now == s.After):
+	case s.Do == history.Touch && (unmade || made):
 		setTime(s.path, s.Modified)
 		return nil
-	case now == s.Before && now != s.After, s.Old != nil && (!s.begun || s.Do != history.Append && s.kept.IsZero()):
+	case unmade && !made, s.Old != nil && s.Do == history.Put && (!s.begun || s.kept.IsZero()):
 		return nil
-	case !s.begun && now != s.After:
+	case !made && s.begun && s.Do == history.Append: // One that fails has taken itself back.
+		return nil
+	case !made && (!s.begun || s.Do != history.Put):
 		return fault.ErrChanged
 	case s.Do == history.Append:
-		if s.After == "" || now == s.Before { // One that fails has taken itself back.
-			return nil
-		}
 		defer setTime(s.path, s.Modified)
 		return writeInto(s.path, 0, func(f *os.File) error { return f.Truncate(s.Size) })
 	}
@@ -211,9 +210,6 @@ func (s *Step) revertInPlace() error {
 	content := io.NewSectionReader(kept, 0, info.Size())
 	if s.Do == history.Put {
 		return writeInto(s.path, 0, func(f *os.File) error { return atomicfile.Overwrite(f, content) })
-	}
-	if now == s.Before {
-		return nil
 	}
 	return writeInto(s.path, os.O_APPEND, func(f *os.File) error { return atomicfile.Append(f, content) })
 }

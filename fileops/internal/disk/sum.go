@@ -25,6 +25,7 @@ const (
 	markEnd     = 4 << 10  // how much Mark does
 	markEntries = 100      // how much of a folder Mark looks at
 	markPrefix  = "mark:"
+	sizePrefix  = "size:"
 )
 
 // Sum is the fingerprint of a file or symlink.
@@ -136,6 +137,9 @@ func (t Tree) Mark() string {
 	return fmt.Sprintf("%s%08x/%s", markPrefix, hash.Sum32(), identity)
 }
 
+// OfSize is the fingerprint of any file of that size. It stands in for one that is known only after a write.
+func OfSize(size int64) string { return fmt.Sprint(sizePrefix, size) }
+
 // Matches reports whether t has the fingerprint, which may be of any kind.
 func (t Tree) Matches(ctx context.Context, fingerprint string) bool {
 	switch {
@@ -143,6 +147,8 @@ func (t Tree) Matches(ctx context.Context, fingerprint string) bool {
 		sample, identity, _ := strings.Cut(fingerprint, "/")
 		sampleNow, identityNow, _ := strings.Cut(t.Mark(), "/")
 		return sample == sampleNow || identity != "" && identity == identityNow
+	case strings.HasPrefix(fingerprint, sizePrefix):
+		return strings.HasPrefix(t.Sum(), "file:"+fingerprint[len(sizePrefix):]+":")
 	case strings.HasPrefix(fingerprint, Folder+":"):
 		now, err := t.DeepSum(ctx)
 		return err == nil && now == fingerprint
