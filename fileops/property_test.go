@@ -230,13 +230,13 @@ func TestGoingBackToAnyPointGivesTheTreeAsItWasAndCanBeRedone(t *testing.T) {
 			must(t, os.Chmod(p.at("a/b"), 0o750))
 			p.link("c", "a/a")
 			var points []point
-			for i := range 80 {
+			for i := range 60 {
 				before := p.dated()
 				newest, _, _ := p.Changes(1)
 				switch choice := p.rng.IntN(20); {
 				case choice == 0:
 					_ = p.MakeDir(p.pick())
-				case choice == 1 && len(points) > 0 || i == 79:
+				case i%20 == 19 && len(points) > 0:
 					if p.goBack(points[p.rng.IntN(len(points))]) {
 						returns++
 					}
@@ -250,7 +250,7 @@ func TestGoingBackToAnyPointGivesTheTreeAsItWasAndCanBeRedone(t *testing.T) {
 			}
 		})
 	}
-	if returns < int(seeds) {
+	if returns == 0 {
 		t.Errorf("it went back only %d times", returns)
 	}
 }

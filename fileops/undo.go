@@ -42,7 +42,7 @@ type UndoOptions struct {
 type UndoResult struct {
 	Result
 	Undone  Change // of several, the oldest
-	Action  string // "restored", "removed" or "moved back"; empty with Already
+	Action  string // "restored", "removed", "moved back" or "none"; empty with Already
 	Already bool   // the change had been undone before, or nothing has changed since that point; nothing was done
 	Effects *history.Effects
 }
@@ -144,7 +144,8 @@ func (e *Engine) undo(ctx context.Context, p *change.Plan, options UndoOptions) 
 	request.View, request.Force = e.view, options.Force
 	effects, err := p.Undo(request)
 	if !options.Since.IsZero() {
-		result.Path = effects.First()
+		oldest, _ := e.store.Get(p.Undoes())
+		result.Path, result.Undone = effects.First(), summary(oldest.Change)
 	}
 	result.Effects, result.Action = &effects, action(effects)
 	switch {
@@ -169,6 +170,8 @@ func action(effects history.Effects) string {
 		return "moved back"
 	case effects.Restored.Count > 0:
 		return "restored"
+	case effects.Removed.Count > 0:
+		return "removed"
 	}
-	return "removed"
+	return "none"
 }

@@ -74,7 +74,7 @@ func (e *Engine) since(p *change.Plan, since history.Since, wanted pathInHistory
 	}
 	records, incomplete := e.store.Since(since)
 	for r := range records {
-		if e.maySee(r.Change) && e.mayTakeBack(r) && (request.Wants == nil || slices.ContainsFunc(r.Steps, request.Wants)) {
+		if e.maySee(r.Change) && e.mayTakeBack(r) {
 			request.Records = append(request.Records, r)
 		}
 	}

@@ -90,6 +90,7 @@ const (
 	Respell Action = "respell" // it is From, in another letter case
 	Mkdir   Action = "mkdir"   // it is made as a folder
 	Touch   Action = "touch"   // only its time changes, from Modified
+	Pass    Action = "pass"    // nothing: an undo found nothing to do there, or merged the folder Origin into it
 )
 
 // Step is what a change does to one path.
@@ -129,7 +130,8 @@ type Step struct {
 // Ref names a step: the number of its change, and its N.
 type Ref [2]int64
 
-// Kind is what the step means to a person: deleted, replaced, moved or created. It is empty for a folder's time.
+// Kind is what the step means to a person: deleted, replaced, moved or created. It is empty for what is
+// none of these, such as a folder's time.
 func (s Step) Kind() string {
 	switch {
 	case s.Do == Remove:
@@ -138,7 +140,7 @@ func (s Step) Kind() string {
 		return "moved"
 	case s.Do == Mkdir, s.Do == Put && s.Kept == "":
 		return "created"
-	case s.Do == Touch && s.After == "":
+	case s.Do == Pass, s.Do == Touch && s.After == "":
 		return ""
 	}
 	return "replaced"

@@ -15,6 +15,9 @@ import (
 
 // apply makes one step. Where it fails half-way, revert knows what to do.
 func (p *Plan) apply(s *Step) error {
+	if s.Do == history.Pass { // It stays Waiting, so nothing takes it back either.
+		return nil
+	}
 	if s.Waiting {
 		return p.retry(s, p.wake(s))
 	}

@@ -20,6 +20,7 @@ type inversion struct {
 	view         *confine.View
 	files, slots *node
 	turn         turn
+	single       bool // only one change is taken back
 
 	changed, lost obstacle
 	touched       []*node
@@ -52,10 +53,19 @@ func (u *inversion) invert(t turn) (taken bool) {
 		}
 	}
 	var err error
+	planned, lost := len(u.steps), u.lost.Count
 	switch t.Do {
+	case history.Pass:
+		if t.Origin != "" {
+			slot := u.slots.at(string(t.Origin))
+			slot.real, slot.info, slot.planned = disk.Place{}, nil, true
+		}
 	case history.Mkdir:
 		u.prune(string(t.Path), cmp.Or(t.Made, t.Path))
-		return true
+		if u.single && !t.command() && u.files.at(string(t.Path)).isDir() {
+			u.lost.add(t.Path, errNotEmpty)
+			return false
+		}
 	case history.Remove:
 		u.bring(kept, t.Path)
 	case history.Append, history.Cut, history.Touch:
@@ -67,16 +77,16 @@ func (u *inversion) invert(t turn) (taken bool) {
 		u.lost.add(t.Path, err)
 	}
 	u.prune(filepath.Dir(string(t.Path)), t.Made)
+	if len(u.steps) == planned && u.lost.Count == lost { // A later undo by time must still find the step.
+		u.plan(history.Pass, t.Path, nil)
+	}
 	return err == nil || kept == nil
 }
 
 // sound reports whether a slot holds what was put there. A file may have grown, if a program still had it open.
 func (u *inversion) sound(kept *node) bool {
 	t := u.turn
-	if !kept.exists() {
-		return len(kept.entries()) > 0 // It was a folder that an undo merged into another.
-	}
-	return kept.moved || (!t.Content || kept.size >= t.Size) && (!t.Unsynced || kept.real.Sum() == t.Before)
+	return kept.exists() && (kept.moved || (!t.Content || kept.size >= t.Size) && (!t.Unsynced || kept.real.Sum() == t.Before))
 }
 
 // check lists the step's path as changed unless it holds what the step left there.
@@ -218,13 +228,15 @@ func (u *inversion) bring(n *node, path history.Path) {
 	u.makeFolder(history.Path(filepath.Dir(string(path))))
 	top, from := n.location()
 	there := u.files.at(string(path))
-	if n.isDir() && there.isDir() || !n.exists() {
+	if n.isDir() && there.isDir() || n.planned && top != u.files {
 		u.makeFolder(path)
 		for _, child := range n.entries() {
 			u.bring(child, path+"/"+history.Path(child.name))
 		}
 		if top == u.files {
 			u.remove(n, history.Path(from), "")
+		} else {
+			u.note(u.plan(history.Pass, path, nil), n)
 		}
 		return
 	}
@@ -292,10 +304,10 @@ func (u *inversion) replace(now, kept *node) error {
 // alter takes back an append by cutting the file, a cut by appending what it kept, and a touch by another.
 func (u *inversion) alter(now, kept *node) error {
 	t := u.turn
-	if !now.exists() && t.command() || t.Do == history.Touch && now.planned {
+	if !now.exists() && t.command() || t.Kind() == "" && (now.planned || !now.isDir()) { // A folder's time is no loss.
 		return nil
 	}
-	if !now.isFile() && (t.Do != history.Touch || !now.isDir()) {
+	if !now.isFile() && t.Kind() != "" {
 		return errNoFile
 	}
 	if !now.stored && t.Do != history.Touch {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"termux-mcp/fileops/internal/disk"
@@ -22,34 +21,16 @@ type Request struct {
 	Force bool
 }
 
-// A turn is a step to take back.
-type turn struct {
-	*history.Step
-	record *history.Record
-	taken  *history.Taken
-	time   int64
-}
-
-func (t turn) ref() history.Ref { return history.Ref{history.Number(t.record.ID), int64(t.N)} }
-func (t turn) command() bool    { return t.record.Op == history.OpCommand }
-
 // Undo adds the steps that take changes back, which makes this plan a change like any other: it keeps what it displaces.
 // It changes nothing yet. The effects are complete also with an error that says why the plan must not be committed.
 func (p *Plan) Undo(request Request) (history.Effects, error) {
 	u := newInversion(p, request.View)
-	// A step that has been undone counts only together with the step that undid it, which this takes back first.
-	redone := map[history.Ref]bool{}
+	u.single = len(request.Records) == 1
 	var oldest *history.Record
 	counted := map[*history.Record]bool{}
-	for _, t := range p.turns(request.Records) {
-		if t.Undone && !redone[t.ref()] || request.Wants != nil && !request.Wants(*t.Step) {
-			continue
-		}
+	for _, t := range p.turns(request) {
 		if err := p.ctx.Err(); err != nil {
 			return history.Effects{}, err
-		}
-		if t.Back != (history.Ref{}) {
-			redone[t.Back] = true
 		}
 		if u.invert(t) {
 			t.taken.Add(*t.Step)
@@ -76,28 +57,8 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	return effects, u.verdict(request.Force)
 }
 
-// turns lists all steps, the latest first. Those of a long command may lie between other changes.
-func (p *Plan) turns(records []history.Record) (turns []turn) {
-	p.takes = []*history.Taken{}
-	var begun int64
-	for i := range records {
-		r := &records[i]
-		taken := p.store.Take(*r)
-		p.takes = append(p.takes, taken)
-		if i == 0 || r.Time.UnixNano() < begun { // The order of the numbers holds even if the clock was set back.
-			begun = r.Time.UnixNano()
-		}
-		for j := range slices.Backward(r.Steps) {
-			at := max(r.Steps[j].At, begun)
-			if j < len(r.Steps)-1 {
-				at = min(at, turns[len(turns)-1].time)
-			}
-			turns = append(turns, turn{&r.Steps[j], r, taken, at})
-		}
-	}
-	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(b.time, a.time) })
-	return turns
-}
+// Undoes is the id of the oldest change that the plan takes back.
+func (p *Plan) Undoes() string { return p.header.Undoes }
 
 // An obstacle is the first of the paths that stand in an undo's way for one kind of reason.
 type obstacle struct {
@@ -169,12 +130,13 @@ func (u *inversion) effects() history.Effects {
 }
 
 var (
-	errDamaged = fault.Because(fault.ErrNoChange, "what was kept of it is missing or damaged")
-	errTaken   = fault.Because(fault.ErrChanged, "it has changed since: something else has that name now")
-	errMissing = fault.Because(fault.ErrChanged, "it has changed since: it was deleted or moved")
-	errDetour  = fault.Because(fault.ErrChanged, "it has changed since: a folder on the way to it is now a symlink")
-	errNoFile  = errors.New("it is no longer a file")
-	errNoStart = errors.New("the text that it was appended to has changed, and an append keeps no copy of that")
+	errDamaged  = fault.Because(fault.ErrNoChange, "what was kept of it is missing or damaged")
+	errTaken    = fault.Because(fault.ErrChanged, "it has changed since: something else has that name now")
+	errMissing  = fault.Because(fault.ErrChanged, "it has changed since: it was deleted or moved")
+	errDetour   = fault.Because(fault.ErrChanged, "it has changed since: a folder on the way to it is now a symlink")
+	errNotEmpty = errors.New("it is no longer empty")
+	errNoFile   = errors.New("it is no longer a file")
+	errNoStart  = errors.New("the text that it was appended to has changed, and an append keeps no copy of that")
 )
 
 func (u *inversion) at(path history.Path) disk.Place {
