@@ -26,14 +26,11 @@ func (s *Store) Hold(id string) (*Record, error) {
 func (r *Record) KeptPath() string { return r.store.OldSlot(r.ID) }
 
 // Save stores r.Change again, for a change without steps.
-func (r *Record) Save() error { return r.journal.Rewrite(r.Change) }
+func (r *Record) Save() error { return r.journal.Rewrite(convert[history.Change](r.Change)) }
 
 // SaveSteps stores steps, or stores them again.
-func (r *Record) SaveSteps(steps ...Step) (err error) {
-	for i := 0; i < len(steps) && err == nil; i++ {
-		err = r.journal.Save(&steps[i])
-	}
-	return err
+func (r *Record) SaveSteps(steps ...Step) error {
+	return r.journal.Save(convert[[]*history.Step](steps)...)
 }
 
 // Sync flushes the record.
@@ -68,12 +65,12 @@ func (s *Store) Work() *Work { return &Work{store: s.store, work: s.store.Work()
 
 // Begin stores c under a new id.
 func (w *Work) Begin(c Change) (*Record, error) {
-	j, err := w.store.Begin(c)
+	j, err := w.store.Begin(convert[history.Change](c))
 	if err != nil {
 		return nil, err
 	}
 	w.Note(j.ID)
-	return &Record{j.Change, w.store, j}, nil
+	return &Record{convert[Change](j.Change), w.store, j}, nil
 }
 
 // Temp returns a name in dir. Whatever has that name when the operation ends, or is killed, is removed.
@@ -105,7 +102,7 @@ func (w *Work) Note(id string) { w.work.Note(history.NoteChange, id) }
 func (w *Work) NoteDone() { w.work.Note(history.NoteDone, "") }
 
 // Trim drops the old changes for which there is no more room, and returns them.
-func (w *Work) Trim() []Change { return w.store.Trim() }
+func (w *Work) Trim() []Change { return convert[[]Change](w.store.Trim()) }
 
 // Close removes the temporary paths, and trims the history.
 func (w *Work) Close() {

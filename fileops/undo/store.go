@@ -15,26 +15,6 @@ import (
 	"termux-mcp/internal/history"
 )
 
-type (
-	// Path is a path that survives JSON even where it is not UTF-8.
-	Path = history.Path
-	// Change describes one operation.
-	Change = history.Change
-	// Step is what a change does to one path.
-	Step = history.Step
-	// Action is what a step does to its path.
-	Action = history.Action
-)
-
-// The actions.
-const (
-	Put     = history.Put
-	Remove  = history.Remove
-	Append  = history.Append
-	Cut     = history.Cut
-	Respell = history.Respell
-)
-
 // Errors of Get and Hold.
 var (
 	ErrUnknown = history.ErrUnknown
@@ -83,7 +63,7 @@ func (s *Store) Whole(c Change) bool { return !c.Kept || tree.Sum(s.store.OldSlo
 
 func changeOf(entry history.Entry) Change {
 	entry.Trash, entry.Change.Bytes = entry.Retention != history.Replaced, entry.Bytes
-	return entry.Change
+	return convert[Change](entry.Change)
 }
 
 // Get returns the change with that id. With ErrUndone the change is returned too.
@@ -95,14 +75,14 @@ func (s *Store) Get(id string) (Change, error) {
 // Steps returns the steps of a change that can be taken back.
 func (s *Store) Steps(c Change) ([]Step, error) {
 	r, err := s.store.Read(c.ID)
-	return r.Steps, err
+	return convert[[]Step](r.Steps), err
 }
 
 // Newest yields the changes that can be taken back, the newest first.
 func (s *Store) Newest() iter.Seq[Change] {
 	return func(yield func(Change) bool) {
 		for entry := range s.store.Newest("") {
-			if !entry.Undone && s.Whole(entry.Change) && !yield(changeOf(entry)) {
+			if c := changeOf(entry); !entry.Undone && s.Whole(c) && !yield(c) {
 				return
 			}
 		}
@@ -137,7 +117,7 @@ func (s *Store) Sweep() { s.Recover(nil) }
 // done says that all the steps had been made. If settle reports false, the next Recover tries again.
 func (s *Store) Recover(settle func(r *Record, done bool) bool) {
 	s.store.Recover(func(j *history.Journal, done bool) bool {
-		return j.Steps == 0 || settle != nil && settle(&Record{j.Change, s.store, j}, done)
+		return j.Steps == 0 || settle != nil && settle(&Record{changeOf(j.Summary()), s.store, j}, done)
 	})
 	s.store.Reconcile()
 }

@@ -10,6 +10,7 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
+	"termux-mcp/internal/history"
 	"termux-mcp/internal/termux/api"
 )
 
@@ -60,10 +61,14 @@ func pathAndMore(path string, count int) string {
 }
 
 // changeLine puts the paths last, where an agent's choice of name cannot pass for another column.
-func changeLine(c fileops.Change, detail string) string {
+func changeLine(files *fileops.Engine, c fileops.Change, detail string) string {
 	what := pathAndMore(c.Path, c.Count)
 	if c.From != "" {
 		what = quote.Terminal(c.From) + " -> " + what
+	}
+	if c.Op == history.OpCommand {
+		entry, _ := files.History().Get(c.ID)
+		what = fmt.Sprintf("%s: %s", quote.Terminal(fmt.Sprintf("$ %.60s", entry.Command)), what)
 	}
 	if c.Client != "" {
 		detail += "  by " + quote.Terminal(c.Client)
@@ -80,7 +85,7 @@ func (a *app) listChanges(files *fileops.Engine, count int) error {
 	}
 	zone := a.host.Zone(a.spawner())
 	for _, c := range changes {
-		fmt.Fprintln(a.stdout, changeLine(c, c.Time.In(zone).Format(minuteLayout)))
+		fmt.Fprintln(a.stdout, changeLine(files, c, c.Time.In(zone).Format(minuteLayout)))
 	}
 	switch {
 	case len(changes) == 0:
@@ -125,7 +130,7 @@ func (a *app) trash(args []string) error {
 	zone := a.host.Zone(a.spawner())
 	for _, t := range trashed {
 		detail := units.Size(t.Bytes) + "  until " + t.Expires.In(zone).Format(minuteLayout)
-		fmt.Fprintln(a.stdout, changeLine(t.Change, detail))
+		fmt.Fprintln(a.stdout, changeLine(o.Files, t.Change, detail))
 	}
 	fmt.Fprintf(a.stdout, "%s in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space.\n",
 		units.Size(total))

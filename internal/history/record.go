@@ -241,10 +241,11 @@ func (s *Store) Newest(before string) iter.Seq[Entry] {
 const maxLater = 1000
 
 // After returns where the bytes are that a step of r left at its path: in the slot of the next step that displaced them,
-// or at the path that they have now. It is empty where they were not kept.
-func (s *Store) After(r Record, step Step) string {
+// or at the path that they have now. It is empty where they were not kept. size is how many they were before the next
+// append, or -1 if there was none.
+func (s *Store) After(r Record, step Step) (at string, size int64) {
 	later := slices.Collect(s.rows(math.MaxInt64, func(l row) bool { return l.number >= Number(r.ID) && l.listed() }))
-	path, passed := step.Path, false
+	path, passed, size := step.Path, false, int64(-1)
 	for _, l := range slices.Backward(later[max(len(later)-maxLater, 0):]) {
 		record := r
 		if l.number != Number(r.ID) {
@@ -258,9 +259,11 @@ func (s *Store) After(r Record, step Step) string {
 			case next.From == path:
 				path = next.Path
 			case next.Path == path && (next.Do == Put || next.Do == Remove):
-				return string(next.Kept)
+				return string(next.Kept), size
+			case next.Path == path && next.Do == Append && size < 0:
+				size = next.Size
 			}
 		}
 	}
-	return string(path)
+	return string(path), size
 }

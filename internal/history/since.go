@@ -85,7 +85,9 @@ func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) 
 		first = cmp.Or(first, x.next())
 		*incomplete = x.lastLoss().number >= first
 	})
-	wanted := func(r row) bool { return r.listed() && (r.number >= first || r.state == open || r.last > r.first && r.last >= start) }
+	wanted := func(r row) bool {
+		return r.listed() && (r.number >= first || r.state == open || r.last > r.first && r.last >= start)
+	}
 	return func(yield func(Record) bool) {
 		for row := range s.rows(math.MaxInt64, wanted) {
 			r, err := s.record(row, true)

@@ -57,7 +57,11 @@ func (o *Owner) diff(record history.Record, step history.Step, maxBytes int) (d 
 	if err != nil {
 		return d
 	}
-	after, err := readSmall(o.Files.History().After(record, step))
+	path, size := o.Files.History().After(record, step)
+	after, err := readSmall(path)
+	if size >= 0 {
+		after = after[:min(size, int64(len(after)))]
+	}
 	if step.Do == history.Append {
 		before = after[:min(step.Size, int64(len(after)))]
 	}
