@@ -88,7 +88,7 @@ func (j *Journal) slot(trash, path string) (string, error) {
 // Existing returns dir, or else the nearest folder above it that exists.
 func Existing(dir string) string {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
 			break
 		}
 	}
