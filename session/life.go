@@ -70,7 +70,7 @@ func (s *Session) leaveRunning() {
 }
 
 // claim takes a session's command from whatever keeps it, or returns nil. It comes before the session is loaded.
-func (m *Manager) claim(state store.State) *keeper.Claim {
+func (m *Manager) claim(state store.State) *keeper.Job {
 	switch {
 	case !state.Direct:
 		return m.keeper.AttachHolder(m.opts.Dir, state) // which may linger after its result was stored
@@ -81,7 +81,7 @@ func (m *Manager) claim(state store.State) *keeper.Claim {
 }
 
 // resume takes up a session that was loaded from disk.
-func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) {
+func (m *Manager) resume(entry *store.Entry, claim *keeper.Job, guest bool) {
 	s, state := m.newSession(entry), entry.State()
 	s.idIsOut, s.onTerminal, s.guest = true, state.Terminal, guest
 	defer m.add(s)
@@ -90,7 +90,7 @@ func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) {
 	}
 	switch {
 	case state.Running && claim != nil:
-		s.resumeJob(claim.Resume(entry))
+		s.resumeJob(claim)
 		return
 	case state.Running:
 		keeper.GiveUp(m.opts.Dir, entry)
@@ -105,6 +105,7 @@ func (m *Manager) resume(entry *store.Entry, claim *keeper.Claim, guest bool) {
 
 func (s *Session) resumeJob(job *keeper.Job) {
 	s.job = job
+	job.Resume(s.entry)
 	if master := job.Terminal(); master != nil {
 		// Without its replay the screen would be blank until the program redraws it.
 		head, _ := s.Output(Stdout).Page(0, replayHead)

@@ -36,7 +36,7 @@ type Options struct {
 	Spawner     proc.Spawner
 	Shell       string
 	ShellFlags  []string // go before -c
-	Dir         string   // holds the ring; no other process may use it
+	Dir         string   // holds the sessions; no other process may use it
 	MaxRunning  int
 	MaxSessions int   // finished ones that have been read; as many again are held until they are read
 	MaxOutput   int64 // kept from the start of one stream
@@ -49,7 +49,7 @@ type Options struct {
 	// Remake, if set, claims Dir again after someone has deleted it.
 	Remake func()
 	// Keeper is for termux-mcp itself. Without it, the keeper of the commands is this program, started again with a flag of its own.
-	Keeper keeper.Setup
+	Keeper keeper.Options
 }
 
 // Manager owns the running sessions and the finished ones that are kept.
@@ -62,7 +62,7 @@ type Manager struct {
 	closing chan struct{}  // closed by Close and Detach
 	tasks   sync.WaitGroup // all that may still write to the store
 
-	takingUp sync.Mutex // one session at a time comes over from another ring
+	takingUp sync.Mutex // one session at a time comes over from another session folder
 
 	mu          sync.Mutex
 	sessions    map[string]*Session
@@ -73,7 +73,7 @@ type Manager struct {
 
 func init() { keeper.ServeIfAsked() }
 
-// Open loads the ring in opts.Dir, and takes up the commands that still run.
+// Open loads the sessions in opts.Dir, and takes up the commands that still run.
 // Damage there is a warning, never an error.
 func Open(opts Options) *Manager {
 	m := &Manager{
@@ -81,9 +81,9 @@ func Open(opts Options) *Manager {
 		sessions: map[string]*Session{}, longChanged: make(chan struct{}),
 	}
 	m.home = keeper.HomeOf(opts.Dir)
-	m.keeper = keeper.NewClient(m.home, opts.Spawner, opts.Keeper.Options, opts.Warn)
+	m.keeper = keeper.NewClient(m.home, opts.Spawner, opts.Keeper, opts.Warn)
 	m.keeper.Join()
-	claims := map[string]*keeper.Claim{}
+	claims := map[string]*keeper.Job{}
 	for _, state := range store.Read(opts.Dir, func(error) {}) {
 		claims[state.ID] = m.claim(state)
 	}
@@ -104,7 +104,7 @@ func Open(opts Options) *Manager {
 		}
 	}
 	m.survey()
-	if opts.Keeper.Daemon {
+	if m.isDaemon() {
 		m.startServices()
 	}
 	return m
@@ -182,9 +182,7 @@ func (m *Manager) List() []Record {
 }
 
 // Detached lists the processes that commands have started, and that no session follows any more.
-func (m *Manager) Detached() []keeper.Process {
-	return m.home.Detached(append(m.otherRings(), m.opts.Dir), nil)
-}
+func (m *Manager) Detached() []keeper.Process { return m.home.Detached(nil) }
 
 func byStart(a, b Record) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
 
@@ -228,7 +226,7 @@ func (m *Manager) Repair() { m.store.Repair() }
 // services end too; those of another process run on, as does a command that it took up from a daemon.
 func (m *Manager) Close() {
 	m.shutDown(func(s *Session) {
-		if !m.opts.Keeper.Daemon && (s.guest || s.entry.State().Service != "") {
+		if !m.isDaemon() && (s.guest || s.entry.State().Service != "") {
 			s.leave(Stopped)
 		} else {
 			s.end(Stopped)

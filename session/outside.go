@@ -7,15 +7,15 @@ import (
 
 // These functions work on a Manager's folder from any process, whether or not a Manager has it open.
 
-// Records reads a ring's records, oldest first, without changing anything.
+// Records reads a session folder's records, oldest first, without changing anything.
 // Each damaged one is reported and left out.
 func Records(dir string, damaged func(error)) []Record { return recordsOf(store.Read(dir, damaged)) }
 
-// Running lists the commands of a ring that really run, oldest first.
+// Running lists the commands of a session folder that really run, oldest first.
 // Where nothing follows them, Records also calls those running that have ended since.
 func Running(dir string) []Record { return recordsOf(keeper.Running(dir)) }
 
-// End ends the running command with this id in any of the rings, or with an empty id all of them,
+// End ends the running command with this id in any of the session folders, or with an empty id all of them,
 // and returns those that it ended. Their results give the cause once a Manager sees them.
 func End(dirs []string, id string, cause Cause) []Record {
 	return recordsOf(keeper.End(dirs, id, string(cause), nil))

@@ -110,9 +110,9 @@ func (s *Session) runsOn() bool {
 }
 
 // visit shows a service that another living process follows, as it is now.
-func (m *Manager) visit(ring string, state store.State) *Session {
-	s := m.newSession(store.Peek(ring, state))
-	s.elsewhere = ring
+func (m *Manager) visit(dir string, state store.State) *Session {
+	s := m.newSession(store.Peek(dir, state))
+	s.elsewhere = dir
 	close(s.done)
 	return s
 }

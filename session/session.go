@@ -27,7 +27,7 @@ type Session struct {
 	onTerminal bool               // also after it has ended, when terminal may be nil
 	fed        int64              // how much of the output the terminal has seen
 	guest      bool               // it was taken up from another kind of process
-	elsewhere  string             // the ring of the living process that follows this service; the entry is then a snapshot
+	elsewhere  string             // the session folder of the living process that follows this service; the entry is then a snapshot
 
 	done chan struct{} // closed when the record is final, or the command is left to the next daemon
 

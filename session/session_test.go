@@ -16,7 +16,7 @@ import (
 
 var cut = spool.Cut{Head: 100, Tail: 100}
 
-// rig is a folder to work in, and a ring to open again and again.
+// rig is a folder to work in, and a session folder to open again and again.
 type rig struct {
 	t    *testing.T
 	work string

@@ -194,7 +194,7 @@ func (s *Session) spawn(cmd Command, env []string, client string) error {
 	spec := keeper.Spec{
 		ID: s.entry.ID, Client: client, Service: cmd.Service, Line: clip(cmd.Line), Permanent: cmd.Permanent,
 		Argv: proc.Shell{Path: shell, Flags: opts.ShellFlags}.Args(cmd.Line), Env: env, Dir: keeper.Raw(cmd.Dir),
-		Prefix: opts.Spawner.Prefix, Linker: opts.Spawner.Linker, Ring: keeper.Raw(opts.Dir), MaxOutput: min(opts.MaxOutput, opts.MaxSpool),
+		Prefix: opts.Spawner.Prefix, Linker: opts.Spawner.Linker, SessionDir: keeper.Raw(opts.Dir), MaxOutput: min(opts.MaxOutput, opts.MaxSpool),
 	}
 	if !cmd.Terminal {
 		spec.Stdin = keeper.Raw(cmd.Stdin)

@@ -1,84 +1,81 @@
 package session
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/keeper/store"
 )
 
-// A session whose process has gone moves to the ring of the first Manager that is asked for it. Until then it stays
+// A session whose process has gone moves to the session folder of the first Manager that is asked for it. Until then it stays
 // where that process's successor will look, so that a passing stdio process takes nothing from a daemon that restarts.
 
-func (m *Manager) otherRings() []string {
-	if m.opts.Keeper.Rings == nil {
+func (m *Manager) otherDirs() []string {
+	if m.opts.Keeper.Borrow == nil {
 		return nil
 	}
-	return slices.DeleteFunc(m.opts.Keeper.Rings(), func(ring string) bool { return ring == m.opts.Dir })
+	return slices.DeleteFunc(m.home.Dirs(), func(dir string) bool { return dir == m.opts.Dir })
 }
 
-// kind is "daemon" or "stdio".
-func kind(ring string) string {
-	kind, _, _ := strings.Cut(filepath.Base(ring), "-")
-	return kind
+// isDaemon says that the Manager starts the services when it opens, and ends them when it closes.
+func (m *Manager) isDaemon() bool {
+	return m.opts.Keeper.Borrow != nil && keeper.Kind(m.opts.Dir) == "daemon"
 }
 
-// find returns the session with this id, from whichever ring, or nil.
+// find returns the session with this id, from whichever session folder, or nil.
 func (m *Manager) find(id string) *Session {
 	if s := m.own(id); s != nil {
 		return s
 	}
-	for _, ring := range m.otherRings() {
-		state, err := store.ReadOne(ring, id)
+	for _, dir := range m.otherDirs() {
+		state, err := store.ReadOne(dir, id)
 		if err != nil {
 			continue
 		}
-		m.opts.Keeper.Borrow(ring, func() { m.takeUp(ring, state) })
+		m.opts.Keeper.Borrow(dir, func() { m.takeUp(dir, state) })
 		if m.own(id) == nil && state.Service != "" {
-			return m.visit(ring, state)
+			return m.visit(dir, state)
 		}
 	}
 	return m.own(id)
 }
 
-// takeUp moves a session here from a ring that we have borrowed.
-func (m *Manager) takeUp(ring string, state store.State) {
+// takeUp moves a session here from a session folder that we have borrowed.
+func (m *Manager) takeUp(dir string, state store.State) {
 	m.takingUp.Lock()
 	defer m.takingUp.Unlock()
 	if m.own(state.ID) != nil || !m.enter() {
 		return
 	}
 	defer m.tasks.Done()
-	if _, err := store.ReadOne(ring, state.ID); err != nil { // another was first
+	if _, err := store.ReadOne(dir, state.ID); err != nil { // another was first
 		return
 	}
 	claim := m.claim(state)
-	entry, err := m.store.Take(ring, state.ID)
+	entry, err := m.store.Take(dir, state.ID)
 	if err != nil {
 		m.opts.Warn(err)
 		return
 	}
-	m.resume(entry, claim, kind(ring) != kind(m.opts.Dir))
+	m.resume(entry, claim, keeper.Kind(dir) != keeper.Kind(m.opts.Dir))
 }
 
 // survey takes up what nobody else will: all that a process of our own kind has left, and commands that nothing keeps
-// any more. It returns the rest of what find can find in other rings.
+// any more. It returns the rest of what find can find in other session folders.
 func (m *Manager) survey() (others []Record) {
-	for _, ring := range m.otherRings() {
+	for _, dir := range m.otherDirs() {
 		abandoned := false
-		m.opts.Keeper.Borrow(ring, func() {
+		m.opts.Keeper.Borrow(dir, func() {
 			abandoned = true
-			for _, state := range store.Read(ring, func(error) {}) {
-				if kind(ring) == kind(m.opts.Dir) || state.Running && !keeper.Kept(ring, state) {
-					m.takeUp(ring, state)
+			for _, state := range store.Read(dir, func(error) {}) {
+				if keeper.Kind(dir) == keeper.Kind(m.opts.Dir) || state.Running && !keeper.Kept(dir, state) {
+					m.takeUp(dir, state)
 				}
 			}
 		})
-		for _, state := range store.Read(ring, func(error) {}) {
+		for _, state := range store.Read(dir, func(error) {}) {
 			if abandoned || state.Service != "" {
-				others = append(others, recordOf(store.Peek(ring, state).State()))
+				others = append(others, recordOf(store.Peek(dir, state).State()))
 			}
 		}
 	}

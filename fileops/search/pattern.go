@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/base/regexpsize"
 )
 
 const (
@@ -50,7 +51,7 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	if needsNewline(parsed) {
 		return nil, fmt.Errorf("text %.200q spans lines, but each line is searched alone; search for one of them", text)
 	}
-	if instructions(parsed) > maxInstructions {
+	if regexpsize.Of(parsed, maxInstructions) > maxInstructions {
 		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
 	}
 	p := &pattern{probes: probesFor(required(parsed)), multiline: allowsNewline(parsed)}
@@ -71,21 +72,6 @@ func inEitherForm(text string) string {
 }
 
 func isASCII(text string) bool { return chars.ASCIIPrefix([]byte(text)) == len(text) }
-
-// instructions estimates the size of the compiled pattern. Compiling a huge one to learn that would take 100 MiB.
-func instructions(re *syntax.Regexp) int {
-	n := 1
-	if re.Op == syntax.OpLiteral {
-		n = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		n += instructions(sub)
-	}
-	if re.Op == syntax.OpRepeat {
-		n = (n - 1) * max(re.Min, re.Max, 1)
-	}
-	return min(n, maxInstructions+1)
-}
 
 func explain(text string, err error) error {
 	cause := err.Error()

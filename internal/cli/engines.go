@@ -13,18 +13,18 @@ import (
 	"termux-mcp/server/tools"
 )
 
-// engines is what a daemon or a stdio process works with, and the ring that it holds.
+// engines is what a daemon or a stdio process works with, and the session folder that it holds.
 type engines struct {
 	*tools.Box
-	ring          *state.Ring
+	sessionDir    *state.SessionDir
 	unrecorded    string // why commands cannot be undone, unless they can
 	stopNotifying func()
 }
 
-// close answers the calls that wait for a command, and gives up the ring. Unless the commands are left
+// close answers the calls that wait for a command, and gives up the session folder. Unless the commands are left
 // for the next process, it ends them.
 func (w engines) close(leaveCommands bool) {
-	defer w.ring.Release()
+	defer w.sessionDir.Release()
 	w.stopNotifying()
 	if leaveCommands {
 		w.Sessions.Detach()
@@ -33,10 +33,10 @@ func (w engines) close(leaveCommands bool) {
 	w.Sessions.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
 	defer cancel()
-	_ = notification{w.Device, w.ring.Path}.remove(ctx) // the next process tries again
+	_ = notification{w.Device, w.sessionDir.Path}.remove(ctx) // the next process tries again
 }
 
-// toolbox builds the engines, with a ring of the given kind.
+// toolbox builds the engines, with a session folder of the given kind.
 func (a *app) toolbox(d device, kind string) (engines, error) {
 	spawner := a.spawner()
 	shell, err := d.checkShell(spawner)
@@ -47,7 +47,7 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 	if err != nil {
 		return engines{}, err
 	}
-	ring, err := d.state.ResumeRing(kind, d.heldRing)
+	sessionDir, err := d.state.ResumeSessionDir(kind, d.heldSessionDir)
 	if err != nil {
 		return engines{}, err
 	}
@@ -61,11 +61,11 @@ func (a *app) toolbox(d device, kind string) (engines, error) {
 
 		RecordsCommands: unrecorded == "",
 	}
-	box.Sessions = a.openSessions(d, box, shell, ring)
+	box.Sessions = a.openSessions(d, box, shell, sessionDir)
 	box.Screen = screen.New(screen.Options{Spawner: spawner, Wait: time.Duration(d.Wait), Serial: d.Serial, Reserve: box.Budget.Work.Take})
 	if !d.AllowDangerous {
 		box.Guard = a.newGuard(spawner)
 	}
 	box.Files.Sweep()
-	return engines{box, ring, unrecorded, a.notify(d, box.Sessions, notification{box.Device, ring.Path})}, nil
+	return engines{box, sessionDir, unrecorded, a.notify(d, box.Sessions, notification{box.Device, sessionDir.Path})}, nil
 }

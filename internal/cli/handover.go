@@ -37,21 +37,21 @@ const (
 	handOverVar = "TERMUX_MCP_HANDOVER"
 )
 
-// holdings are what make a process the daemon: its port and its ring's lock. A daemon keeps them to its very end,
+// holdings are what make a process the daemon: its port and its session folder's lock. A daemon keeps them to its very end,
 // and across a restart, so at no moment is a client refused or the owner told that nothing runs.
 type holdings struct {
-	port, ring *os.File
-	address    string // that the port was bound for, as the settings gave it
-	service    bool   // runit started this process
+	port, sessionDir *os.File
+	address          string // that the port was bound for, as the settings gave it
+	service          bool   // runit started this process
 }
 
 // handOver is holdings as they cross an exec. The next program may be a later release, so a field is never renamed.
 type handOver struct {
-	Pid     int    `json:"pid"`
-	Port    int    `json:"port_fd"`
-	Ring    int    `json:"ring_fd"`
-	Address string `json:"address"`
-	Service bool   `json:"service"`
+	Pid        int    `json:"pid"`
+	Port       int    `json:"port_fd"`
+	SessionDir int    `json:"sessions_fd"`
+	Address    string `json:"address"`
+	Service    bool   `json:"service"`
 }
 
 // inherit takes up what this process held before it restarted. It must come before any program is started.
@@ -61,8 +61,8 @@ func (a *app) inherit() (held holdings, restarted bool) {
 		return holdings{}, false
 	}
 	syscall.CloseOnExec(h.Port)
-	syscall.CloseOnExec(h.Ring)
-	return holdings{os.NewFile(uintptr(h.Port), "port"), os.NewFile(uintptr(h.Ring), "ring"), h.Address, h.Service}, true
+	syscall.CloseOnExec(h.SessionDir)
+	return holdings{os.NewFile(uintptr(h.Port), "port"), os.NewFile(uintptr(h.SessionDir), "sessionDir"), h.Address, h.Service}, true
 }
 
 // listen binds the port, unless it is held already and the settings still ask for it.
@@ -78,17 +78,17 @@ func (h *holdings) listen(d device) (net.Listener, error) {
 	return listener, explainListen(d, err)
 }
 
-// keep holds the port and the ring beyond the closing of the server and the engines.
-func (h *holdings) keep(listener net.Listener, ring *state.Ring) error {
-	var portErr, ringErr error
+// keep holds the port and the session folder beyond the closing of the server and the engines.
+func (h *holdings) keep(listener net.Listener, sessionDir *state.SessionDir) error {
+	var portErr, dirErr error
 	h.port, portErr = listener.(*net.TCPListener).File()
-	h.ring, ringErr = ring.ShareLock()
-	return errors.Join(portErr, ringErr)
+	h.sessionDir, dirErr = sessionDir.ShareLock()
+	return errors.Join(portErr, dirErr)
 }
 
-// release frees the ring before the port, so that the next daemon gets the same ring.
+// release frees the session folder before the port, so that the next daemon gets the same one.
 func (h *holdings) release() {
-	h.ring.Close()
+	h.sessionDir.Close()
 	h.port.Close()
 }
 
@@ -104,11 +104,11 @@ func (a *app) replaceSelf(args []string, held holdings) error {
 
 	syscall.ForkLock.RLock() // no child may get the descriptors
 	defer syscall.ForkLock.RUnlock()
-	h := handOver{os.Getpid(), int(held.port.Fd()), int(held.ring.Fd()), held.address, held.service}
+	h := handOver{os.Getpid(), int(held.port.Fd()), int(held.sessionDir.Fd()), held.address, held.service}
 	_, portErr := unix.FcntlInt(uintptr(h.Port), unix.F_SETFD, 0)
-	_, ringErr := unix.FcntlInt(uintptr(h.Ring), unix.F_SETFD, 0)
+	_, dirErr := unix.FcntlInt(uintptr(h.SessionDir), unix.F_SETFD, 0)
 	text, err := json.Marshal(h)
-	if err = errors.Join(err, portErr, ringErr); err == nil {
+	if err = errors.Join(err, portErr, dirErr); err == nil {
 		err = syscall.Exec(path, argv, proc.Setenv(a.env, handOverVar+"="+string(text)))
 	}
 	return fmt.Errorf("cannot restart as %s: %w", a.host.Self, err)

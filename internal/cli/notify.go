@@ -22,12 +22,12 @@ const notifyPause = 5 * time.Minute
 // notification shows one process's long commands in Android's status bar. It cannot be swiped away, so a
 // marker file says that it is showing, and the next process removes it if this one is killed.
 type notification struct {
-	phone *api.Client
-	ring  string
+	phone      *api.Client
+	sessionDir string
 }
 
-func (n notification) id() string     { return "termux-mcp-" + filepath.Base(n.ring) }
-func (n notification) marker() string { return filepath.Join(n.ring, "notified") }
+func (n notification) id() string     { return "termux-mcp-" + filepath.Base(n.sessionDir) }
+func (n notification) marker() string { return filepath.Join(n.sessionDir, "notified") }
 
 func (n notification) show(ctx context.Context, records []session.Record, lock string) error {
 	title := "An agent is running a command"
@@ -89,11 +89,11 @@ func (a *app) notify(d device, sessions *session.Manager, n notification) (stop 
 	}
 }
 
-// removeNotifications takes away those of one kind of ring, or of all, whose commands have been ended.
+// removeNotifications takes away those of one kind of session folder, or of all, whose commands have been ended.
 func (a *app) removeNotifications(d device, kind string) {
 	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
 	defer cancel()
-	for _, ring := range d.state.Rings(kind) {
-		_ = notification{a.newAPI(d, a.spawner()), ring}.remove(ctx) // the next daemon tries again
+	for _, sessionDir := range d.state.SessionDirs(kind) {
+		_ = notification{a.newAPI(d, a.spawner()), sessionDir}.remove(ctx) // the next daemon tries again
 	}
 }

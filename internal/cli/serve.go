@@ -75,13 +75,13 @@ func (a *app) serve(args []string) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	// The port comes before the ring, so that a second start by mistake touches nothing.
+	// The port comes before the session folder, so that a second start by mistake touches nothing.
 	listener, err := held.listen(d)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	d.heldRing, held.ring = held.ring, nil
+	d.heldSessionDir, held.sessionDir = held.sessionDir, nil
 	engines, err := a.toolbox(d, "daemon")
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (a *app) serve(args []string) error {
 	a.greet(daemon, token)
 
 	asked, grace := a.awaitEnd(ctx, handOver, engines.Budget.UnderWay)
-	err = held.keep(listener, engines.ring)
+	err = held.keep(listener, engines.sessionDir)
 	engines.close(asked != nil)
 	// A stop that comes now cuts the grace short.
 	last, cancel := context.WithTimeout(context.Background(), grace)
@@ -139,7 +139,7 @@ func (a *app) announce(d device, e engines, port int, service bool) state.Daemon
 	launch := state.Launch{
 		Pid: daemon.Pid, Program: a.host.Self, Path: proc.Getenv(e.Spawner.Env, "PATH"), Settings: d.Snapshot(), Service: service,
 	}
-	if err := errors.Join(e.ring.RecordLaunch(launch), e.ring.Announce(daemon)); err != nil {
+	if err := errors.Join(e.sessionDir.RecordLaunch(launch), e.sessionDir.Announce(daemon)); err != nil {
 		a.warn(fmt.Errorf("`termux-mcp status` will know little of this daemon: %w", err))
 	}
 	if d.state.Locked() {
@@ -150,7 +150,7 @@ func (a *app) announce(d device, e engines, port int, service bool) state.Daemon
 
 // serverOptions puts a restorer before all that reads the state folder, so that deleting the folder shuts no client out.
 func (a *app) serverOptions(d device, e engines) server.Options {
-	restorer := d.state.NewRestorer(e.ring, func(err error) {
+	restorer := d.state.NewRestorer(e.sessionDir, func(err error) {
 		e.Sessions.Repair()
 		a.warn(cmp.Or(err, errors.New("the state folder was deleted; it is made again, with the same tokens")))
 	})

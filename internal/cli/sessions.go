@@ -4,11 +4,9 @@ package cli
 
 import (
 	"path/filepath"
-	"slices"
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/keeper"
 	"termux-mcp/internal/policy"
 	"termux-mcp/internal/recorder"
 	"termux-mcp/internal/state"
@@ -25,15 +23,16 @@ func findShell(d device, spawner proc.Spawner) (proc.Shell, error) {
 	return shell, nil
 }
 
-func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *state.Ring) *session.Manager {
+func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, sessionDir *state.SessionDir) *session.Manager {
 	box.Settings.Shell = shell.Path
 	box.EchoExpands = shell.Flags != nil || filepath.Base(shell.Path) != "bash" // only a bash that the owner chose does not
 	options := a.keeperOptions(d.state)
 	if box.RecordsCommands {
 		options.Record = a.recordSpec(d)
 	}
+	options.Borrow = d.state.Borrow
 	return session.Open(session.Options{
-		Spawner: box.Spawner, Shell: shell.Path, ShellFlags: shell.Flags, Dir: ring.Path, Warn: a.warn,
+		Spawner: box.Spawner, Shell: shell.Path, ShellFlags: shell.Flags, Dir: sessionDir.Path, Warn: a.warn,
 		MaxRunning: int(d.MaxRunning), MaxSessions: int(d.MaxSessions),
 		MaxOutput: int64(d.MaxOutputBytes), MaxSpool: int64(d.MaxSpoolBytes),
 		Ended: func(record session.Record) {
@@ -46,12 +45,9 @@ func (a *app) openSessions(d device, box *tools.Box, shell proc.Shell, ring *sta
 			}
 			return nil
 		},
-		Keeper: keeper.Setup{
-			Options: options, Daemon: slices.Contains(d.state.Rings("daemon"), ring.Path),
-			Rings: func() []string { return d.state.Rings("") }, Borrow: d.state.Borrow,
-		},
+		Keeper: options,
 		Remake: func() {
-			if err := ring.Restore(); err != nil {
+			if err := sessionDir.Restore(); err != nil {
 				a.warn(err)
 			}
 		},

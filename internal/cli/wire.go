@@ -70,10 +70,10 @@ func (a *app) settings(args []string, flags ...string) (*config.Config, error) {
 // device is the settings and the opened state folder.
 type device struct {
 	*config.Config
-	state    state.Dir
-	token    func() (string, error)
-	program  string   // the path of this program
-	heldRing *os.File // the lock that a daemon has kept across a restart, if any
+	state          state.Dir
+	token          func() (string, error)
+	program        string   // the path of this program
+	heldSessionDir *os.File // the lock that a daemon has kept across a restart, if any
 }
 
 // open loads the settings, and makes or checks the state folder.

@@ -10,7 +10,7 @@ import (
 // watchPause is how often we look for the end of a shell that was another keeper's child. The kernel tells only a parent.
 const watchPause = 200 * time.Millisecond
 
-// attach makes the client a command's follower. The client has the command's ring, so any other follower has gone.
+// attach makes the client a command's follower. The client has the command's session folder, so any other follower has gone.
 func (k *keeper) attach(c *conn, m message, standIn bool) {
 	if !standIn { // whose request is part of a handover
 		k.handover.Lock()
@@ -25,8 +25,8 @@ func (k *keeper) attach(c *conn, m message, standIn bool) {
 		return
 	}
 	// The files move here, so that we know where they are whenever the client dies.
-	if cmd.spec.Ring != m.Ring && store.Move(string(cmd.spec.Ring), string(m.Ring), m.ID) == nil {
-		cmd.spec.Ring = m.Ring
+	if cmd.spec.SessionDir != m.SessionDir && store.Move(string(cmd.spec.SessionDir), string(m.SessionDir), m.ID) == nil {
+		cmd.spec.SessionDir = m.SessionDir
 	}
 	cmd.follower = c
 	c.send(message{
@@ -96,7 +96,7 @@ func (k *keeper) lose(c *conn) {
 
 // follow has the standIn follow a command, which it cannot if the command has no record on disk.
 func (k *keeper) follow(spec Spec) bool {
-	entry, err := store.OpenOne(string(spec.Ring), spec.ID, spec.MaxOutput)
+	entry, err := store.OpenOne(string(spec.SessionDir), spec.ID, spec.MaxOutput)
 	if err != nil {
 		return false
 	}
@@ -110,11 +110,11 @@ func (k *keeper) follow(spec Spec) bool {
 		k.standIn.standIn = true
 		_, _ = k.standIn.greet(theirs, false) // Attach finds out
 	}
-	claim := k.standIn.Attach(spec.ID, string(spec.Ring))
-	if claim == nil {
+	job := k.standIn.Attach(spec.ID, string(spec.SessionDir))
+	if job == nil {
 		return false
 	}
-	job := claim.Resume(entry)
+	job.Resume(entry)
 	k.orphans[spec.ID] = job
 	go func() {
 		job.Follow(Events{Output: func() {}, Exited: func() {}, Ending: func() {}})

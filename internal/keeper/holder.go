@@ -34,12 +34,12 @@ func (r *run) reopenHolder(state store.State) bool {
 }
 
 // AttachHolder is Attach for a command that runs below a holder.
-func (c *Client) AttachHolder(ring string, state store.State) *Claim {
-	r := recordedRun(ring, state)
+func (c *Client) AttachHolder(dir string, state store.State) *Job {
+	r := recordedRun(dir, state)
 	if !r.reopenHolder(state) {
 		return nil
 	}
-	return &Claim{c, r}
+	return newJob(c, nil, r)
 }
 
 func (r *run) awaitHolder() {

@@ -137,10 +137,9 @@ func (j *Job) Follow(events Events) {
 	for j.run.Load().spec.Service != "" && out.cause == "" && !out.goesOn {
 		out = j.runAgain(out, events)
 	}
-	r := j.run.Load()
 	if out.goesOn {
 		j.entry.Suspend()
-		j.client.leave(r)
+		j.leave()
 		return
 	}
 	events.Ending()
@@ -150,7 +149,7 @@ func (j *Job) Follow(events Events) {
 		state.EndedBy, state.Escaped, state.Left = cmp.Or(state.EndedBy, out.cause), out.escaped, out.left
 		state.Recorded, state.Due, state.Unlogged = cmp.Or(recorded, state.Recorded), time.Time{}, j.client.standIn
 	})
-	j.client.release(r)
+	j.Drop()
 }
 
 func setExit(state *store.State, exit *proc.Exit) {
@@ -218,7 +217,7 @@ func (j *Job) terminate(r *run, cause string) outcome {
 	if j.atOnce.Load() {
 		r.signal(syscall.SIGKILL)
 	}
-	r.kill()
+	r.kill(false)
 	if !waitFor(r.exited, linger) {
 		r.home.thaw()
 	}

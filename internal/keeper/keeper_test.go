@@ -18,7 +18,7 @@ func TestAnIdleKeeperEndsAndTheNextCommandGetsAnother(t *testing.T) {
 	defer c.Close()
 	for range 2 {
 		entry := sessions.Add()
-		job, err := c.Start(entry, Spec{ID: entry.ID, Argv: Words{"/bin/sh", "-c", "exit 3"}, Ring: Raw(dir)}, nil)
+		job, err := c.Start(entry, Spec{ID: entry.ID, Argv: Words{"/bin/sh", "-c", "exit 3"}, SessionDir: Raw(dir)}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

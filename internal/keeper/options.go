@@ -16,7 +16,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 
 	"termux-mcp/internal/base/proc"
 )
@@ -30,21 +30,13 @@ type Options struct {
 	// Record returns what the Recorder needs for a command, or nil to leave it unrecorded. It runs in the daemon.
 	Record   func(Spec) []byte
 	Recorder Recorder
+	// Borrow calls use if no process has the session folder, and keeps them out meanwhile. Without it,
+	// a session.Manager looks at no session folder but its own, and starts no service as it opens.
+	Borrow func(dir string, use func())
 }
 
 // Allows reports whether a client's service may be started again.
 func (o Options) Allows(client string) bool { return o.Allowed == nil || o.Allowed(client) }
-
-// Setup is how a session.Manager shares its state folder with the keeper and with other Managers.
-type Setup struct {
-	Options
-	// Daemon starts the services when it opens, and ends them when it closes.
-	Daemon bool
-	// Rings lists every Manager's folder.
-	Rings func() []string
-	// Borrow calls use if no Manager has the ring, and keeps them out meanwhile.
-	Borrow func(ring string, use func())
-}
 
 // Recorder keeps what commands destroy.
 type Recorder interface {
@@ -76,25 +68,46 @@ type Spec struct {
 	Prefix, Linker string // as in proc.Spawner
 	Recording      []byte // from Options.Record
 
-	Ring      Raw   // the folder of its record
-	MaxOutput int64 // of each stream
+	SessionDir Raw   // the folder of its record
+	MaxOutput  int64 // of each stream
 }
 
-// Home is the folder that has the rings, the keeper's socket and the services.
+// Home is the folder that has the session folders, the keeper's socket and the services.
 type Home string
 
-var ringInStateFolder = regexp.MustCompile(`/sessions/(daemon|stdio)-\d+$`)
-
-// HomeOf returns the Home that a ring is in. Another program's ring, which may be anywhere, is its own.
-func HomeOf(ring string) Home {
-	if ringInStateFolder.MatchString(ring) {
-		return Home(filepath.Dir(ring))
+// Kind is "daemon" or "stdio" for a session folder in a state folder, and otherwise empty.
+func Kind(dir string) string {
+	kind, _, _ := strings.Cut(filepath.Base(dir), "-")
+	if filepath.Base(filepath.Dir(dir)) != "sessions" || kind != "daemon" && kind != "stdio" {
+		return ""
 	}
-	return Home(ring)
+	return kind
+}
+
+// HomeOf returns the Home that a session folder is in. Another program's session folder, which may be anywhere, is its own.
+func HomeOf(dir string) Home {
+	if Kind(dir) != "" {
+		return Home(filepath.Dir(dir))
+	}
+	return Home(dir)
 }
 
 // HomeIn returns the Home of a state folder.
 func HomeIn(stateDir string) Home { return Home(filepath.Join(stateDir, "sessions")) }
+
+// Dirs lists the session folders of every process, living or gone.
+func (h Home) Dirs() (dirs []string) {
+	if filepath.Base(string(h)) != "sessions" {
+		return []string{string(h)}
+	}
+	entries, _ := os.ReadDir(string(h))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			dirs = append(dirs, h.join(entry.Name()))
+		}
+	}
+	return dirs
+}
 
 func (h Home) join(name string) string { return filepath.Join(string(h), name) }
 

@@ -13,14 +13,14 @@ import (
 	"termux-mcp/internal/keeper/store"
 )
 
-// These functions work on rings from any process, whoever follows their commands, or if nobody does.
+// These functions work on session folders from any process, whoever follows their commands, or if nobody does.
 
 // living returns the run of a record if anything is left of it, and otherwise nil. It has no outputs to close.
-func living(ring string, state store.State) *run {
+func living(dir string, state store.State) *run {
 	if !state.Running {
 		return nil
 	}
-	r := recordedRun(ring, state)
+	r := recordedRun(dir, state)
 	if r.reopenHolder(state) {
 		over := r.over()
 		closeFiles(append(r.outputs, r.holder))
@@ -36,23 +36,23 @@ func living(ring string, state store.State) *run {
 	return nil
 }
 
-// Running lists the commands of a ring that really run, oldest first.
-func Running(ring string) []store.State {
-	return slices.DeleteFunc(store.Read(ring, func(error) {}), func(state store.State) bool { return !Lives(ring, state) })
+// Running lists the commands of a session folder that really run, oldest first.
+func Running(dir string) []store.State {
+	return slices.DeleteFunc(store.Read(dir, func(error) {}), func(state store.State) bool { return !Lives(dir, state) })
 }
 
-// End ends the running command with this id in any of the rings, or with an empty id all of them, and returns
+// End ends the running command with this id in any of the session folders, or with an empty id all of them, and returns
 // those that it ended. If we are part of one of them, that goes last, after a call of beforeOurs: its follower will end us with it.
-func End(rings []string, id, cause string, beforeOurs func()) (ended []store.State) {
+func End(dirs []string, id, cause string, beforeOurs func()) (ended []store.State) {
 	ownSession, _ := unix.Getsid(0)
 	var ours []*run
 	var others sync.WaitGroup
-	for _, ring := range rings {
-		for _, state := range store.Read(ring, func(error) {}) {
+	for _, dir := range dirs {
+		for _, state := range store.Read(dir, func(error) {}) {
 			if id != "" && state.ID != id {
 				continue
 			}
-			r := living(ring, state)
+			r := living(dir, state)
 			if r == nil {
 				continue
 			}
@@ -76,33 +76,30 @@ func End(rings []string, id, cause string, beforeOurs func()) (ended []store.Sta
 }
 
 // Signal sends sig to every process in a running command's session.
-func Signal(ring string, state store.State, sig syscall.Signal) { recordedRun(ring, state).signal(sig) }
+func Signal(dir string, state store.State, sig syscall.Signal) { recordedRun(dir, state).signal(sig) }
 
 // endFromOutside leaves the cause for whoever follows the command, or will.
 func (r *run) endFromOutside(cause string) {
 	_ = os.WriteFile(r.path(store.CauseSuffix), []byte(cause), 0o600) // on a full disk it ends without a reason
-	r.kill()
+	r.kill(false)
 	r.home.ask(message{Op: opNudge, ID: r.spec.ID})
 }
 
 // Kept reports whether the keeper, or a holder, still has a command that its record calls running.
-func Kept(ring string, state store.State) bool {
+func Kept(dir string, state store.State) bool {
 	if !state.Direct {
-		return Lives(ring, state)
+		return Lives(dir, state)
 	}
-	reply, _ := HomeOf(ring).ask(message{Op: opQuery, ID: state.ID})
+	reply, _ := HomeOf(dir).ask(message{Op: opQuery, ID: state.ID})
 	return reply.Pid != 0
 }
 
 // GiveUp finishes the record of a command whose daemon and keeper have both died, and ends what is left of it,
 // which could never be read or typed at again.
-func GiveUp(ring string, entry *store.Entry) {
-	r := recordedRun(ring, entry.State())
+func GiveUp(dir string, entry *store.Entry) {
+	r := recordedRun(dir, entry.State())
 	cause := cmp.Or(r.storedCause(), causeLost)
-	r.kill()
-	if entry.State().Service != "" {
-		endAll(r.detached)
-	}
+	r.kill(entry.State().Service != "")
 	left := r.nameDetached()
 	entry.Finish(func(state *store.State) {
 		setExit(state, r.storedExit())
@@ -112,4 +109,4 @@ func GiveUp(ring string, entry *store.Entry) {
 }
 
 // Lives reports whether anything is left of a command that its record calls running.
-func Lives(ring string, state store.State) bool { return living(ring, state) != nil }
+func Lives(dir string, state store.State) bool { return living(dir, state) != nil }

@@ -49,8 +49,8 @@ func newRun(home Home, spec Spec) *run {
 }
 
 // recordedRun is a run as its record has it, with no outputs.
-func recordedRun(ring string, state store.State) *run {
-	r := newRun(HomeOf(ring), Spec{ID: state.ID, Ring: Raw(ring), Terminal: state.Terminal})
+func recordedRun(dir string, state store.State) *run {
+	r := newRun(HomeOf(dir), Spec{ID: state.ID, SessionDir: Raw(dir), Terminal: state.Terminal})
 	r.begin(nil, state.Pid, state.Birth)
 	return r
 }
@@ -66,7 +66,9 @@ func (r *run) ended(exit *proc.Exit) {
 	}
 }
 
-func (r *run) path(suffix string) string { return filepath.Join(string(r.spec.Ring), r.spec.ID+suffix) }
+func (r *run) path(suffix string) string {
+	return filepath.Join(string(r.spec.SessionDir), r.spec.ID+suffix)
+}
 
 // storedCause returns the reason that the owner left on ending the command, if any.
 func (r *run) storedCause() string {
@@ -108,13 +110,23 @@ func (r *run) sessionIsOurs() bool {
 	return false
 }
 
-// kill sends TERM, and KILL to what is left after the grace.
-func (r *run) kill() {
-	r.signal(syscall.SIGTERM)
-	r.signal(syscall.SIGCONT) // a stopped process would not act on TERM
-	if !until(termGrace, func() bool { return !r.signal(0) }) {
-		until(killGrace, func() bool { return !r.signal(syscall.SIGKILL) })
+// terminate sends TERM, and KILL to what is left after the grace. signal reports whether it found a process.
+func terminate(signal func(syscall.Signal) bool) {
+	if !signal(syscall.SIGTERM) {
+		return
 	}
+	signal(syscall.SIGCONT) // a stopped process would not act on TERM
+	if !until(termGrace, func() bool { return !signal(0) }) {
+		until(killGrace, func() bool { return !signal(syscall.SIGKILL) })
+	}
+}
+
+// kill ends the run's session. Before a service starts again its detached processes must end too, or it would run twice.
+func (r *run) kill(withDetached bool) {
+	terminate(func(sig syscall.Signal) bool {
+		inSession := r.signal(sig)
+		return withDetached && signalAll(r.detached(), sig) || inSession
+	})
 }
 
 // detached returns the processes that the command started outside its session.

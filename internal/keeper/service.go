@@ -100,9 +100,7 @@ func (j *Job) runAgain(last outcome, events Events) outcome {
 	if j.entry.State().Due.IsZero() {
 		j.pause(describe(last.exit), last.exit, events)
 	}
-	// What is left of the last run would make the service run twice.
-	r.kill()
-	endAll(r.detached)
+	r.kill(true)
 	select {
 	case <-time.After(time.Until(j.entry.State().Due)):
 	case <-r.nudged:

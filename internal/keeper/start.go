@@ -121,15 +121,9 @@ type startError struct {
 func (e startError) Error() string { return e.text }
 func (e startError) Unwrap() error { return e.errno }
 
-// Claim is a running command that a client has taken over, and must Resume or Drop.
-type Claim struct {
-	client *Client
-	run    *run
-}
-
-// Attach takes over a command from the keeper, which stops writing to its files and moves them to the ring.
-// So it comes before they are loaded. It returns nil if the keeper does not have the command.
-func (c *Client) Attach(id, ring string) *Claim {
+// Attach takes over a command from the keeper, which stops writing to its files and moves them to the session folder.
+// So it comes before they are loaded. It returns nil if the keeper does not have the command. Resume or Drop the job.
+func (c *Client) Attach(id, dir string) *Job {
 	c.Join()
 	l := c.current()
 	if l == nil {
@@ -137,46 +131,43 @@ func (c *Client) Attach(id, ring string) *Claim {
 	}
 	r := newRun(c.home, Spec{})
 	c.register(id, r)
-	_, _ = l.call(message{Op: opAttach, ID: id, Ring: Raw(ring)}, nil) // r shows what came of it
+	_, _ = l.call(message{Op: opAttach, ID: id, SessionDir: Raw(dir)}, nil) // r shows what came of it
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r.shell == nil {
 		delete(c.runs, id)
 		return nil
 	}
-	return &Claim{c, r}
+	return newJob(c, nil, r)
 }
 
-// Resume returns the job, which the caller must Follow.
-func (claim *Claim) Resume(entry *store.Entry) *Job {
-	j := newJob(claim.client, entry, claim.run)
-	if claim.run.holder != nil {
-		go claim.run.awaitHolder()
-	} else if entry.State().Pid != claim.run.shell.Pid { // the last follower died as it started
+// Resume gives an attached job its loaded record. The caller must Follow it.
+func (j *Job) Resume(entry *store.Entry) {
+	r := j.run.Load()
+	j.entry = entry
+	if r.holder != nil {
+		go r.awaitHolder()
+	} else if entry.State().Pid != r.shell.Pid { // the last follower died as it started
 		entry.Update(j.noteShell)
 	}
-	if cause := cmp.Or(entry.State().EndedBy, claim.run.storedCause()); cause != "" {
+	if cause := cmp.Or(entry.State().EndedBy, r.storedCause()); cause != "" {
 		j.End(cause)
 	}
-	return j
 }
 
-// Drop is for a command whose result is stored already.
-func (claim *Claim) Drop() { claim.client.release(claim.run) }
-
-// release lets the keeper forget a command. Until its result is stored, the keeper has the only other copy.
-func (c *Client) release(r *run) {
-	c.leave(r)
-	if r.holder != nil {
+// Drop lets the keeper forget the command. Until its result is stored, the keeper has the only other copy.
+func (j *Job) Drop() {
+	j.leave()
+	if r := j.run.Load(); r.holder != nil {
 		r.releaseHolder()
-	} else if l := c.current(); l != nil {
+	} else if l := j.client.current(); l != nil {
 		l.send(message{Op: opRelease, ID: r.spec.ID})
 	}
 }
 
-// leave gives up our copies of a command's outputs.
-func (c *Client) leave(r *run) {
-	c.register(r.spec.ID, nil)
-	closeFiles(r.outputs)
-	r.holder.Close()
+// leave gives up our copies of the command's outputs.
+func (j *Job) leave() {
+	r := j.run.Load()
+	j.client.register(r.spec.ID, nil)
+	closeFiles(append(r.outputs, r.holder))
 }

@@ -32,7 +32,7 @@ type op string
 const (
 	opHello   op = "hello"   // the reply has the Protocol, and the keeper's Pid
 	opStart   op = "start"   // Spec, the outputs, and then the command's ends of them; the reply has Pid and Birth
-	opAttach  op = "attach"  // follow ID from now on, in Ring; the reply is like opHold, or has no Spec
+	opAttach  op = "attach"  // follow ID from now on, in SessionDir; the reply is like opHold, or has no Spec
 	opHold    op = "hold"    // Spec, Pid, Birth, the outputs and any Exit of a command whose keeper has died
 	opRelease op = "release" // ID's result is stored
 	opResult  op = "result"  // the reply's Text is the result of ID's recording
@@ -50,19 +50,19 @@ const (
 
 // message travels as its length and its JSON, with the descriptors attached.
 type message struct {
-	Op       op         `json:",omitempty"`
-	Seq      int        `json:",omitempty"`
-	ID       string     `json:",omitempty"`
-	Protocol int        `json:",omitempty"`
-	Spec     *Spec      `json:",omitempty"`
-	Ring     Raw        `json:",omitempty"`
-	Pid      int        `json:",omitempty"`
-	Birth    string     `json:",omitempty"`
-	Exited   bool       `json:",omitempty"`
-	Exit     *proc.Exit `json:",omitempty"`
-	Text     string     `json:",omitempty"`
-	Error    string     `json:",omitempty"`
-	Errno    int        `json:",omitempty"`
+	Op         op         `json:",omitempty"`
+	Seq        int        `json:",omitempty"`
+	ID         string     `json:",omitempty"`
+	Protocol   int        `json:",omitempty"`
+	Spec       *Spec      `json:",omitempty"`
+	SessionDir Raw        `json:",omitempty"`
+	Pid        int        `json:",omitempty"`
+	Birth      string     `json:",omitempty"`
+	Exited     bool       `json:",omitempty"`
+	Exit       *proc.Exit `json:",omitempty"`
+	Text       string     `json:",omitempty"`
+	Error      string     `json:",omitempty"`
+	Errno      int        `json:",omitempty"`
 
 	fds []int
 }

@@ -29,11 +29,8 @@ type Command struct {
 	Restarts int       `json:"restarts,omitempty"`
 }
 
-// Process is one that a command started, and that no session follows any more.
-type Process struct {
-	Pid     int    `json:"pid"`
-	Command string `json:"command"`
-}
+// Process is a detached one.
+type Process = keeper.Process
 
 // Output is a page of a command's output, and how the command stands.
 type Output struct {
@@ -49,13 +46,6 @@ func commandOf(s store.State) Command {
 
 func waiting(s keeper.Service) Command {
 	return Command{Client: s.Client, Line: s.Line, Dir: string(s.Dir), Service: s.Name}
-}
-
-func processesOf(found []keeper.Process) (processes []Process) {
-	for _, p := range found {
-		processes = append(processes, Process(p))
-	}
-	return processes
 }
 
 // KeeperOptions say how a state folder's keeper is started, and whose services it starts again.
@@ -77,8 +67,8 @@ func (o *Owner) daemonPids() (pids []int) {
 
 // Commands lists what runs, also for stdio processes and for a daemon that was killed, and then the services that do not.
 func (o *Owner) Commands() (commands []Command) {
-	for _, ring := range o.State.Rings("") {
-		for _, running := range keeper.Running(ring) {
+	for _, dir := range o.State.SessionDirs("") {
+		for _, running := range keeper.Running(dir) {
 			commands = append(commands, commandOf(running))
 		}
 	}
@@ -96,34 +86,32 @@ func withWaiting(commands []Command, services []keeper.Service) []Command {
 }
 
 // Detached lists the detached processes.
-func (o *Owner) Detached() []Process {
-	return processesOf(o.keeper().Detached(o.State.Rings(""), o.daemonPids()))
-}
+func (o *Owner) Detached() []Process { return o.keeper().Detached(o.daemonPids()) }
 
-// find returns the record with this id, or the latest of the service with this name, and its ring.
-func (o *Owner) find(name string) (ring string, found store.State) {
-	for _, in := range o.State.Rings("") {
+// find returns the record with this id, or the latest of the service with this name, and its session folder.
+func (o *Owner) find(name string) (dir string, found store.State) {
+	for _, in := range o.State.SessionDirs("") {
 		if record, err := store.ReadOne(in, name); err == nil {
 			return in, record
 		}
 		for _, record := range store.Read(in, func(error) {}) {
 			if name != "" && record.Service == name && record.Started.After(found.Started) {
-				ring, found = in, record
+				dir, found = in, record
 			}
 		}
 	}
-	return ring, found
+	return dir, found
 }
 
 // Output reads about length bytes of a session's or a service's output, and marks nothing as read.
 // A negative offset counts from the end.
 func (o *Owner) Output(name string, stream session.Stream, offset int64, length int) (Output, error) {
-	ring, record := o.find(name)
-	if ring == "" {
+	dir, record := o.find(name)
+	if dir == "" {
 		return Output{}, fmt.Errorf("no session that is kept has the id or name %.40q", name)
 	}
-	page, err := store.Peek(ring, record).Output[stream].Page(offset, length)
-	running := record.Running && (keeper.Lives(ring, record) || keeper.Kept(ring, record))
+	page, err := store.Peek(dir, record).Output[stream].Page(offset, length)
+	running := record.Running && (keeper.Lives(dir, record) || keeper.Kept(dir, record))
 	page.EOF = page.EOF && !running
 	return Output{commandOf(record), running, record.ExitCode, page}, err
 }
@@ -132,7 +120,7 @@ func (o *Owner) Output(name string, stream session.Stream, offset int64, length 
 // those below it by its pid. It returns what it ended.
 func (o *Owner) Kill(name string) (ended []Command, err error) {
 	if pid, notPid := strconv.Atoi(name); notPid == nil {
-		for _, p := range o.keeper().EndDetached(o.State.Rings(""), o.daemonPids(), pid) {
+		for _, p := range o.keeper().EndDetached(o.daemonPids(), pid) {
 			ended = append(ended, Command{ID: strconv.Itoa(p.Pid), Line: p.Command})
 		}
 		if len(ended) == 0 {
@@ -165,22 +153,22 @@ func (o *Owner) EndLeftCommands() []Command { return o.end("daemon", "", session
 
 // end ends running commands, whether or not the process that started them lives. An empty kind or id matches all.
 func (o *Owner) end(kind, id string, cause session.Cause, beforeOurs func()) (ended []Command) {
-	for _, record := range keeper.End(o.State.Rings(kind), id, string(cause), beforeOurs) {
+	for _, record := range keeper.End(o.State.SessionDirs(kind), id, string(cause), beforeOurs) {
 		ended = append(ended, commandOf(record))
 	}
-	for _, ring := range o.State.Rings("") {
-		if slices.ContainsFunc(store.Read(ring, func(error) {}), func(r store.State) bool { return r.Running || r.Unlogged }) {
-			o.State.Borrow(ring, func() { o.collectResults(ring) })
+	for _, dir := range o.State.SessionDirs("") {
+		if slices.ContainsFunc(store.Read(dir, func(error) {}), func(r store.State) bool { return r.Running || r.Unlogged }) {
+			o.State.Borrow(dir, func() { o.collectResults(dir) })
 		}
 	}
 	return ended
 }
 
-// collectResults stores and logs the ends of an abandoned ring's commands.
-// It drops nothing: the ring's daemon may have had higher limits than our settings.
-func (o *Owner) collectResults(ring string) {
+// collectResults stores and logs the ends of an abandoned session folder's commands.
+// It drops nothing: the session folder's daemon may have had higher limits than our settings.
+func (o *Owner) collectResults(dir string) {
 	session.Open(session.Options{
-		Dir: ring, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: o.Warn, Ended: o.LogEnd,
-		Spawner: proc.Spawner{Prefix: o.Host.Prefix, Linker: o.Host.Linker}, Keeper: keeper.Setup{Options: KeeperOptions(o.Host, o.State)},
+		Dir: dir, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: o.Warn, Ended: o.LogEnd,
+		Spawner: proc.Spawner{Prefix: o.Host.Prefix, Linker: o.Host.Linker}, Keeper: KeeperOptions(o.Host, o.State),
 	}).Detach()
 }

@@ -35,7 +35,7 @@ func (o *Owner) Lock() (Locked, error) {
 	}
 	result.Ended = o.end("", "", session.Locked, func() {
 		ended, endErr := o.keeper().EndEverything(o.daemonPids())
-		result.Detached, err = processesOf(ended), errors.Join(err, endErr)
+		result.Detached, err = ended, errors.Join(err, endErr)
 	})
 	result.Ended = withWaiting(result.Ended, services)
 	for _, daemon := range o.State.Daemons() {

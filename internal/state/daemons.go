@@ -10,7 +10,7 @@ import (
 	"termux-mcp/internal/config"
 )
 
-// The files in a daemon's ring that describe it. They count only while the ring is locked.
+// The files in a daemon's session folder that describe it. They count only while the session folder is locked.
 const (
 	announcement = "daemon"
 	launchFile   = "launch"
@@ -18,22 +18,22 @@ const (
 
 // Daemon is what a running daemon tells the other commands about itself.
 type Daemon struct {
-	Pid     int       `json:"pid"`
-	Version string    `json:"version"`
-	Started time.Time `json:"started"`
-	Host    string    `json:"host"`
-	Port    int       `json:"port"`
-	TLSOnly bool      `json:"tls_only"`
-	NoAuth  bool      `json:"no_auth"`
-	Ring    string    `json:"-"`
+	Pid        int       `json:"pid"`
+	Version    string    `json:"version"`
+	Started    time.Time `json:"started"`
+	Host       string    `json:"host"`
+	Port       int       `json:"port"`
+	TLSOnly    bool      `json:"tls_only"`
+	NoAuth     bool      `json:"no_auth"`
+	SessionDir string    `json:"-"`
 
 	// Whether commands can be undone, or why not. An older daemon has neither.
 	Records    bool   `json:"records,omitempty"`
 	Unrecorded string `json:"unrecorded,omitempty"`
 }
 
-// Announce publishes the daemon that holds this ring.
-func (r *Ring) Announce(daemon Daemon) error {
+// Announce publishes the daemon that holds this session folder.
+func (r *SessionDir) Announce(daemon Daemon) error {
 	data, err := json.Marshal(daemon)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (r *Ring) Announce(daemon Daemon) error {
 	return r.publish()
 }
 
-func (r *Ring) publish() error {
+func (r *SessionDir) publish() error {
 	if r.announced == nil {
 		return nil
 	}
@@ -52,17 +52,17 @@ func (r *Ring) publish() error {
 }
 
 // Daemons lists the processes that are serving from this state folder now. It waits up to a
-// second for one that is starting. One that could not announce itself, on a full disk, has only its Ring.
+// second for one that is starting. One that could not announce itself, on a full disk, has only its SessionDir.
 func (d Dir) Daemons() []Daemon {
 	var found []Daemon
-	for n := 1; n <= maxRings; n++ {
-		daemon := Daemon{Ring: d.ringPath("daemon", n)}
-		f, err := os.Open(daemon.Ring)
+	for n := 1; n <= maxSessionDirs; n++ {
+		daemon := Daemon{SessionDir: d.sessionDirPath("daemon", n)}
+		f, err := os.Open(daemon.SessionDir)
 		if err != nil {
 			break
 		}
 		for try := 0; owned(f); try++ {
-			data, _ := os.ReadFile(filepath.Join(daemon.Ring, announcement))
+			data, _ := os.ReadFile(filepath.Join(daemon.SessionDir, announcement))
 			if json.Unmarshal(data, &daemon) == nil || try == 50 {
 				found = append(found, daemon)
 				break
@@ -86,7 +86,7 @@ type Launch struct {
 
 // RecordLaunch stores how this process was started. It comes before Announce, so that whoever
 // finds the daemon finds this too.
-func (r *Ring) RecordLaunch(launch Launch) error {
+func (r *SessionDir) RecordLaunch(launch Launch) error {
 	data, err := json.Marshal(launch)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (r *Ring) RecordLaunch(launch Launch) error {
 
 // Launch returns how the daemon was started. One of state format 1 does not say.
 func (d Daemon) Launch() (launch Launch, known bool) {
-	data, _ := os.ReadFile(filepath.Join(d.Ring, launchFile))
+	data, _ := os.ReadFile(filepath.Join(d.SessionDir, launchFile))
 	if json.Unmarshal(data, &launch) != nil || launch.Pid != d.Pid {
 		return Launch{}, false
 	}

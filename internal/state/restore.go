@@ -34,14 +34,14 @@ type Restorer struct {
 	held  map[string]*os.File // by path
 }
 
-// NewRestorer watches the folder for the daemon that holds ring. It calls restored each time that it has made the folder again.
-func (d Dir) NewRestorer(ring *Ring, restored func(error)) *Restorer {
+// NewRestorer watches the folder for the daemon that holds sessionDir. It calls restored each time that it has made the folder again.
+func (d Dir) NewRestorer(sessionDir *SessionDir, restored func(error)) *Restorer {
 	r := &Restorer{dir: d, restored: restored, held: map[string]*os.File{}}
 	// The lock is first, so that it is back before any token is. The last two show whether the folder is there.
 	for _, name := range []string{lockedFile, tokenFile, clientsFile, certificateFile, formatFile} {
 		r.paths = append(r.paths, d.join(name))
 	}
-	r.paths = append(r.paths, filepath.Join(ring.Path, launchFile))
+	r.paths = append(r.paths, filepath.Join(sessionDir.Path, launchFile))
 	// A file that has since been replaced could bring a revoked token back, so each new one is opened at once.
 	watch(string(d), r.sync)
 	return r

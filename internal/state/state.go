@@ -6,7 +6,7 @@
 //	pairing.json     the offer that `pair` has open
 //	locked           there between `lock` and `unlock`
 //	tls.pem          the self-signed certificate and its key
-//	sessions/NAME/   one ring of sessions for each process that runs at the same time
+//	sessions/NAME/   one session folder for each process that runs at the same time
 //	undo/            the undo history
 //	audit.log[.1]    the audit log
 //	photos/          photos taken by device_get

@@ -70,16 +70,16 @@ func TestLookingAtARingNeverCostsItsOwnerTheClaim(t *testing.T) {
 	defer done.Store(true)
 	looking.Go(func() {
 		for !done.Load() {
-			if f, err := os.Open(d.ringPath("daemon", 1)); err == nil {
+			if f, err := os.Open(d.sessionDirPath("daemon", 1)); err == nil {
 				owned(f)
 				f.Close()
 			}
 		}
 	})
 	for range 200 {
-		first, firstErr := d.ClaimRing("daemon")
-		second, secondErr := d.ClaimRing("daemon")
-		if firstErr != nil || secondErr != nil || first.Path != d.ringPath("daemon", 1) || second.Path != d.ringPath("daemon", 2) {
+		first, firstErr := d.ClaimSessionDir("daemon")
+		second, secondErr := d.ClaimSessionDir("daemon")
+		if firstErr != nil || secondErr != nil || first.Path != d.sessionDirPath("daemon", 1) || second.Path != d.sessionDirPath("daemon", 2) {
 			t.Fatalf("got %v, %v, %v, %v", first, second, firstErr, secondErr)
 		}
 		first.Release()

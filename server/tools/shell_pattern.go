@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+
+	"termux-mcp/internal/base/regexpsize"
 )
 
 // The limits of a pattern for a command's output. Matching takes memory for each step times each group.
@@ -24,20 +26,8 @@ func outputPattern(name, pattern string) (*regexp.Regexp, error) {
 		return nil, fmt.Errorf("%s is not a regular expression in RE2 syntax: %w", name, err)
 	case parsed.MaxCap() > maxOutputPatternGroups:
 		return nil, fmt.Errorf("%s has %d groups, and the limit is %d; write them as (?:...)", name, parsed.MaxCap(), maxOutputPatternGroups)
-	case patternSteps(parsed) > maxOutputPatternSteps:
+	case regexpsize.Of(parsed, maxOutputPatternSteps) > maxOutputPatternSteps:
 		return nil, fmt.Errorf("%s repeats to over %d steps, which is the limit; use + or * for {n}", name, maxOutputPatternSteps)
 	}
 	return regexp.Compile("(?m)" + pattern)
-}
-
-// patternSteps is about the size of the compiled pattern, which itself could take much memory.
-func patternSteps(re *syntax.Regexp) int {
-	steps := 1
-	if re.Op == syntax.OpLiteral {
-		steps = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		steps += patternSteps(sub)
-	}
-	return steps * max(1, re.Min, re.Max)
 }

@@ -11,7 +11,7 @@ import (
 
 // Relative is a living process of a Family.
 type Relative struct {
-	Pid, Parent, Group, Session int
+	Pid, Parent, Session int
 
 	Mark      string // its own, or that of its nearest ancestor that has one
 	Inherited bool   // it is the ancestor's
@@ -77,9 +77,12 @@ func (f *Family) mark(pid int) string {
 	return ""
 }
 
+// Is reports whether both are the same process.
+func (r Relative) Is(other Relative) bool { return r.Pid == other.Pid && r.started == other.started }
+
 // Signal signals the process, unless its id has passed to another since it was found.
 func (r Relative) Signal(sig syscall.Signal) {
-	if now, alive := inspect(r.Pid); alive && now.started == r.started {
+	if now, alive := inspect(r.Pid); alive && now.Is(r) {
 		_ = syscall.Kill(r.Pid, sig) // it may have ended just now
 	}
 }

@@ -56,10 +56,7 @@ func isZombie(fields []string) bool {
 }
 
 // The indexes of fields in what stat returns.
-const (
-	statParent, statGroup, statSession = 1, 2, 3
-	statThreads, statStart             = 17, 19
-)
+const statParent, statSession, statThreads, statStart = 1, 3, 17, 19
 
 func leaderOnly(sid int) []member {
 	if syscall.Kill(-sid, 0) != nil {
@@ -107,7 +104,5 @@ func inspect(pid int) (Relative, bool) {
 		n, _ := strconv.Atoi(fields[field])
 		return n
 	}
-	return Relative{
-		Pid: pid, Parent: number(statParent), Group: number(statGroup), Session: number(statSession), started: fields[statStart],
-	}, true
+	return Relative{Pid: pid, Parent: number(statParent), Session: number(statSession), started: fields[statStart]}, true
 }

@@ -115,7 +115,7 @@ func TestBadLinesOnAPipeGetErrorsAndItServesOn(t *testing.T) {
 	})
 }
 
-func TestStdioBesideTheDaemonHasItsOwnRingAndEndsItsCommands(t *testing.T) {
+func TestStdioBesideTheDaemonHasItsOwnSessionsAndEndsItsCommands(t *testing.T) {
 	d := start(t)
 	d.call("run_command", args{"command": "sleep 300", "wait": 0})
 	p := d.pipe("stdio")
