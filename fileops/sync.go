@@ -4,17 +4,16 @@ import (
 	"context"
 	"io"
 	"path"
-	"time"
 
 	"termux-mcp/internal/base/filesync"
 	"termux-mcp/internal/base/spelling"
 )
 
-// SyncEnd is the phone's end of a push or a pull, at the path root. Unless it is writable, it changes nothing.
-// All that it changes is one change. It is for this program's own server: its type is not public.
-func (e *Engine) SyncEnd(ctx context.Context, root string, writable bool) filesync.End {
-	s := &syncEnd{engine: e, ctx: ctx, root: root, writable: writable, finder: spelling.NewFinder(ctx, e.view)}
-	s.Files = s
+// SyncEnd is the phone's end of a push or a pull, at the path root. Unless the request Writes, it changes nothing.
+// All that it changes is one change. It is for this program's own server: its types are not public.
+func (e *Engine) SyncEnd(ctx context.Context, root string, r filesync.Request) filesync.End {
+	s := &syncEnd{engine: e, ctx: ctx, root: root, writable: r.Writes(), finder: spelling.NewFinder(ctx, e.view)}
+	s.Files, s.batch.ID = s, r.ChangeID
 	return s
 }
 
@@ -75,16 +74,4 @@ func (s *syncEnd) Look(entries []filesync.Entry) ([]filesync.Entry, error) {
 		}
 	}
 	return found, err
-}
-
-func (s *syncEnd) Date(folders []filesync.Entry) error {
-	if !s.writable {
-		return errNotAPush
-	}
-	for _, e := range folders {
-		if there, err := s.Stat(e.Name); err == nil && there.Kind == filesync.Folder {
-			_ = s.engine.view.Chtimes(s.path(e.Name), time.Now(), e.Time()) // Only its owner may.
-		}
-	}
-	return nil
 }

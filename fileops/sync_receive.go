@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"termux-mcp/fileops/internal/change"
@@ -16,8 +17,6 @@ import (
 )
 
 const opPush = "push"
-
-var errNotAPush = errors.New("this sync may only read")
 
 // receiver is the state of a push. Files wait under temporary names until a flush, since a thousand take little longer
 // to get onto the disk than one.
@@ -47,7 +46,7 @@ type arriving struct {
 
 func (s *syncEnd) Put(e filesync.Entry, content io.Reader) (err error) {
 	if !s.writable {
-		return errNotAPush
+		return errors.New("this sync may only read")
 	}
 	if s.puts++; s.puts > filesync.Batch {
 		return errors.New("too many files were sent without a flush")
@@ -96,6 +95,7 @@ func (s *syncEnd) makeFolder(g *group, e filesync.Entry) error {
 	}
 	if err == nil {
 		g.names = append(g.names, e.Name)
+		_ = s.engine.view.Chtimes(dir.Path, time.Now(), e.Time()) // Only its owner may.
 	}
 	return err
 }

@@ -18,7 +18,7 @@ func TestAPushedFileThatFailsAtTheFlushIsNamedAndTheOthersAreAskedForAgain(t *te
 	root := t.TempDir()
 	engine := New(Options{UndoDir: t.TempDir(), UndoBytes: 1 << 20})
 	defer engine.Close()
-	end := engine.SyncEnd(t.Context(), root, true)
+	end := engine.SyncEnd(t.Context(), root, filesync.Request{Push: true})
 	defer end.Close()
 	_, _ = end.Put(pushed("a")), end.Put(pushed("b"))
 	_ = os.Mkdir(filepath.Join(root, "b"), 0o755)
@@ -32,9 +32,9 @@ func TestAPushedFileThatFailsAtTheFlushIsNamedAndTheOthersAreAskedForAgain(t *te
 	}
 }
 
-func TestAPullCannotWrite(t *testing.T) {
-	end := New(Options{UndoDir: t.TempDir()}).SyncEnd(t.Context(), t.TempDir(), false)
-	if end.Put(pushed("a")) == nil || end.Date([]filesync.Entry{{Name: filesync.Root}}) == nil {
+func TestADryRunCannotWrite(t *testing.T) {
+	end := New(Options{UndoDir: t.TempDir()}).SyncEnd(t.Context(), t.TempDir(), filesync.Request{Push: true, DryRun: true})
+	if end.Put(pushed("a")) == nil {
 		t.Error("it was allowed to")
 	}
 }

@@ -17,7 +17,7 @@ import (
 // has to connect again. It calls accept for the connection unless it refuses, and returns once it has done with that.
 // It is for this program's own server: its types are not public.
 func (b *Box) Sync(ctx context.Context, r filesync.Request, pushes *filesync.Pushes, accept func() (io.ReadWriteCloser, error)) error {
-	root, client, writes := b.syncRoot(ctx, r), clientOf(ctx), r.Push && !r.DryRun
+	root, client, writes := b.syncRoot(ctx, r), clientOf(ctx), r.Writes()
 	key := fmt.Sprintf("%q %q %q %q", client.Name, client.Folders, root, r.From)
 	rules := policy.Policy{Locked: b.Locked}
 	allowed := func() error { return rules.Admit(client, config.Files, !writes) }
@@ -41,9 +41,9 @@ func (b *Box) Sync(ctx context.Context, r filesync.Request, pushes *filesync.Pus
 		if err != nil {
 			return err
 		}
-		end := b.files(ctx).SyncEnd(ctx, root, writes)
+		end := b.files(ctx).SyncEnd(ctx, root, r)
 		defer end.Close()
-		server := &filesync.Server{End: end, Root: spelling.Show(root), Allowed: allowed, Explain: b.Explain}
+		server := &filesync.Server{End: end, Root: spelling.Show(root), Allowed: allowed, Hint: b.Host.Hint}
 		if writes {
 			err = pushes.Serve(ctx, key, server, conn)
 		} else {
@@ -53,6 +53,8 @@ func (b *Box) Sync(ctx context.Context, r filesync.Request, pushes *filesync.Pus
 		entry.ChangeID, _ = end.Finish() // It cannot fail on this side.
 		if filesync.IsBroken(err) && allowed() == nil {
 			entry.Outcome, err = "connection lost", nil
+		} else if server.Failed {
+			entry.Outcome = "error"
 		}
 		return err
 	}

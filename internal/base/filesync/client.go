@@ -7,9 +7,10 @@ import (
 
 // Client is the phone as a Source and a Destination. After a failure, the next call connects again.
 type Client struct {
-	Dial   func() (io.ReadWriteCloser, error) // makes an upgraded connection
-	Root   string                             // the absolute path on the phone, once it has answered
-	stream *stream
+	Dial     func() (io.ReadWriteCloser, error) // makes an upgraded connection
+	Root     string                             // the absolute path on the phone, once it has answered
+	ChangeID string                             // of the push so far
+	stream   *stream
 }
 
 // Connect dials, unless there is a connection.
@@ -67,7 +68,7 @@ func (c *Client) ask(request message, each func(message) (more bool, err error))
 
 func (c *Client) call(op string, entries []Entry) (answer message, err error) {
 	err = c.ask(message{Op: op, Entries: entries}, func(m message) (bool, error) {
-		answer = m
+		answer, c.ChangeID = m, m.ChangeID
 		return false, nil
 	})
 	return answer, err
@@ -120,14 +121,8 @@ func (c *Client) Flush() ([]Entry, error) {
 	return answer.Entries, err
 }
 
-// Date implements Destination.
-func (c *Client) Date(folders []Entry) error {
-	_, err := c.call("date", folders)
-	return err
-}
-
-// Finish implements Destination. It also ends a pull.
+// Finish implements End.
 func (c *Client) Finish() (changeID string, err error) {
-	answer, err := c.call("finish", nil)
-	return answer.ChangeID, err
+	_, err = c.call("finish", nil)
+	return c.ChangeID, err
 }

@@ -35,20 +35,18 @@ type Source interface {
 type Destination interface {
 	// Look tells, for each of the source's entries, what has that name here.
 	Look(entries []Entry) ([]Entry, error)
-	// Put makes a folder, or takes a file's content from e.Have.Bytes on. A file is replaced whole or not at all.
+	// Put makes and dates a folder, or takes a file's content from e.Have.Bytes on. A file is replaced whole or not at all.
 	Put(e Entry, content io.Reader) error
 	// Flush returns once all that was put is in place. It reports the entries that have a Problem, a Note or Again.
 	Flush() ([]Entry, error)
-	// Date gives folders their modification times, where it can.
-	Date(folders []Entry) error
-	// Finish ends the sync, and returns the id of the change that takes it back, if there is one.
-	Finish() (changeID string, err error)
 }
 
-// End is one side of a sync that can go either way.
+// End is the phone's side of a sync, which can go either way.
 type End interface {
 	Source
 	Destination
+	// Finish ends the sync, and returns the id of the change that takes it back, if there is one.
+	Finish() (changeID string, err error)
 	// Close drops what is unfinished.
 	Close()
 }

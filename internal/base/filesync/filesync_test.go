@@ -54,10 +54,12 @@ func (r *recorder) Put(e Entry, content io.Reader) error {
 
 func (r *recorder) Flush() ([]Entry, error) { return nil, nil }
 
+func (r *recorder) Finish() (string, error) { return "", nil }
+
 func serve(t *testing.T, end End) *Client {
 	client := &Client{Dial: func() (io.ReadWriteCloser, error) {
 		near, far := net.Pipe()
-		server := &Server{End: end, Allowed: func() error { return nil }, Explain: error.Error}
+		server := &Server{End: end, Allowed: func() error { return nil }, Hint: error.Error}
 		go func() { _ = server.Serve(t.Context(), far) }()
 		return near, nil
 	}}

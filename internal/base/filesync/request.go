@@ -18,19 +18,26 @@ type Request struct {
 	Home string
 	// From identifies the source of a push. A request that equals one whose link broke goes on with the same change.
 	From string
+	// ChangeID is what the push has made so far, which a daemon that has restarted adds to.
+	ChangeID string
 }
+
+// Writes reports whether the sync may change the phone.
+func (r Request) Writes() bool { return r.Push && !r.DryRun }
 
 // Query encodes the request.
 func (r Request) Query() string {
 	return url.Values{
 		"push": {strconv.FormatBool(r.Push)}, "dry_run": {strconv.FormatBool(r.DryRun)},
-		"path": {r.Path}, "inside": {r.Inside}, "home": {r.Home}, "from": {r.From},
+		"path": {r.Path}, "inside": {r.Inside}, "home": {r.Home}, "from": {r.From}, "change": {r.ChangeID},
 	}.Encode()
 }
 
 // ParseRequest is the reverse of Query.
 func ParseRequest(q url.Values) Request {
-	return Request{q.Get("push") == "true", q.Get("dry_run") == "true", q.Get("path"), q.Get("inside"), q.Get("home"), q.Get("from")}
+	return Request{
+		q.Get("push") == "true", q.Get("dry_run") == "true", q.Get("path"), q.Get("inside"), q.Get("home"), q.Get("from"), q.Get("change"),
+	}
 }
 
 // Locate finds the absolute path of the Root. expand gives the phone's path for "~" or ".". Only the failure of that,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // Server is the phone's side of one sync.
@@ -12,7 +13,8 @@ type Server struct {
 	End
 	Root    string
 	Allowed func() error       // asked before each request but a put, which changes nothing before the flush
-	Explain func(error) string // words the error that ends the sync
+	Hint    func(error) string // what to do about the error that ends the sync, if that is known
+	Failed  bool               // is set once a file has
 
 	notes []Entry // from a flush that the laptop did not ask for
 }
@@ -34,7 +36,7 @@ func (v *Server) Serve(ctx context.Context, conn io.ReadWriteCloser) error {
 		reports, _ := v.Flush()
 		v.notes = append(v.notes, slices.DeleteFunc(reports, func(e Entry) bool { return e.Note == "" })...)
 	} else if err != nil && !IsBroken(err) {
-		_ = s.write(message{Error: v.Explain(err)}) // The laptop may have gone.
+		_ = s.write(message{Error: strings.TrimSpace(err.Error() + "\n" + v.Hint(err))}) // The laptop may have gone.
 	}
 	_ = s.out.Flush()
 	return err
@@ -67,15 +69,14 @@ func (v *Server) answer(s *stream, request message) (err error) {
 	case "flush":
 		answer.Entries, err = v.Flush()
 		answer.Entries, v.notes = append(answer.Entries, v.notes...), nil
-	case "date":
-		err = v.Date(request.Entries)
 	case "finish":
-		answer.ChangeID, err = v.Finish()
 	default:
 		err = fmt.Errorf("this version of termux-mcp does not know the request %.40q", request.Op)
 	}
 	if err != nil {
 		return err
 	}
+	v.Failed = v.Failed || slices.ContainsFunc(answer.Entries, func(e Entry) bool { return e.Problem != "" })
+	answer.ChangeID, _ = v.Finish() // On this side it only tells.
 	return s.write(answer)
 }

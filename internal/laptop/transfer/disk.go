@@ -17,9 +17,9 @@ type disk struct {
 	path string // of the root
 	warn func(error)
 
-	root     *os.Root
-	problems []filesync.Entry
-	buffer   []byte
+	root *os.Root
+	problems
+	buffer []byte
 }
 
 func newDisk(path string, warn func(error)) *disk {
@@ -88,13 +88,28 @@ func (d *disk) Put(e filesync.Entry, content io.Reader) error {
 	case err != nil:
 	case e.Kind == filesync.Folder:
 		err = d.root.MkdirAll(name, 0o777)
+		if e.Modified != 0 { // An older daemon does not tell the root's.
+			_ = d.root.Chtimes(name, time.Now(), e.Time()) // Only its owner may.
+		}
 	default:
 		err = d.receive(name, e, content)
 	}
+	return d.note(e, err)
+}
+
+// problems is the Flush of a destination that puts each file in place at once.
+type problems []filesync.Entry
+
+func (p *problems) note(e filesync.Entry, err error) error {
 	if err = e.Fail(err); e.Problem != "" {
-		d.problems = append(d.problems, e)
+		*p = append(*p, e)
 	}
 	return err
+}
+
+func (p *problems) Flush() (reports []filesync.Entry, err error) {
+	reports, *p = *p, nil
+	return reports, nil
 }
 
 // within opens the os.Root, which for a single file is its folder, and returns the entry's name in that.
@@ -111,22 +126,6 @@ func (d *disk) within(e filesync.Entry) (string, error) {
 	}
 	return name, err
 }
-
-func (d *disk) Flush() (problems []filesync.Entry, err error) {
-	problems, d.problems = d.problems, nil
-	return problems, nil
-}
-
-func (d *disk) Date(folders []filesync.Entry) error {
-	for _, e := range folders {
-		if name, err := d.within(e); err == nil {
-			_ = d.root.Chtimes(name, time.Now(), e.Time()) // Only its owner may.
-		}
-	}
-	return nil
-}
-
-func (d *disk) Finish() (string, error) { return "", nil }
 
 func (d *disk) Close() {
 	if d.root != nil {

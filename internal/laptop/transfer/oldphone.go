@@ -26,9 +26,9 @@ type oldPhone struct {
 	warn func(error)
 	root string
 
-	conn     *link.Conn
-	sent     map[filesync.Name]filesync.Entry // what the phone has taken, which its dates would not show
-	problems []filesync.Entry
+	conn *link.Conn
+	sent map[filesync.Name]filesync.Entry // what the phone has taken, which its dates would not show
+	problems
 }
 
 func newOldPhone(d *dialer, warn func(error)) *oldPhone {
@@ -199,10 +199,7 @@ func (p *oldPhone) Put(e filesync.Entry, content io.Reader) (err error) {
 	if err == nil {
 		p.sent[e.Name] = e
 	}
-	if err = e.Fail(err); e.Problem != "" {
-		p.problems = append(p.problems, e)
-	}
-	return err
+	return p.note(e, err)
 }
 
 func (p *oldPhone) upload(e filesync.Entry, content io.Reader) error {
@@ -221,13 +218,6 @@ func (p *oldPhone) upload(e filesync.Entry, content io.Reader) error {
 	}
 	return nil
 }
-
-func (p *oldPhone) Flush() (problems []filesync.Entry, err error) {
-	problems, p.problems = p.problems, nil
-	return problems, nil
-}
-
-func (p *oldPhone) Date([]filesync.Entry) error { return nil }
 
 func (p *oldPhone) Finish() (string, error) {
 	if len(p.sent) > 0 {

@@ -29,7 +29,7 @@ func (t *Transfer) connect(ctx context.Context, request filesync.Request) (phone
 	d, client := &dialer{ctx: ctx, link: t.Link}, &filesync.Client{}
 	client.Dial = func() (io.ReadWriteCloser, error) {
 		if client.Root != "" { // What the path means must not change in mid-sync.
-			request.Path, request.Inside, request.Home = client.Root, "", ""
+			request.Path, request.Inside, request.Home, request.ChangeID = client.Root, "", "", client.ChangeID
 		}
 		return d.stream(request)
 	}

@@ -50,7 +50,7 @@ const (
 func (j *job) isFolder() bool { return j.items[0].Kind == filesync.Folder }
 
 // run copies in rounds. Each asks the destination what it lacks, so a round after a cut needs no record of the last.
-func (j *job) run(ctx context.Context) error {
+func (j *job) run(ctx context.Context, finish func() (changeID string, err error)) error {
 	j.result.Source, j.result.Destination = j.source, j.destination
 	if j.isFolder() {
 		j.result.Source = strings.TrimSuffix(strings.TrimSuffix(j.source, "/."), "/") + "/."
@@ -58,18 +58,25 @@ func (j *job) run(ctx context.Context) error {
 	err := j.retry(ctx, func() error {
 		for {
 			items, err := j.plan()
-			if err == nil && len(items) == 0 {
-				return j.finish()
+			last := len(items) == 0
+			if last && j.changed { // Each file that arrives changes the date of its folder, so the folders are put again.
+				items = slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.Kind != filesync.Folder || it.state != settled })
 			}
 			for len(items) > 0 && err == nil && ctx.Err() == nil {
 				batch := firstBatch(items)
 				items, err = items[len(batch):], j.copy(batch)
 			}
-			if err != nil || ctx.Err() != nil {
+			if last || err != nil || ctx.Err() != nil {
 				return err
 			}
 		}
 	})
+	if err == nil {
+		err = j.retry(ctx, func() (err error) {
+			j.result.ChangeID, err = finish()
+			return err
+		})
+	}
 	if root := j.items[0]; err == nil && root.state == skipped {
 		j.result.Source = "" // The same command would fail again.
 		return errors.New(root.Problem)
@@ -152,23 +159,6 @@ func (j *job) copy(batch []*item) error {
 	}
 	j.measure()
 	return nil
-}
-
-// finish dates the folders last, as each file that arrives changes the date of its folder.
-func (j *job) finish() (err error) {
-	var folders []filesync.Entry
-	for _, it := range j.items {
-		if j.changed && it.Kind == filesync.Folder && it.state == settled && it.Modified != 0 {
-			folders = append(folders, it.Entry)
-		}
-	}
-	for batch := range slices.Chunk(folders, filesync.Batch) {
-		if err := j.to.Date(batch); err != nil {
-			return err
-		}
-	}
-	j.result.ChangeID, err = j.to.Finish()
-	return err
 }
 
 // settle counts an item that is at the destination.

@@ -52,7 +52,7 @@ func pull(t *testing.T, phone scripted, local string) (Result, error) {
 	defer laptop.Close()
 	j := &job{Transfer: transfer, from: phone, to: laptop}
 	must(t, j.list(t.Context()))
-	err := j.run(t.Context())
+	err := j.run(t.Context(), func() (string, error) { return "", nil })
 	return transfer.result, err
 }
 

@@ -77,7 +77,7 @@ func (t *Transfer) Push(ctx context.Context, local, remote string) (Result, erro
 		j.remember = command
 	}
 	j.to, j.destination = phone, root
-	err = j.run(ctx)
+	err = j.run(ctx, phone.Finish)
 	return t.result, err
 }
 
@@ -108,9 +108,7 @@ func (t *Transfer) Pull(ctx context.Context, remote, local string) (Result, erro
 	laptop := newDisk(filepath.Clean(local), t.Warn)
 	defer laptop.Close()
 	j.to, j.destination = laptop, filepath.ToSlash(laptop.path)
-	if err = j.run(ctx); err == nil {
-		_, _ = phone.Finish() // It only ends the line in the phone's log.
-	}
+	err = j.run(ctx, phone.Finish)
 	return t.result, err
 }
 

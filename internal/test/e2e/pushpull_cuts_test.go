@@ -2,12 +2,15 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"net"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"termux-mcp/internal/test/testenv"
@@ -168,6 +171,29 @@ func TestADaemonThatStopsLeavesNothingOfAHalfSentFile(t *testing.T) {
 	contains(t, d.auditLog(), `"outcome":"connection lost"`)
 }
 
+func TestAPushGoesOnAsOneChangeWhenTheDaemonIsKilled(t *testing.T) {
+	d := start(t)
+	laptop := d.pairedLaptop()
+	link := d.behindRelay(laptop)
+	// Of two names that differ only in case, the second is sent once the first is in place.
+	laptop.write("films/A", "small")
+	laptop.write("films/a", seededBytes(1, film))
+	link.holdAfter(film / 2)
+	var out bytes.Buffer
+	push := laptop.mcp("push", "films", ".")
+	push.Stdout = &out
+	must(t, push.Start())
+	eventually(t, "the link is held", func() bool { return link.allowance.Load() < 0 })
+	must(t, push.Process.Signal(syscall.SIGSTOP)) // However slow the start is, it then spends no try.
+	d = d.killAndRestart()
+	link.cut()
+	must(t, push.Process.Signal(syscall.SIGCONT))
+	must(t, push.Wait())
+	eventually(t, "only the two files are there", func() bool { return d.sh("ls -A films | wc -l") == "2\n" })
+	d.undoPush(out.String())
+	equal(t, exists(d.path("films")), false)
+}
+
 func TestLockingOrRevokingStopsAPushUnderWay(t *testing.T) {
 	d := start(t)
 	laptop := d.pairedLaptop()
@@ -198,4 +224,15 @@ func TestAFullDiskEndsACopyAndSaysSo(t *testing.T) {
 		contains(t, errs, "src/big: ", "no space left", "To finish")
 		equal(t, to.sh("ls -A small/src; cat small/src/big"), "big\nold")
 	})
+}
+
+// undoPush undoes the push that printed out.
+func (d *daemon) undoPush(out string) {
+	d.t.Helper()
+	id := regexp.MustCompile(`termux-mcp undo (\S+)`).FindStringSubmatch(out)
+	if id == nil {
+		d.t.Fatal("no change is named in " + out)
+	}
+	contains(d.t, d.auditLog(), fmt.Sprintf(`"change_id":%q`, id[1]))
+	d.cli(0, "undo", id[1])
 }

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -91,15 +90,4 @@ func TestAFolderGoesThereAndBackWithItsDatesThroughSeededCuts(t *testing.T) {
 
 	d.undoPush(pushed)
 	equal(t, d.sh(files), before)
-}
-
-// undoPush undoes the push that printed out.
-func (d *daemon) undoPush(out string) {
-	d.t.Helper()
-	id := regexp.MustCompile(`termux-mcp undo (\S+)`).FindStringSubmatch(out)
-	if id == nil {
-		d.t.Fatal("no change is named in " + out)
-	}
-	contains(d.t, d.auditLog(), fmt.Sprintf(`"change_id":%q`, id[1]))
-	d.cli(0, "undo", id[1])
 }
