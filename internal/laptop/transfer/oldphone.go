@@ -176,7 +176,7 @@ func (p *oldPhone) Open(wanted filesync.Entry) (filesync.Entry, io.ReadCloser, e
 			"Range": {fmt.Sprintf("bytes=%d-", have.Bytes)}, "If-Range": {fmt.Sprintf(etagForm, have.Of.Modified, have.Of.Size)},
 		}
 	}
-	response, err := p.file(p.join(wanted.Name), request)
+	response, err := p.file(p.join(wanted.Name), request) //nolint:bodyclose // The caller closes it.
 	if err != nil {
 		return wanted, nil, err
 	}

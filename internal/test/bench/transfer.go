@@ -57,7 +57,7 @@ func (b *bench) transfers() {
 		run(laptop, argv...)
 		return time.Since(began)
 	}
-	heading("through a 5 ms round trip, best of three", "termux-mcp", "rsync over ssh", "ratio", "unchanged", "rsync", "ratio")
+	heading("through a 5 ms round trip, best of a few", "termux-mcp", "rsync over ssh", "ratio", "unchanged", "rsync", "ratio")
 	for _, source := range [][2]string{{"small", "2,000 files of 4 KiB"}, {"large", "one of 250 MiB"}} {
 		for _, command := range []string{"push", "pull"} {
 			from, to, rsyncFrom, rsyncTo := filepath.Join(laptop, source[0]), phone.path("copy"), "", "127.0.0.1:"
@@ -66,7 +66,7 @@ func (b *bench) transfers() {
 			}
 			programs := [][]string{{b.binary, command, from + "/.", to}, append(rsync, rsyncFrom+from+"/", rsyncTo+to)}
 			first, again := []time.Duration{time.Hour, time.Hour}, []time.Duration{time.Hour, time.Hour}
-			for range 3 {
+			for range map[string]int{"small": 5, "large": 2}[source[0]] {
 				for i, argv := range programs {
 					first[i], again[i] = min(first[i], timed(argv...)), min(again[i], timed(argv...))
 					shell(`diff -r "$1" "$2"; rm -r "$2"`, from, to)
