@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -90,7 +89,7 @@ func (c *Copier) folder(ctx context.Context, from, to Place, info fs.FileInfo) e
 	if err != nil {
 		return err
 	}
-	if err := to.View.Mkdir(to.Path, 0o700); err != nil {
+	if err := to.mkdir(0o700); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -147,7 +146,7 @@ func Explain(root string, err error) error {
 	case errors.Is(err, syscall.EEXIST):
 		err = fault.Because(err, "its name differs from another only by case, which the destination ignores")
 	case failed.Op != "remove":
-		err = fault.BadName(filepath.Base(failed.Path), err)
+		err = fault.BadName(failed.Path, err)
 	}
 	if entry, ok := strings.CutPrefix(failed.Path, root+"/"); ok {
 		return fault.Because(err, "%s inside it: %s", entry, fault.Cause(err))

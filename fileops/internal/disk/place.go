@@ -110,29 +110,6 @@ func (p Place) Writable() (fs.FileInfo, error) {
 	return info, nil
 }
 
-// MakeDirs makes the folder p and its parents. It returns those that it made, from the top down, even with an error.
-func (p Place) MakeDirs() (made []string, err error) {
-	info, err := p.View.Stat(p.Path)
-	if err == nil && !info.IsDir() {
-		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Path)
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	made, err = p.Dir().MakeDirs()
-	if err != nil {
-		return made, err
-	}
-	err = atomicfile.Do(func() error { return p.View.Mkdir(p.Path, 0o777) })
-	switch {
-	case err == nil:
-		return append(made, p.Path), nil
-	case errors.Is(err, fs.ErrExist): // Someone else was quicker.
-		return made, nil
-	}
-	return made, fault.BadName(p.Name(), err)
-}
-
 // Stat gives the system's record behind info.
 func Stat(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
 
@@ -152,7 +129,7 @@ func Exchange(a, b Place) error { return move(a, b, atomicfile.Exchange) }
 func RenameNew(from, to Place) error {
 	err := move(from, to, atomicfile.RenameNew)
 	if !errors.Is(err, syscall.EACCES) {
-		return fault.BadName(to.Name(), err)
+		return fault.BadName(to.Path, err)
 	}
 	// A read-only folder must be writable for a moment to get another parent.
 	info, statErr := from.Lstat()

@@ -90,14 +90,16 @@ func NotRegular(mode fs.FileMode) error {
 	return advice.WithCommand(Because(ErrNotRegular, "it is a %s, not a regular file", kind), "use it with a command such as cat")
 }
 
-// BadName names the character for which Android's shared storage refused to create name: it only says EPERM.
-func BadName(name string, err error) error {
-	if !errors.Is(err, syscall.EPERM) && !errors.Is(err, syscall.EINVAL) {
+// Forbidden is the offset of the first character in a path that Android's shared storage forbids, or -1.
+func Forbidden(path string) int {
+	return strings.IndexFunc(path, func(r rune) bool { return r < ' ' || r == 0x7f || strings.ContainsRune(`"*:<>?\|`, r) })
+}
+
+// BadName names the character for which Android's shared storage refused to create path: it only says EPERM.
+func BadName(path string, err error) error {
+	i := Forbidden(path)
+	if i < 0 || !errors.Is(err, syscall.EPERM) && !errors.Is(err, syscall.EINVAL) {
 		return err
 	}
-	i := strings.IndexFunc(name, func(r rune) bool { return r < ' ' || r == 0x7f || strings.ContainsRune(`"*:<>?\|`, r) })
-	if i < 0 {
-		return err
-	}
-	return Because(err, `the name holds %q, and shared storage allows no control character and none of " * : < > ? \ |`, name[i])
+	return Because(err, `the path holds %q, and shared storage allows no control character and none of " * : < > ? \ |`, path[i])
 }

@@ -1,6 +1,7 @@
 """A stand-in for Android's shared storage: python3 sdcard.py BACKING MOUNTPOINT.
 
-As on a phone, it ignores case, modes and owners, has no links, and refuses the names that FAT forbids.
+As on a phone, it ignores case, modes and owners, has no links, and refuses to create or rename to a path
+with a character that FAT forbids. Like Android, it does not check the name of a new folder.
 It prints a line once it is mounted, and exits when its standard input closes.
 """
 import errno
@@ -28,7 +29,7 @@ def real(path):
 
 
 def new(path):
-    if any(c < " " or c in '"*:<>?\\|\x7f' for c in os.path.basename(path)):
+    if any(c < " " or c in '"*:<>?\\|\x7f' for c in path):
         raise FuseOSError(errno.EPERM)
     return real(path)
 
@@ -66,7 +67,7 @@ class SharedStorage(Operations):
     def write(self, path, data, offset, fh): return os.pwrite(fh, data, offset)
     def release(self, path, fh): os.close(fh)
     def truncate(self, path, length, fh=None): os.truncate(real(path), length)
-    def mkdir(self, path, mode): os.mkdir(new(path))
+    def mkdir(self, path, mode): os.mkdir(real(path))
     def rmdir(self, path): os.rmdir(real(path))
     def unlink(self, path): os.unlink(real(path))
     def utimens(self, path, times=None): os.utime(real(path), **({"ns": times} if times else {}))

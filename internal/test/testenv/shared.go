@@ -8,7 +8,7 @@ import (
 )
 
 // SharedStorage returns an empty folder that behaves like a phone's /sdcard: a file system of its own that ignores case
-// and modes, has no links, and refuses names with any of "*:<>?\|. Every goroutine and child of the test can use it.
+// and modes, has no links, and refuses a new file or name whose path has any of "*:<>?\|. Every goroutine and child of the test can use it.
 //
 // It is a stand-in, unless TERMUX_MCP_SHARED names a folder on the real thing.
 func SharedStorage(t testing.TB) string {

@@ -26,9 +26,15 @@ func TestSharedStorageBehavesLikeAPhones(t *testing.T) {
 	if os.Symlink("x", dir+"/link") == nil || os.Link(dir+"/Café.txt", dir+"/link") == nil {
 		t.Error("a link was made")
 	}
-	if err := os.Mkdir(dir+"/12:30", 0o700); !errors.Is(err, syscall.EPERM) {
-		t.Errorf("a name with a colon: %v", err)
+	must(t, os.Mkdir(dir+"/12:30", 0o700))
+	for _, name := range []string{"/a:b", "/12:30/plain"} {
+		for _, err := range []error{os.WriteFile(dir+name, nil, 0o600), os.Rename(dir+"/Café.txt", dir+name)} {
+			if !errors.Is(err, syscall.EPERM) {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
 	}
+	must(t, os.Remove(dir+"/12:30"))
 	if err := os.Rename(dir+"/Café.txt", t.TempDir()+"/moved"); !errors.Is(err, syscall.EXDEV) {
 		t.Errorf("a rename to another file system: %v", err)
 	}

@@ -1,0 +1,61 @@
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"syscall"
+
+	"termux-mcp/fileops/internal/fault"
+	"termux-mcp/internal/base/atomicfile"
+)
+
+// MakeDirs makes the folder p and its parents. It returns those that it made, from the top down, even with an error.
+func (p Place) MakeDirs() (made []string, err error) {
+	missing := func(dir Place) bool {
+		_, err := dir.View.Stat(dir.Path)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	info, err := p.View.Stat(p.Path)
+	if err == nil && !info.IsDir() {
+		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Path)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var dirs []Place
+	for dir := p; dir != dir.Dir(); dir = dir.Dir() {
+		dirs = append(dirs, dir)
+	}
+	slices.Reverse(dirs)
+	// By halves, since a folder token pays for each name of a path that is missing.
+	for _, dir := range dirs[sort.Search(len(dirs), func(i int) bool { return missing(dirs[i]) }):] {
+		switch err := atomicfile.Do(func() error { return dir.mkdir(0o777) }); {
+		case err == nil:
+			made = append(made, dir.Path)
+		case !errors.Is(err, fs.ErrExist): // else someone was quicker
+			return made, fault.BadName(dir.Path, err)
+		}
+	}
+	return made, nil
+}
+
+// mkdir makes one folder. Android's shared storage takes any name for a folder, and then refuses every file inside
+// one whose name it forbids. So such a name is tried with a file.
+func (p Place) mkdir(perm fs.FileMode) error {
+	if err := p.View.Mkdir(p.Path, perm); err != nil || fault.Forbidden(p.Name()) < 0 {
+		return err
+	}
+	trial := p.Join(".trial")
+	f, err := p.View.OpenFile(trial.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		return errors.Join(f.Close(), p.View.Remove(trial.Path))
+	}
+	if !errors.Is(err, syscall.EPERM) {
+		return nil
+	}
+	_ = p.View.Rmdir(p.Path)
+	return &fs.PathError{Op: "mkdir", Path: p.Path, Err: syscall.EPERM}
+}
