@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -14,38 +15,78 @@ import (
 // writingFlags mark an open that can change something. Other opens are not trapped.
 const writingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 
-// program is the seccomp filter: it traps the calls in forms, and allows all others.
+// program is the seccomp filter: it traps the calls in forms, and allows all others. It finds a call's number by bisection,
+// because the kernel runs it for every possible number each time it is installed.
 var program = sync.OnceValue(func() []unix.SockFilter {
 	const numberAt, abiAt, argsAt = 0, 4, 16 // in struct seccomp_data
-	load := func(offset int) unix.SockFilter {
-		return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: uint32(offset)}
-	}
-	skipUnless := func(test uint16, value uint32, count int) unix.SockFilter {
-		return unix.SockFilter{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(count)}
-	}
-	trap := unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF}
-	allow := unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
-
-	all := []unix.SockFilter{load(abiAt)}
-	for _, abi := range localABIs() {
-		block := []unix.SockFilter{load(numberAt)}
-		for _, f := range forms {
-			verdict := []unix.SockFilter{trap}
-			switch {
-			case f.numbers[abi] == 0:
-				continue
-			case f.action == opens && f.flags != 0:
-				verdict = []unix.SockFilter{load(argsAt + 8*(f.flags-1)), skipUnless(unix.BPF_JSET, writingFlags, 1), trap, allow}
-			case f.selector != 0:
-				verdict = []unix.SockFilter{load(argsAt), skipUnless(unix.BPF_JEQ, f.selector, 1), trap, allow}
-			}
-			block = append(append(block, skipUnless(unix.BPF_JEQ, f.numbers[abi], len(verdict))), verdict...)
+	var a assembler
+	allow, trap := a.put(unix.BPF_RET, unix.SECCOMP_RET_ALLOW), a.put(unix.BPF_RET, unix.SECCOMP_RET_USER_NOTIF)
+	verdicts := make([]label, len(forms))
+	for i, f := range forms {
+		switch verdicts[i] = trap; {
+		case f.action == opens && f.flags != 0:
+			a.jump(unix.BPF_JSET, writingFlags, trap, allow)
+			verdicts[i] = a.load(argsAt + 8*(f.flags-1))
+		case f.selector != 0:
+			a.jump(unix.BPF_JEQ, f.selector, trap, allow)
+			verdicts[i] = a.load(argsAt)
 		}
-		block = append(block, allow)
-		all = append(append(all, skipUnless(unix.BPF_JEQ, abis[abi], len(block))), block...)
 	}
-	return append(all, allow)
+	otherABI := allow
+	for _, abi := range localABIs() {
+		var byNumber [512]label // allow is the first label, 0
+		for i, f := range forms {
+			if f.numbers[abi] != 0 {
+				byNumber[f.numbers[abi]] = verdicts[i]
+			}
+		}
+		var spans []span
+		for number, verdict := range byNumber {
+			if number == 0 || verdict != byNumber[number-1] {
+				spans = append(spans, span{uint32(number), verdict})
+			}
+		}
+		a.bisect(spans)
+		otherABI = a.jump(unix.BPF_JEQ, abis[abi], a.load(numberAt), otherABI)
+	}
+	a.load(abiAt)
+	slices.Reverse(a)
+	return a
 })
+
+// assembler writes a program from its end to its start, so that each jump's targets are known.
+type assembler []unix.SockFilter
+
+type label int
+
+// span is the numbers from first up to the next span.
+type span struct {
+	first   uint32
+	verdict label
+}
+
+func (a *assembler) put(code uint16, value uint32) label {
+	*a = append(*a, unix.SockFilter{Code: code, K: value})
+	return label(len(*a) - 1)
+}
+
+func (a *assembler) load(offset int) label {
+	return a.put(unix.BPF_LD|unix.BPF_W|unix.BPF_ABS, uint32(offset))
+}
+
+func (a *assembler) jump(test uint16, value uint32, then, otherwise label) label {
+	at := a.put(unix.BPF_JMP|test, value)
+	(*a)[at].Jt, (*a)[at].Jf = uint8(at-then-1), uint8(at-otherwise-1)
+	return at
+}
+
+func (a *assembler) bisect(spans []span) label {
+	if len(spans) == 1 {
+		return spans[0].verdict
+	}
+	half := len(spans) / 2
+	return a.jump(unix.BPF_JGE, spans[half].first, a.bisect(spans[half:]), a.bisect(spans[:half]))
+}
 
 // patience makes a call that the recorder has received wait through signals. Kernels before 5.19 lack it.
 var patience uintptr = unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV

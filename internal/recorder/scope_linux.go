@@ -84,8 +84,11 @@ func (s *scope) locate(e *entry) error {
 	if err := unix.Fstat(e.dir, &e.parent); err != nil {
 		return err
 	}
-	path, err := readlink(unix.AT_FDCWD, ownDescriptor(e.dir))
-	if err != nil || len(path)+1+len(e.name) >= unix.PathMax || !filepath.IsAbs(path) {
+	path := e.dirPath
+	if path == "" {
+		path, _ = readlink(unix.AT_FDCWD, ownDescriptor(e.dir))
+	}
+	if len(path)+1+len(e.name) >= unix.PathMax || !filepath.IsAbs(path) {
 		return errUnnamed
 	}
 	if s.roots == nil {
