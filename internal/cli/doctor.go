@@ -41,6 +41,7 @@ func (a *app) doctor(args []string) error {
 	d.TrashSize = func(ctx context.Context) (int64, error) {
 		return a.openFiles(device{Config: d.Config, state: state.Dir(d.Config.StateDir)}).TrashSize(ctx)
 	}
+	d.WhyUnrecorded = func() error { return a.whyUnrecorded(d.Config, d.Spawner) }
 	quiet := *a
 	quiet.stderr = io.Discard // warnings about the settings are findings here
 	d.Config, d.ConfigErr = quiet.settings(nil)

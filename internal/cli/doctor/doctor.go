@@ -41,15 +41,16 @@ type Finding struct {
 
 // Doctor is what the checks look at.
 type Doctor struct {
-	Host      termux.Host
-	Spawner   proc.Spawner
-	Service   service.Service
-	Listen    func(host string, port int) (net.Listener, error) // as the daemon does
-	Version   string
-	Config    *config.Config // nil where a setting is bad
-	ConfigErr error
-	TrashSize func(context.Context) (int64, error)
-	Report    func(Finding) // called as each check ends, since some take seconds
+	Host          termux.Host
+	Spawner       proc.Spawner
+	Service       service.Service
+	Listen        func(host string, port int) (net.Listener, error) // as the daemon does
+	Version       string
+	Config        *config.Config // nil where a setting is bad
+	ConfigErr     error
+	TrashSize     func(context.Context) (int64, error)
+	WhyUnrecorded func() error  // why a daemon that started here could not undo commands
+	Report        func(Finding) // called as each check ends, since some take seconds
 
 	active config.Settings // those of the running daemon, if there is one
 }
@@ -66,6 +67,7 @@ func (d Doctor) Run(ctx context.Context) {
 		d.shell(ctx, d.Config.Shell, d.Config.Entry("MCP_SHELL").Source != config.FromDefault)
 		token := d.token()
 		d.stateFolder(ctx)
+		d.undo()
 		d = d.daemons(ctx, token)
 	}
 	if d.Host.Prefix == "" {

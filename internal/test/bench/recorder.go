@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +21,8 @@ func (b *bench) recording() {
 		expect(reply, "exit_code=0")
 		return reply
 	}
-	heading("command", "recorded", "unrecorded", "ratio")
+	keeper := strings.TrimSpace(strings.TrimPrefix(run("echo $PPID", false), "exit_code=0"))
+	heading("command", "recorded", "unrecorded", "ratio", "ratio of CPU time")
 	var last string
 	// Each run gets a new folder, which prepare fills outside the timing.
 	compare := func(work string, rounds int, prepare, command string) {
@@ -34,8 +36,14 @@ func (b *bench) recording() {
 		}
 		shell("sync")
 		next := func() (dir string) { dir, dirs = dirs[0], dirs[1:]; return "cd " + dir + "; " + command }
-		t := medians(rounds, func() { last = run(next(), false) }, func() { run(next(), true) })
-		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
+		cpu := map[bool]time.Duration{}
+		timed := func(permanent bool) string {
+			before := familyCPU(keeper)
+			defer func() { cpu[permanent] += familyCPU(keeper) - before }()
+			return run(next(), permanent)
+		}
+		t := medians(rounds, func() { last = timed(false) }, func() { timed(true) })
+		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]), ratio(cpu[false], cpu[true]))
 	}
 
 	compare("`true`", 500, "", "true")
@@ -44,12 +52,12 @@ func (b *bench) recording() {
 	clients := module + "/internal/test/e2e/clients"
 	cache := b.newHome()
 	shell(`cd "$1"; cp "$2"/package*.json .; npm ci --ignore-scripts --cache "$3" --no-audit --no-fund >/dev/null`, b.newHome(), clients, cache)
-	compare("`npm ci` from the cache", 3, "cp "+clients+"/package*.json .",
+	compare("`npm ci` from the cache", 1, "cp "+clients+"/package*.json .",
 		"npm ci --ignore-scripts --offline --no-audit --no-fund --cache "+cache)
 	const files = `for d in $(seq %d); do mkdir -p tree/$d; seq 100 | split -l1 - tree/$d/; done`
 	shell(`cd "$1"; `+fmt.Sprintf(files, 30)+"; tar cf files.tar tree", d.home)
 	compare("unpacking 3,000 files", 7, ":", "tar xf ../files.tar")
-	compare("`rm -r` of 20,000 files", 3, fmt.Sprintf(files, 200), "rm -r tree")
+	compare("`rm -r` of 20,000 files", 1, fmt.Sprintf(files, 200), "rm -r tree")
 
 	fmt.Println()
 	heading("afterwards", "measured")
@@ -57,12 +65,21 @@ func (b *bench) recording() {
 	cpu, began := d.cpu(), time.Now()
 	d.call("undo", args{"change_id": field(last, "change_id")})
 	row("the undo of that `rm -r`: CPU, and time", ms(d.cpu()-cpu)+", "+ms(time.Since(began)))
-	keeper := strings.TrimSpace(strings.TrimPrefix(run("echo $PPID", false), "exit_code=0"))
 	began = time.Now()
-	// Each round traps an open that makes a new name, one that rewrites an old file, and eight that lose nothing.
-	run(`mkdir made; for ((i = 0; i < 100000; i++)); do : >made/$i >files.tar; for n in 1 2 3 4 5 6 7 8; do : >/dev/null; done; done`, false)
+	// After one loss, each round makes a new name, tries to remove eight that are not there, and opens an old file to write.
+	run(`mkdir made; rm built; perl -e 'for (1..100000) { open F, ">made/$_"; unlink 1..8; open F, "+<files.tar" }'`, false)
 	row("a million trapped calls", ms(time.Since(began)))
 	row("the keeper's own memory after them", fmt.Sprintf("%.1f MiB", float64(must(proc.Kilobytes("/proc/"+keeper+"/status", "RssAnon")))/(1<<20)))
+}
+
+// familyCPU is the time that a process and the children that it has reaped have run.
+func familyCPU(pid string) (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	_, stat, _ := strings.Cut(string(must(os.ReadFile("/proc/"+pid+"/stat"))), ") ")
+	for _, ticks := range strings.Fields(stat)[11:15] {
+		total += time.Duration(must(strconv.Atoi(ticks))) * tick
+	}
+	return total
 }
 
 func goEnv(name string) string { return strings.TrimSpace(shell(`go env "$1"`, name)) }

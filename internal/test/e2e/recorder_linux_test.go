@@ -46,7 +46,7 @@ func TestACommandsChangeWorksLikeAnyOther(t *testing.T) {
 		t.Fatalf("%+v", r)
 	}
 	listed, _ := d.cli(0, "undo")
-	contains(t, listed, r.ChangeID)
+	contains(t, listed, r.ChangeID, "rm a")
 	log, _ := d.cli(0, "log")
 	contains(t, log, r.ChangeID)
 
@@ -60,6 +60,8 @@ func TestACommandsChangeWorksLikeAnyOther(t *testing.T) {
 	contains(t, d.toldToModels(), "undo takes back what it deletes", "the file tools and commands")
 	status, _ := d.cli(0, "status")
 	contains(t, status, "covers commands too")
+	doctor, _ := d.cli(0, "doctor")
+	contains(t, doctor, "undo: covers commands too")
 }
 
 func TestCommandsAreUndoneByTimeAndFolder(t *testing.T) {
@@ -67,7 +69,7 @@ func TestCommandsAreUndoneByTimeAndFolder(t *testing.T) {
 	d.write("photos/x", "photo")
 	contains(t, d.text("run_command", args{"command": "rm a; echo new >b; mv photos/x x"}), "deleted=1 replaced=1 moved=1")
 	d.call("write_file", args{"path": "c", "content": "new"})
-	d.run("rm c")
+	d.run("rm x c")
 	d.cli(0, "undo", "--since", "1h", "--yes", "photos")
 	equal(t, d.read("photos/x"), "photo")
 	equal(t, exists(d.path("a")), false)
