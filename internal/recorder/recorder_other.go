@@ -12,8 +12,10 @@ var errSystem = errors.New("it needs Linux")
 // Recording is empty where there is no seccomp.
 type Recording struct{}
 
-// Start only calls fork.
-func (*Recorder) Start(_ []byte, fork func() error) (*Recording, error) { return &Recording{}, fork() }
+// StartSharing only calls fork.
+func (*Recorder) StartSharing(_ []byte, fork func([]*os.File) error) (*Recording, error) {
+	return &Recording{}, fork(nil)
+}
 
 // Resume fails.
 func (*Recorder) Resume([]*os.File) (*Recording, error) { return nil, errSystem }

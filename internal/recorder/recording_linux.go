@@ -50,22 +50,23 @@ func (r *Recorder) recording(spec []byte) (*Recording, error) {
 	return rec, err
 }
 
-// Start calls fork once, and records the process that it makes. If that cannot be, fork runs unrecorded, and the Result says why.
-func (r *Recorder) Start(spec []byte, fork func() error) (*Recording, error) {
+// StartSharing calls fork once, and records the process that it makes. If that cannot be, fork runs unrecorded, and the Result
+// says why. fork gets the Files, so that another process can hold them before the command exists.
+func (r *Recorder) StartSharing(spec []byte, fork func(files []*os.File) error) (*Recording, error) {
 	rec, refused := r.recording(spec)
 	if refused == nil {
 		refused = traced()
 	}
 	if refused == nil {
 		var err error
-		refused, err = listen(spec, func(l *listener) { rec.listener = l; go rec.serve() }, fork)
+		refused, err = listen(spec, func(l *listener) { rec.listener = l; go rec.serve() }, func() error { return fork(rec.Files()) })
 		if refused == nil {
 			return rec, err
 		}
 	}
 	rec.result.Unrecorded = "it ran unrecorded: " + explain(refused).Error()
 	close(rec.done)
-	return rec, fork()
+	return rec, fork(nil)
 }
 
 func explain(err error) error {
