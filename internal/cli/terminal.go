@@ -4,10 +4,9 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/charmbracelet/x/term"
-
-	"termux-mcp/internal/base/proc"
 )
 
 // terminalWidth is 0 for anything but a terminal, and 80 for one that does not know its size.
@@ -35,6 +34,11 @@ func (a *app) columns() int {
 	if width := terminalWidth(a.stdout); width > 0 {
 		return width
 	}
-	width, _ := strconv.Atoi(proc.Getenv(a.env, "COLUMNS"))
-	return max(width, 0)
+	for _, pair := range a.env { // Package proc, which has Getenv, does not build on Windows.
+		if value, found := strings.CutPrefix(pair, "COLUMNS="); found {
+			width, _ := strconv.Atoi(value)
+			return max(width, 0)
+		}
+	}
+	return 0
 }
