@@ -25,12 +25,14 @@ func (w *walker) shortcut(path string, followLast bool) bool {
 	}
 	opened := "/proc/self/fd/" + strconv.Itoa(fd)
 	var found level
-	actual, _ := os.Readlink(opened)
-	if actual == parent {
+	actual := make([]byte, len(parent)+1)
+	n, err := unix.Readlink(opened, actual)
+	same := err == nil && string(actual[:n]) == parent
+	if same {
 		found.info, found.err = os.Lstat(opened + "/" + filepath.Base(path))
 	}
 	isLink := found.info != nil && found.info.Mode()&fs.ModeSymlink != 0
-	if actual != parent || isLink && followLast || w.view.hides(identity{path, found.info}) {
+	if !same || isLink && followLast || w.view.hides(identity{path, found.info}) {
 		_ = unix.Close(fd)
 		return false
 	}
@@ -41,7 +43,7 @@ func (w *walker) shortcut(path string, followLast bool) bool {
 // plainlyReaches reports whether dir, provided that no link is on its path, is in a granted folder and in nothing private.
 func (v *View) plainlyReaches(dir string) bool {
 	i := slices.IndexFunc(v.folders, func(folder string) bool { return Within(dir, folder) })
-	if i < 0 || v.inPrivate(v.folders[i]) || slices.ContainsFunc(strings.Split(dir, "/"), IsTrash) {
+	if i < 0 || v.inPrivate(v.folders[i]) || strings.Contains(strings.ToLower(dir), "/"+TrashName) {
 		return false
 	}
 	// Nothing private lies below the first folder that is not on the way to something private.
