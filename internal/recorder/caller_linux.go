@@ -3,6 +3,7 @@ package recorder
 import (
 	"bytes"
 	"errors"
+	"os"
 	"strconv"
 	"sync"
 
@@ -19,7 +20,7 @@ var (
 func (c call) read(address uint64, into []byte) error {
 	address = c.pointer(address)
 	if uint64(uintptr(address)) != address {
-		return errUnreadable // a 64-bit caller of a 32-bit recorder
+		return c.readFar(address, into)
 	}
 	local := []unix.Iovec{{Base: &into[0]}}
 	local[0].SetLen(len(into))
@@ -30,6 +31,19 @@ func (c call) read(address uint64, into []byte) error {
 	case err != nil:
 		return errUnreadable
 	case n < len(into):
+		return unix.EFAULT
+	}
+	return nil
+}
+
+// readFar is read for an address of a 64-bit caller that a 32-bit recorder cannot name.
+func (c call) readFar(address uint64, into []byte) error {
+	memory, err := os.Open(c.proc("mem"))
+	if err != nil {
+		return errUnreadable
+	}
+	defer memory.Close()
+	if _, err := memory.ReadAt(into, int64(address)); err != nil {
 		return unix.EFAULT
 	}
 	return nil

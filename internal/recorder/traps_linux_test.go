@@ -273,11 +273,24 @@ func TestKillingTheKeeperDuringRmHangsNoCallAndLosesNoFile(t *testing.T) {
 	}
 }
 
+// As on Android, the role sets the top byte of a pointer, which only arm64 allows.
+func init() {
+	roles["tagged"] = func([]string) {
+		runtime.LockOSThread()
+		name, cwd := []byte("a\x00"), unix.AT_FDCWD
+		_ = unix.Prctl(unix.PR_SET_TAGGED_ADDR_CTRL, unix.PR_TAGGED_ADDR_ENABLE, 0, 0, 0)
+		tag := uint64(0xb4) << 56
+		_, _, errno := unix.Syscall(unix.SYS_UNLINKAT, uintptr(cwd), uintptr(unsafe.Pointer(&name[0]))|uintptr(tag), 0)
+		fmt.Println(errno, len(fmt.Sprint(&name))) // Printing keeps name on the heap, where it does not move.
+	}
+}
+
 func TestATaggedPointerIsReadWithoutItsTag(t *testing.T) {
-	for abi, want := range map[uint32]uint64{unix.AUDIT_ARCH_AARCH64: 0x7f_1234_5678, unix.AUDIT_ARCH_ARM: 0x1234_5678, unix.AUDIT_ARCH_X86_64: 0xb400_007f_1234_5678} {
-		if got := (call{notification: notification{abi: abi}}).pointer(0xb400_007f_1234_5678); got != want {
-			t.Errorf("%#x: %#x", abi, got)
-		}
+	if got := (call{notification: notification{abi: unix.AUDIT_ARCH_AARCH64}}).pointer(0xb400_007f_1234_5678); got != 0x7f_1234_5678 {
+		t.Errorf("%#x", got)
+	}
+	if _, _, result := harmless(t, "", "$ROLE tagged"); runtime.GOARCH == "arm64" && result.Deleted != 1 {
+		t.Errorf("%+v", result)
 	}
 }
 

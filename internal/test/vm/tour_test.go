@@ -17,6 +17,8 @@ func TestThePhonesBinariesWorkAsAnOrdinaryUser(t *testing.T) {
 			keepsACommandThroughAKill(m)
 			changesFiles(m, "/data/home/files")
 			changesFiles(m, "/sdcard/files")
+			undoesCommands(m, "/data/home/commands")
+			undoesCommands(m, "/sdcard/commands")
 		})
 	}
 }
