@@ -105,8 +105,8 @@ func (a *app) recordSpec(d device) func(keeper.Spec) []byte {
 // keepersRecorder fits the recorder to the keeper, which does not import it.
 type keepersRecorder struct{ *recorder.Recorder }
 
-func (r keepersRecorder) Start(spec []byte, fork func() error) (keeper.Recording, error) {
-	return r.Recorder.Start(spec, fork)
+func (r keepersRecorder) Start(spec []byte, fork func([]*os.File) error) (keeper.Recording, error) {
+	return r.StartSharing(spec, fork)
 }
 
 func (r keepersRecorder) Resume(files []*os.File) (keeper.Recording, error) {

@@ -53,7 +53,7 @@ func (k *keeper) hold(c *conn, m message) {
 		return
 	}
 	cmd := &command{spec: *m.Spec, pid: m.Pid, birth: m.Birth, outputs: m.fds, exited: m.Exited, exit: m.Exit, follower: c}
-	if r := k.recordings[recordingID(m.Spec.ID, m.Pid)]; r != nil {
+	if r := k.recordings[m.Spec.Run]; r != nil {
 		cmd.recording = r.Recording
 	}
 	k.drop(m.Spec.ID)

@@ -40,8 +40,8 @@ func (o Options) Allows(client string) bool { return o.Allowed == nil || o.Allow
 
 // Recorder keeps what commands destroy.
 type Recorder interface {
-	// Start calls fork exactly once, and returns its error.
-	Start(spec []byte, fork func() error) (Recording, error)
+	// Start calls fork exactly once, with the Recording's Files, and returns its error.
+	Start(spec []byte, fork func([]*os.File) error) (Recording, error)
 	// Resume goes on with the Files of a Recording whose keeper has died.
 	Resume([]*os.File) (Recording, error)
 }
@@ -59,6 +59,7 @@ type Recording interface {
 // Spec is a command to start.
 type Spec struct {
 	ID, Client, Service string
+	Run                 string // tells this start from a service's others, and names its recording
 	Line                string // only the start of a long one
 	Permanent           bool   // it is not to be recorded
 

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -14,11 +13,8 @@ type recording struct {
 	shared map[*conn]bool
 }
 
-// recordingID names the recording of one run. A service has one for each start.
-func recordingID(id string, pid int) string { return fmt.Sprint(id, "/", pid) }
-
 // keepRecording needs mu.
-func (k *keeper) keepRecording(id string, r Recording) *recording {
+func (k *keeper) keepRecording(id string, r Recording) {
 	kept := &recording{Recording: r, fds: duplicate(r.Files()), shared: map[*conn]bool{}}
 	k.recordings[id] = kept
 	go func() {
@@ -29,21 +25,16 @@ func (k *keeper) keepRecording(id string, r Recording) *recording {
 			k.settle()
 		})
 	}()
-	return kept
-}
-
-func (r *recording) share(id string, daemon *conn) {
-	if len(r.fds) > 0 && !r.shared[daemon] {
-		r.shared[daemon] = true
-		daemon.send(message{Op: opRecording, ID: id, fds: r.fds})
-	}
 }
 
 // shareRecordings gives each daemon a copy, as a recorded process can change no file once the last has gone. It needs mu.
 func (k *keeper) shareRecordings() {
 	for id, r := range k.recordings {
 		for daemon := range k.daemons {
-			r.share(id, daemon)
+			if len(r.fds) > 0 && !r.shared[daemon] {
+				r.shared[daemon] = true
+				daemon.send(message{Op: opRecording, ID: id, fds: r.fds})
+			}
 		}
 	}
 }

@@ -57,10 +57,8 @@ func (k *keeper) start(c *conn, m message) {
 	cmd.pid, cmd.birth = shell.Pid, shell.Birth()
 	k.drop(spec.ID) // a service's last run
 	k.commands[spec.ID] = cmd
-	if id := recordingID(spec.ID, cmd.pid); cmd.recording != nil {
-		if kept := k.keepRecording(id, cmd.recording); k.daemons[c] {
-			kept.share(id, c)
-		}
+	if cmd.recording != nil {
+		k.keepRecording(spec.Run, cmd.recording)
 	}
 	c.send(message{Op: opStart, Seq: m.Seq, ID: spec.ID, Pid: cmd.pid, Birth: cmd.birth})
 	if k.alone {
@@ -83,14 +81,18 @@ func (k *keeper) fork(cmd *command, spec Spec, theirs []*os.File) (shell *proc.P
 		}
 		defer files[0].Close()
 	}
-	fork := func() (err error) {
+	fork := func(recording []*os.File) (err error) {
+		// The daemon gets its copy first, since the command could change no file if we died with the only one.
+		if len(recording) > 0 && k.daemons[cmd.follower] {
+			cmd.follower.send(message{Op: opRecording, ID: spec.Run, fds: descriptors(recording)})
+		}
 		spawner := proc.Spawner{Env: spec.Env, Prefix: spec.Prefix, Linker: spec.Linker}
 		shell, err = spawner.Start(proc.Spec{Argv: spec.Argv, Dir: string(spec.Dir), Files: files, Terminal: spec.Terminal})
 		return err
 	}
 	// A recording that ended with the daemon would leave its processes unable to change any file.
 	if spec.Recording == nil || k.opts.Recorder == nil || !k.alone {
-		err = fork()
+		err = fork(nil)
 	} else {
 		cmd.recording, err = k.opts.Recorder.Start(spec.Recording, fork)
 	}

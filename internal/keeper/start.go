@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +32,7 @@ func (c *Client) Start(entry *store.Entry, spec Spec, term *terminal.Terminal) (
 
 // newRun makes the pipes here and not in the keeper, so that we have them whenever it dies.
 func (c *Client) newRun(spec Spec, term *terminal.Terminal) (*run, error) {
+	spec.Run = rand.Text()
 	r := newRun(c.home, spec.lean())
 	first, firstEnd, err := os.Pipe()
 	if err != nil {
