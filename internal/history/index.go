@@ -214,10 +214,11 @@ func exists(path string) bool {
 
 // listed returns the ending of each journal in changes/, by its number.
 func (s *Store) listed() map[int64]string {
-	endings := map[int64]string{}
-	for _, name := range names(s.Dir + "/changes") {
+	names := names(s.Dir + "/changes")
+	endings := make(map[int64]string, len(names))
+	for _, name := range names {
 		ending := filepath.Ext(name)
-		if number := Number(strings.TrimSuffix(name, ending)); number > 0 && ending != keptFile {
+		if number := Number(name[:len(name)-len(ending)]); number > 0 && ending != keptFile {
 			endings[number] = ending
 		}
 	}

@@ -62,9 +62,9 @@ func (s *Store) Begin(c Change) (*Journal, error) {
 	if err = errors.Join(locked, err); err != nil {
 		return nil, err
 	}
-	j.unsynced[s.Dir+"/changes"] = true
+	// On ext4 and f2fs, the flush of a new file or folder covers its name. That saves each edit two.
 	if j.row.number == 1 {
-		j.unsynced[s.Dir], j.unsynced[filepath.Dir(s.Dir)] = true, true
+		j.unsynced[s.Dir+"/changes"] = true
 	}
 	return j, nil
 }

@@ -174,6 +174,7 @@ func (s *Store) erase(number int64, ending string, more []string) error {
 		return nil
 	}
 	if err := removeEntries(append(more, s.entries(number, record)...)); err != nil && time.Since(record.Time) < giveUp {
+		s.allErased.Store(false)
 		return fmt.Errorf("change number %d stays in the trash: %w", number, err)
 	}
 	return tree.Remove(s.file(number, ending))
@@ -185,9 +186,13 @@ func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Tim
 	for r := range s.rows(math.MaxInt64, func(r row) bool { return r.retention != Replaced && r.stored() && r.state != pending }) {
 		if last := time.Unix(0, r.last); !last.After(deadline) && ctx.Err() == nil {
 			s.drop(r)
+			s.allErased.Store(false)
 		} else if oldest.IsZero() || last.Before(oldest) {
 			oldest = last
 		}
+	}
+	if s.allErased.Load() {
+		return oldest, ctx.Err()
 	}
 	for number, ending := range s.listed() {
 		if ending == goneFile && ctx.Err() == nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"termux-mcp/fileops/lock"
@@ -28,6 +29,7 @@ type Store struct {
 
 	index      index
 	expiry     expiry
+	allErased  atomic.Bool // no journal is known to wait for its slots to be removed
 	warn       func(error)
 	announce   func(paths []string)
 	background sync.WaitGroup

@@ -72,9 +72,8 @@ func (j *Journal) slot(trash, path string) (string, error) {
 		if err := atomicfile.Do(func() error { return makeEntry(entry) }); err != nil {
 			return "", err
 		}
-		j.entries[entry], j.unsynced[trash] = true, true
-		if isOutside(trash) {
-			j.unsynced[filepath.Dir(trash)] = true
+		if j.entries[entry] = true; isOutside(trash) {
+			j.unsynced[trash], j.unsynced[filepath.Dir(trash)] = true, true
 		}
 	}
 	j.slots++

@@ -54,11 +54,24 @@ func (w *Work) Paths() []string {
 	return []string{w.file.Name(), w.store.Dir + "/work"}
 }
 
+// Done notes that every step has been made, and returns what must be flushed for that to last. If nothing is left to
+// clear up it ends the operation, which is cheaper to flush.
+func (w *Work) Done(clean bool) []string {
+	w.Note(NoteDone, "")
+	paths := w.Paths()
+	if clean && paths != nil {
+		w.Close()
+		return paths[1:]
+	}
+	return paths
+}
+
 // Close ends the operation.
 func (w *Work) Close() {
 	if w.file != nil {
 		_ = os.Remove(w.file.Name())
 		lock.Close(w.file)
+		w.file = nil
 	}
 }
 
@@ -67,10 +80,17 @@ func (w *Work) Close() {
 func (s *Store) Reconcile() {
 	var abandoned []row
 	s.view(func(x *index) {
-		if !x.agrees(s.listed()) || exists(s.Dir+"/trash") {
+		endings := s.listed()
+		if !x.agrees(endings) || exists(s.Dir+"/trash") {
 			s.rebuild(x)
+		} else {
+			s.allErased.Store(len(endings) == int(x.stored()))
 		}
-		abandoned = slices.DeleteFunc(slices.Clone(x.rows), func(r row) bool { return r.state > open })
+		for _, r := range x.rows {
+			if r.state <= open {
+				abandoned = append(abandoned, r)
+			}
+		}
 	})
 	unsettled := len(names(s.Dir+"/work")) > 0
 	for _, r := range abandoned {

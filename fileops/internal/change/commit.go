@@ -85,9 +85,7 @@ func (p *Plan) finish() (id string, err error) {
 	if !p.simple() { // Neither may the note overtake the steps, nor an original go before its copy is safe.
 		p.noteUnflushed(p.flush())
 	}
-	p.work.Note(history.NoteDone, "")
-	notes := p.work.Paths()
-	p.noteUnflushed(p.flush(notes[:min(len(notes), 1)]...))
+	p.noteUnflushed(p.flush(p.work.Done(p.simple())...))
 	for _, s := range p.steps {
 		if p.Keeping == leaveInSight && !s.kept.IsZero() {
 			p.Note("what was there is left as " + s.kept.Path)

@@ -24,14 +24,13 @@ type inversion struct {
 
 	changed, lost obstacle
 	touched       []*node
-	lastAt        map[*node]string // the path that each touched node had last
-	rewritten     map[string]bool  // the files with several names that are written in place
+	rewritten     map[string]bool // the files with several names that are written in place
 }
 
 func newInversion(p *Plan, view *confine.View) *inversion {
 	return &inversion{
 		Plan: p, view: view, files: &node{real: disk.Place{View: view, Path: "/"}}, slots: &node{real: disk.At("/"), stored: true},
-		lastAt: map[*node]string{}, rewritten: map[string]bool{},
+		rewritten: map[string]bool{},
 	}
 }
 
@@ -179,7 +178,7 @@ func (u *inversion) note(s *Step, n *node) *Step {
 	case top.keptBy != nil:
 		s.after, s.below = top.keptBy, path
 	default:
-		s.source, s.Origin = disk.At(path), history.Path(path)
+		s.source, s.Origin = n.real, history.Path(n.real.Path)
 	}
 	if s.Waiting = s.Waiting || !n.pristine(); s.Waiting || s.Do != history.Put {
 		return s
@@ -204,10 +203,10 @@ func (u *inversion) place(n *node, path history.Path) {
 }
 
 func (u *inversion) touch(n *node, path history.Path) {
-	if _, seen := u.lastAt[n]; !seen {
+	if n.last == "" {
 		u.touched = append(u.touched, n)
 	}
-	u.lastAt[n] = string(path)
+	n.last = string(path)
 }
 
 // putAway has the step keep n. If an undo had brought n from a slot, the earlier steps find it under that slot's name.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"termux-mcp/fileops/internal/disk"
 )
@@ -17,11 +19,12 @@ type node struct {
 
 	parent   *node
 	name     string
-	children map[string]*node // those that have been asked for, by key
+	children map[string]*node // those that have been asked for, by key; nil for one that was taken away
 	keptBy   *Step            // the step that puts it into a slot
 
 	info  fs.FileInfo
 	size  int64  // as it will be
+	last  string // the path that it had last, once a step has touched it
 	known string // a fingerprint that it has, or will have
 
 	looked, folds, foldsKnown bool
@@ -38,10 +41,28 @@ func (n *node) look() fs.FileInfo {
 		if n.info, _ = n.real.Lstat(); n.info != nil {
 			n.size = n.info.Size()
 		}
+		if n.info != nil && !n.info.IsDir() && !disk.HardLinked(n.info) {
+			n.info = plainInfo{n.info.Mode(), n.size, n.info.ModTime().UnixNano()}
+		}
 	}
 	n.looked = true
 	return n.info
 }
+
+// plainInfo describes a file with one name in a tenth of the memory, since an undo may look at tens of thousands.
+type plainInfo struct {
+	mode           fs.FileMode
+	size, modified int64
+}
+
+var oneName = syscall.Stat_t{Nlink: 1}
+
+func (plainInfo) Name() string         { return "" }
+func (plainInfo) IsDir() bool          { return false }
+func (plainInfo) Sys() any             { return &oneName }
+func (i plainInfo) Mode() fs.FileMode  { return i.mode }
+func (i plainInfo) Size() int64        { return i.size }
+func (i plainInfo) ModTime() time.Time { return time.Unix(0, i.modified) }
 
 func (n *node) exists() bool { return n.planned || n.look() != nil }
 func (n *node) isDir() bool  { return n.planned || n.look() != nil && n.info.IsDir() }
@@ -64,10 +85,10 @@ func (n *node) key(name string) string {
 }
 
 func (n *node) child(name string) *node {
-	child := n.children[n.key(name)]
+	child, taken := n.children[n.key(name)]
 	if child == nil {
 		child = &node{stored: n.stored}
-		if !n.real.IsZero() {
+		if !taken && !n.real.IsZero() {
 			child.real = n.real.Join(name)
 		}
 		n.adopt(name, child)
@@ -93,7 +114,7 @@ func (n *node) at(path string) *node {
 // take leaves nothing where n was.
 func (n *node) take() *node {
 	n.look()
-	n.parent.adopt(n.name, &node{stored: n.parent.stored})
+	n.parent.children[n.parent.key(n.name)] = nil
 	n.parent, n.moved = nil, true
 	return n
 }
@@ -128,7 +149,7 @@ func (n *node) entries() []*node {
 			n.child(name)
 		}
 	}
-	entries := slices.DeleteFunc(slices.Collect(maps.Values(n.children)), func(child *node) bool { return !child.exists() })
+	entries := slices.DeleteFunc(slices.Collect(maps.Values(n.children)), func(child *node) bool { return child == nil || !child.exists() })
 	slices.SortFunc(entries, func(a, b *node) int { return strings.Compare(a.name, b.name) })
 	return entries
 }

@@ -46,8 +46,9 @@ func (p *Plan) inOrder(records []history.Record) (turns []turn) {
 		begun = max(begun, r.Time.UnixNano()) // The order of the numbers holds even if the clock was set back.
 		for j, at := 0, begun; j < len(r.Steps); j++ {
 			at = max(at, r.Steps[j].At)
-			turns = append(turns, turn{&r.Steps[j], r, taken, at})
+			turns = append(turns, turn{new(r.Steps[j]), r, taken, at})
 		}
+		r.Steps = nil
 	}
 	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(a.time, b.time) })
 	return turns

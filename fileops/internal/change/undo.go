@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
+	"sync"
 
 	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/fault"
@@ -12,9 +14,14 @@ import (
 	"termux-mcp/internal/history"
 )
 
+// An undo of more than manyTurns steps holds frugal, and has the collector run more often meanwhile: a phone has little memory.
+const manyTurns = 5000
+
+var frugal sync.Mutex
+
 // A Request names what an undo takes back.
 type Request struct {
-	Records []history.Record        // the newest first
+	Records []history.Record        // the newest first; Undo takes their steps away
 	Wants   func(history.Step) bool // nil for all steps
 	View    *confine.View
 	// Force goes ahead where a path has changed since, and passes over what cannot come back.
@@ -28,7 +35,13 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	u.single = len(request.Records) == 1
 	var oldest *history.Record
 	counted := map[*history.Record]bool{}
-	for _, t := range p.turns(request) {
+	turns := p.turns(request)
+	if len(turns) > manyTurns && frugal.TryLock() {
+		usual := debug.SetGCPercent(15)
+		p.cleanUp = append(p.cleanUp, func() { debug.SetGCPercent(usual) }, frugal.Unlock)
+	}
+	for i, t := range turns {
+		turns[i] = turn{} // The plan takes as much memory again.
 		if err := p.ctx.Err(); err != nil {
 			return history.Effects{}, err
 		}
@@ -116,7 +129,7 @@ func (u *inversion) effects() history.Effects {
 		top, path := n.location()
 		switch {
 		case top != u.files && !n.stored && !n.planned:
-			if now := u.files.at(u.lastAt[n]); !now.stored || !now.exists() { // Otherwise it only makes way for its old self.
+			if now := u.files.at(n.last); !now.stored || !now.exists() { // Otherwise it only makes way for its old self.
 				effects.Removed.Add(n.real.Path)
 			}
 		case top != u.files || n.planned || n.altered && n.isDir() && !n.moved:

@@ -37,7 +37,7 @@ func main() {
 	parts := map[string]func(){
 		"speed": b.speed, "memory": b.memory, "load": b.load, "scale": b.scale, "peers": b.comparePeers, "soak": b.runSoak,
 		"documents": b.documents, "edits": b.edits, "scope": b.scope, "search": b.searching, "transfers": b.transfers,
-		"bridge": b.bridge, "commands": b.commands, "recording": b.recording, "changes": b.changes, "control": b.control, "page": b.page,
+		"bridge": b.bridge, "commands": b.commands, "recording": b.recording, "changes": b.changes, "history": b.history, "control": b.control, "page": b.page,
 	}
 	all := slices.Sorted(maps.Keys(parts))
 	names := flag.Args()

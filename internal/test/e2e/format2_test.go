@@ -44,3 +44,16 @@ func TestAHomeOfTheSecondFormatOpensWholeAndEveryChangeComesBack(t *testing.T) {
 	}
 	h.sh(`diff -r original/work work; diff -r -x '.termux-mcp-trash*' original/sdcard sdcard`)
 }
+
+func TestAHomeOfTheSecondFormatWithATrashOnAnotherDiskGoesBackInOneStep(t *testing.T) {
+	t.Parallel()
+	h := newHome(t, "MCP_TRASH_DAYS=3650")
+	h.smallDisk(h.path("sdcard"))
+	testenv.HomeOfFormat2(t, h.dir)
+	h.sh(`mkdir now; cp -a work sdcard now`)
+	out, _ := h.cli(0, "undo", "--since", "2020-01-01", "--yes")
+	h.sh(`diff -r original/work work; diff -r -x '.termux-mcp-trash*' original/sdcard sdcard`)
+	words := strings.Fields(out)
+	h.cli(0, "undo", words[len(words)-1])
+	h.sh(`diff -r now/work work; diff -r -x '.termux-mcp-trash*' now/sdcard sdcard`)
+}
