@@ -20,19 +20,12 @@ func diffCommand() command {
 }
 
 func (a *app) diff(args []string) error {
-	ids, err := parse(args, 1, nil)
-	if err != nil {
-		return err
-	}
-	if len(ids) == 0 {
-		return usageError("diff needs a change's id, as `termux-mcp log` or `termux-mcp undo` shows it")
-	}
-	d, err := a.locate(nil)
+	d, id, err := a.locateFor(args, "diff needs a change's id, as `termux-mcp log` or `termux-mcp undo` shows it", nil)
 	if err != nil {
 		return err
 	}
 	o := a.owner(d)
-	record, err := o.Files.History().Read(ids[0])
+	record, err := o.Files.History().Read(id)
 	if err != nil && !errors.Is(err, history.ErrUndone) {
 		return fmt.Errorf("%w\n`termux-mcp undo` lists the changes", err)
 	}

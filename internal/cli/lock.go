@@ -76,18 +76,11 @@ func (a *app) unlock(args []string) error {
 }
 
 func (a *app) kill(args []string) error {
-	ids, err := parse(args, 1, nil)
+	d, id, err := a.locateFor(args, "kill needs a session's id, a service's name or a pid, as `termux-mcp status` shows it", nil)
 	if err != nil {
 		return err
 	}
-	if len(ids) == 0 || ids[0] == "" {
-		return usageError("kill needs a session's id, a service's name or a pid, as `termux-mcp status` shows it")
-	}
-	d, err := a.locate(nil)
-	if err != nil {
-		return err
-	}
-	ended, err := a.owner(d).Kill(ids[0])
+	ended, err := a.owner(d).Kill(id)
 	if err != nil {
 		return fmt.Errorf("%w\n`termux-mcp status` shows those that run", err)
 	}

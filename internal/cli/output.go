@@ -29,14 +29,8 @@ The agent still gets all that it has not read.
 
 func (a *app) output(args []string) error {
 	var follow bool
-	ids, err := parse(args, 1, func(flags *flag.FlagSet) { flags.BoolVar(&follow, "f", false, "") })
-	if err != nil {
-		return err
-	}
-	if len(ids) == 0 {
-		return usageError("output needs a session's id, as `termux-mcp status` or `termux-mcp log` shows it")
-	}
-	d, err := a.locate(nil)
+	d, id, err := a.locateFor(args, "output needs a session's id, as `termux-mcp status` or `termux-mcp log` shows it",
+		func(flags *flag.FlagSet) { flags.BoolVar(&follow, "f", false, "") })
 	if err != nil {
 		return err
 	}
@@ -46,7 +40,7 @@ func (a *app) output(args []string) error {
 		running := false
 		for stream, out := range []io.Writer{session.Stdout: a.stdout, session.Stderr: a.stderr} {
 			for more := true; more; {
-				page, err := o.Output(ids[0], session.Stream(stream), offsets[stream], 256<<10)
+				page, err := o.Output(id, session.Stream(stream), offsets[stream], 256<<10)
 				if err != nil {
 					return err
 				}

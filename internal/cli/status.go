@@ -92,9 +92,7 @@ func (a *app) printDaemon(daemon owner.Daemon) {
 		fmt.Fprintln(a.stdout, "termux-mcp is running, but has not recorded where; the disk may be full")
 	} else {
 		fmt.Fprintf(a.stdout, "termux-mcp is running as process %d\n", daemon.Pid)
-		for _, address := range daemon.Addresses {
-			a.row(address.Kind, "%s", address.URL(schemeAt(daemon.Daemon, address), daemon.Port))
-		}
+		a.printAddresses(daemon.Daemon)
 		a.row("version", "%s", daemon.Version)
 		a.row("uptime", "%s", since(daemon.Started))
 	}

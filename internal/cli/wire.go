@@ -116,6 +116,19 @@ func (a *app) locate(args []string) (device, error) {
 	return a.newDevice(cfg), nil
 }
 
+// locateFor is locate for a command that takes one id beside its flags. Without the id, missing is the error.
+func (a *app) locateFor(args []string, missing usageError, define func(*flag.FlagSet)) (d device, id string, err error) {
+	ids, err := parse(args, 1, define)
+	if err != nil {
+		return d, "", err
+	}
+	if len(ids) == 0 || ids[0] == "" {
+		return d, "", missing
+	}
+	d, err = a.locate(nil)
+	return d, ids[0], err
+}
+
 // privatePaths are those that no token with folders may reach. The settings file is named
 // beside its folder, since it may be a link into the owner's dotfiles. So is this program,
 // since a client that replaced it would gain everything.

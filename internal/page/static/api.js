@@ -7,9 +7,6 @@ addEventListener('hashchange', () => location.reload());
 
 const AGAIN = 'Run “termux-mcp page” in Termux, and open the address that it prints.';
 
-/** The page can do nothing more: its command has ended, or the secret is wrong. */
-export class Unreachable extends Error {}
-
 // Only the owner's own touch keeps the page alive, and not its polling.
 let touched = true;
 for (const event of ['pointerdown', 'keydown', 'wheel']) addEventListener(event, () => { touched = true; }, { passive: true });
@@ -20,13 +17,13 @@ for (const event of ['pointerdown', 'keydown', 'wheel']) addEventListener(event,
  */
 async function post(route, request) {
 	const secret = sessionStorage.getItem('secret');
-	if (!secret || !/^\w+$/.test(secret)) throw new Unreachable(`This address lacks its secret. ${AGAIN}`);
+	if (!secret || !/^\w+$/.test(secret)) throw new Error(`This address lacks its secret. ${AGAIN}`);
 	const headers = { 'X-Secret': secret, 'X-Touched': String(touched) };
 	touched = false;
 	const response = await fetch(`/api/${route}`, { method: 'POST', headers, body: JSON.stringify(request) }).catch(() => {
-		throw new Unreachable(`This page has lost touch with Termux. It closes after 30 minutes without use. ${AGAIN}`);
+		throw new Error(`This page has lost touch with Termux. It closes after 30 minutes without use. ${AGAIN}`);
 	});
-	if (response.status === 403) throw new Unreachable(`The secret in this address is wrong or old. ${AGAIN}`);
+	if (response.status === 403) throw new Error(`The secret in this address is wrong or old. ${AGAIN}`);
 	if (!response.ok) throw new Error(await response.text());
 	return response;
 }
