@@ -168,13 +168,14 @@ var scopeUses = []scopeUse{
 	{"delete_path", `{"path":PATH,"permanent":true}`, "dir", true},
 	{"delete_path", `{"paths":[OWN,PATH]}`, "file", true},
 	{"undo", `{"path":PATH,"force":true}`, "changed", true},
+	{"undo", `{"path":PATH,"since":"1h","force":true}`, "changed", true},
 	{"GET", "", "file", false},
 	{"HEAD", "", "file", false},
 	{"PUT", "x", "file", true},
 }
 
 // notPaths are the other arguments of the file tools that take text.
-var notPaths = strings.Fields("content edits.old_text edits.new_text encoding name text type sort change_id")
+var notPaths = strings.Fields("content edits.old_text edits.new_text encoding name text type sort change_id since")
 
 // covered reports whether some use puts a path into this argument.
 func covered(tool, argument string) bool {
