@@ -1,5 +1,5 @@
-// Package cli is the command line, one file a subcommand. It alone reads the environment
-// and wires the other packages together.
+// Package cli is the command line, one file a subcommand. It reads the flags and the environment, calls
+// package owner, daemon or laptop, and prints.
 package cli
 
 import (
@@ -32,7 +32,6 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	remote         *remoteRequest // set while the daemon runs a laptop's command
-	beforeExit     func()         // finishes what a command has left to the background
 }
 
 // usageError is wrong usage, which exits with 2.
@@ -54,9 +53,6 @@ func Main(args []string) int {
 	c, args, err := pick(args)
 	if err == nil {
 		err = c.run(a, args)
-	}
-	if a.beforeExit != nil {
-		defer a.beforeExit()
 	}
 	return a.finish(c, err)
 }

@@ -12,6 +12,7 @@ import (
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/state"
 )
 
@@ -64,7 +65,7 @@ func (a *app) setConfig(words []string) error {
 	}
 	alone, value, err := config.Check(src, name, words[1])
 	if err == nil && value != "" && (name == "MCP_SHELL" || name == "TERMINAL_CWD") {
-		_, err = device{Config: alone}.checkShell(a.spawner())
+		_, err = instance.New(alone, a.host, a.warn).CheckShell(a.spawner())
 	}
 	if err != nil {
 		return err

@@ -20,12 +20,11 @@ func diffCommand() command {
 }
 
 func (a *app) diff(args []string) error {
-	d, id, err := a.locateFor(args, "diff needs a change's id, as `termux-mcp log` or `termux-mcp undo` shows it", nil)
+	o, id, err := a.locateFor(args, "diff needs a change's id, as `termux-mcp log` or `termux-mcp undo` shows it", nil)
 	if err != nil {
 		return err
 	}
-	o := a.owner(d)
-	record, err := o.Files.History().Read(id)
+	record, err := o.Files().History().Read(id)
 	if err != nil && !errors.Is(err, history.ErrUndone) {
 		return fmt.Errorf("%w\n`termux-mcp undo` lists the changes", err)
 	}

@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/cli/doctor"
 	"termux-mcp/internal/config"
-	"termux-mcp/internal/state"
+	"termux-mcp/internal/daemon"
+	"termux-mcp/internal/instance"
 	"termux-mcp/server"
 )
 
@@ -39,12 +39,10 @@ func (a *app) doctor(args []string) error {
 		}
 	}
 	d.TrashSize = func(ctx context.Context) (int64, error) {
-		return a.openFiles(device{Config: d.Config, state: state.Dir(d.Config.StateDir)}).TrashSize(ctx)
+		return instance.New(d.Config, a.host, a.warn).Files().TrashSize(ctx)
 	}
-	d.WhyUnrecorded = func() error { return a.whyUnrecorded(d.Config, d.Spawner) }
-	quiet := *a
-	quiet.stderr = io.Discard // warnings about the settings are findings here
-	d.Config, d.ConfigErr = quiet.settings(nil)
+	d.WhyUnrecorded = func() error { return daemon.WhyUnrecorded(instance.New(d.Config, a.host, a.warn)) }
+	d.Config, d.ConfigErr = a.quietly().settings(nil) // Warnings about the settings are findings here.
 	d.Run(context.Background())
 	fmt.Fprintf(a.stdout, "\nfailures: %d, warnings: %d\n", counts[doctor.Fail], counts[doctor.Warn])
 	if _, bad := errors.AsType[config.Error](d.ConfigErr); bad {

@@ -5,13 +5,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
 	"termux-mcp/internal/history"
-	"termux-mcp/internal/termux/api"
 )
 
 // fileCommands let the owner get files back without an agent.
@@ -39,18 +37,6 @@ termux-mcp undo CHANGE brings them back.
   empty  remove them all now, for good`,
 		run: (*app).trash,
 	}}
-}
-
-func (a *app) openFiles(d device) *fileops.Engine {
-	files := fileops.New(fileops.Options{
-		UndoDir: d.state.Undo(), UndoBytes: int64(d.UndoBytes), TrashFor: time.Duration(d.TrashDays) * 24 * time.Hour,
-		LegacyEncoding: string(d.LegacyEncoding),
-	})
-	files.OnWarning(a.warn)
-	gallery := &api.Gallery{Client: a.newAPI(d, a.spawner()), Shared: a.host.SharedStorage()}
-	files.History().OnChange(gallery.Changed)
-	a.beforeExit = gallery.Wait
-	return files
 }
 
 func pathAndMore(path string, count int) string {
@@ -83,7 +69,7 @@ func (a *app) listChanges(files *fileops.Engine, count int) error {
 	if err != nil {
 		return err
 	}
-	zone := a.host.Zone(a.spawner())
+	zone := a.zone()
 	for _, c := range changes {
 		fmt.Fprintln(a.stdout, changeLine(files, c, c.Time.In(zone).Format(minuteLayout)))
 	}
@@ -104,18 +90,17 @@ func (a *app) trash(args []string) error {
 	if len(words) > 0 && words[0] != "empty" {
 		return usageError(fmt.Sprintf("unexpected argument %q", words[0]))
 	}
-	d, err := a.open(nil)
+	o, err := a.open(nil)
 	if err != nil {
 		return err
 	}
-	o := a.owner(d)
-	defer o.Files.Close()
+	defer o.Close()
 	ctx := context.Background()
 	if len(words) > 0 {
 		held, err := o.EmptyTrash(ctx)
 		return a.done(err, fmt.Sprintf("Emptied the trash, which held %s.", units.Size(held.Bytes)))
 	}
-	trashed, err := o.Files.Trash(ctx)
+	trashed, err := o.Files().Trash(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,10 +112,10 @@ func (a *app) trash(args []string) error {
 		fmt.Fprintln(a.stdout, "The trash is empty.")
 		return nil
 	}
-	zone := a.host.Zone(a.spawner())
+	zone := a.zone()
 	for _, t := range trashed {
 		detail := units.Size(t.Bytes) + "  until " + t.Expires.In(zone).Format(minuteLayout)
-		fmt.Fprintln(a.stdout, changeLine(o.Files, t.Change, detail))
+		fmt.Fprintln(a.stdout, changeLine(o.Files(), t.Change, detail))
 	}
 	fmt.Fprintf(a.stdout, "%s in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space.\n",
 		units.Size(total))

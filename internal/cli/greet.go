@@ -6,21 +6,14 @@ import (
 	"fmt"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/cli/connect"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 )
 
-// schemeAt is the simplest scheme that a daemon accepts at an address.
-func schemeAt(daemon state.Daemon, address termux.Address) string {
-	if daemon.TLSOnly && address.Kind != termux.Local {
-		return "https"
-	}
-	return "http"
-}
-
 func (a *app) printAddresses(daemon state.Daemon) {
 	for _, address := range termux.Reachable(daemon.Host) {
-		a.row(address.Kind, "%s", address.URL(schemeAt(daemon, address), daemon.Port))
+		a.row(address.Kind, "%s", address.URL(connect.SchemeAt(daemon, address), daemon.Port))
 	}
 }
 
@@ -44,10 +37,10 @@ func (a *app) greet(daemon state.Daemon, token string) {
 		header = " -H " + quote.Shell("Authorization: Bearer "+token)
 	}
 	here := termux.Reachable(daemon.Host)[0]
-	if schemeAt(daemon, here) == "https" {
+	if connect.SchemeAt(daemon, here) == "https" {
 		header += " -k"
 	}
 	fmt.Fprintf(a.stdout, "\nTry it:\ncurl -s %s%s -d '%s'\n\n`termux-mcp connect` sets up a client.\n",
-		quote.Shell(here.URL(schemeAt(daemon, here), daemon.Port)), header,
+		quote.Shell(here.URL(connect.SchemeAt(daemon, here), daemon.Port)), header,
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_command","arguments":{"command":"echo hello"}}}`)
 }

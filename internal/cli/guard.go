@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/policy/guard"
 	"termux-mcp/server/tools"
 )
@@ -31,7 +32,7 @@ func (a *app) guard(args []string) error {
 	if err != nil {
 		return err
 	}
-	refusal, refused := errors.AsType[*guard.Refusal](a.newGuard(a.spawner()).Command(lines[0], "", cfg.Cwd))
+	refusal, refused := errors.AsType[*guard.Refusal](instance.New(cfg, a.host, a.warn).Guard().Command(lines[0], "", cfg.Cwd))
 	switch {
 	case !refused:
 		fmt.Fprintln(a.stdout, "allowed")

@@ -3,9 +3,10 @@
 package cli
 
 import (
+	"fmt"
+
+	"termux-mcp/internal/daemon"
 	"termux-mcp/internal/keeper"
-	"termux-mcp/internal/owner"
-	"termux-mcp/internal/recorder"
 	"termux-mcp/internal/state"
 )
 
@@ -18,18 +19,15 @@ func keeperCommand() command {
 }
 
 func (a *app) keep(args []string) error {
-	if len(args) == 1 && args[0] == selfTestFlag {
-		return a.selfTest()
+	if len(args) == 1 && args[0] == daemon.SelfTestFlag {
+		if err := daemon.SelfTest(a.host, a.env); err != nil {
+			fmt.Fprintln(a.stdout, err)
+			return errReported
+		}
+		return nil
 	}
 	if len(args) != 1 || args[0] == "--help" || args[0] == "-h" {
 		return usageError("the keeper is started by the daemon, not by hand")
 	}
-	return keeper.Serve(keeper.HomeIn(args[0]), a.keeperOptions(state.Dir(args[0])))
-}
-
-// keeperOptions are the same in the keeper and in its clients. They read no settings, which may differ between those.
-func (a *app) keeperOptions(dir state.Dir) keeper.Options {
-	options := owner.KeeperOptions(a.host, dir)
-	options.Recorder = keepersRecorder{&recorder.Recorder{}}
-	return options
+	return keeper.Serve(keeper.HomeIn(args[0]), daemon.KeeperOptions(a.host, state.Dir(args[0])))
 }

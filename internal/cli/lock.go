@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/owner"
 )
 
@@ -32,14 +33,14 @@ func killCommand() command {
 }
 
 func (a *app) lock(args []string) error {
-	d, err := a.locate(args)
+	o, err := a.locate(args)
 	if err != nil {
 		return err
 	}
-	result, err := a.owner(d).Lock()
+	result, err := o.Lock()
 	a.printLocked(result)
 	if result.Daemons == 0 {
-		fmt.Fprintf(a.stdout, "No daemon is running with the state folder %s. One with another is not locked.\n", quote.Terminal(d.StateDir))
+		fmt.Fprintf(a.stdout, "No daemon is running with the state folder %s. One with another is not locked.\n", quote.Terminal(o.StateDir))
 	}
 	return err
 }
@@ -58,12 +59,12 @@ func (a *app) printLocked(result owner.Locked) {
 }
 
 func (a *app) unlock(args []string) error {
-	d, err := a.locate(args)
+	o, err := a.locate(args)
 	if err != nil {
 		return err
 	}
-	wasLocked, err := a.owner(d).Unlock()
-	if a.paired() && len(d.state.Daemons()) == 0 {
+	wasLocked, err := o.Unlock()
+	if a.paired() && len(o.State.Daemons()) == 0 {
 		if !wasLocked {
 			return errors.New("only the phone unlocks: run `termux-mcp unlock` there")
 		}
@@ -76,11 +77,11 @@ func (a *app) unlock(args []string) error {
 }
 
 func (a *app) kill(args []string) error {
-	d, id, err := a.locateFor(args, "kill needs a session's id, a service's name or a pid, as `termux-mcp status` shows it", nil)
+	o, id, err := a.locateFor(args, "kill needs a session's id, a service's name or a pid, as `termux-mcp status` shows it", nil)
 	if err != nil {
 		return err
 	}
-	ended, err := a.owner(d).Kill(id)
+	ended, err := o.Kill(id)
 	if err != nil {
 		return fmt.Errorf("%w\n`termux-mcp status` shows those that run", err)
 	}
@@ -90,6 +91,6 @@ func (a *app) kill(args []string) error {
 
 func (a *app) printEnded(commands []owner.Command) {
 	for _, c := range commands {
-		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(cmp.Or(c.Service, c.ID)), commandLine(c.Client, c.Line))
+		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(cmp.Or(c.Service, c.ID)), instance.CommandLine(c.Client, c.Line))
 	}
 }

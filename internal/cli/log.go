@@ -47,20 +47,20 @@ func (a *app) log(args []string) error {
 	if !counted && since == "" && a.onTerminal() {
 		query.Last = 100
 	}
-	d, err := a.locate(nil)
+	o, err := a.locate(nil)
 	if err != nil {
 		return err
 	}
-	printer := callPrinter{out: a.stdout, zone: a.host.Zone(a.spawner()), home: a.host.Home, columns: a.columns()}
+	printer := callPrinter{out: a.stdout, zone: a.zone(), home: a.host.Home, columns: a.columns()}
 	if since != "" {
-		if query.Since, err = a.owner(d).Since(since, time.Now().In(printer.zone)); err != nil {
+		if query.Since, err = o.Since(since, time.Now().In(printer.zone)); err != nil {
 			return usageError("--since: " + err.Error())
 		}
 	}
 	if follow {
-		return audit.Follow(a.context(), d.state.AuditLog(), query, printer.print)
+		return audit.Follow(a.context(), o.State.AuditLog(), query, printer.print)
 	}
-	calls, err := a.owner(d).Calls(query)
+	calls, err := o.Calls(query)
 	printer.print(calls)
 	switch {
 	case err != nil || len(calls) > 0:

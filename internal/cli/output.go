@@ -29,12 +29,11 @@ The agent still gets all that it has not read.
 
 func (a *app) output(args []string) error {
 	var follow bool
-	d, id, err := a.locateFor(args, "output needs a session's id, as `termux-mcp status` or `termux-mcp log` shows it",
+	o, id, err := a.locateFor(args, "output needs a session's id, as `termux-mcp status` or `termux-mcp log` shows it",
 		func(flags *flag.FlagSet) { flags.BoolVar(&follow, "f", false, "") })
 	if err != nil {
 		return err
 	}
-	o := a.owner(d)
 	var offsets [2]int64
 	for {
 		running := false

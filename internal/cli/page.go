@@ -10,6 +10,7 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/cli/connect"
+	"termux-mcp/internal/daemon"
 	"termux-mcp/internal/page"
 )
 
@@ -31,25 +32,25 @@ func (a *app) page(args []string) error {
 	}
 	// With broken settings the owner can still look and lock. Undo must wait, since it would drop
 	// old changes by the default limits instead of the owner's.
-	d, noUndo := a.quietly().open(nil)
+	o, noUndo := a.quietly().open(nil)
 	if noUndo != nil {
 		var err error
-		if d, err = a.locate(nil); err != nil {
+		if o, err = a.locate(nil); err != nil {
 			return err
 		}
 	}
-	ctx, stop := untilStopped()
+	ctx, stop := daemon.UntilStopped()
 	defer stop()
 	options := page.Options{
-		Owner: a.owner(d), NoUndo: noUndo, Idle: 30 * time.Minute, Start: a.newService().StartCommand(),
+		Owner: o, NoUndo: noUndo, Idle: 30 * time.Minute, Start: a.newService().StartCommand(),
 		Connect: func(app, address, token string) (string, []string, error) {
 			return a.quietly().clientConfig(app, address, token)
 		},
 	}
-	options.Owner.Peer = "page"
-	defer options.Owner.Files.Close()
+	o.Peer, o.Warn = "page", a.warn
+	defer o.Close()
 	if noUndo == nil {
-		options.Owner.Files.Sweep()
+		o.Files().Sweep()
 	}
 	for _, client := range connect.Clients() {
 		options.Apps = append(options.Apps, client.Name)

@@ -85,25 +85,11 @@ func phoneAddress(text string) (string, error) {
 	if _, rest, isURL := strings.Cut(text, "://"); isURL {
 		text, _, _ = strings.Cut(rest, "/")
 	}
-	host, port, err := parseAddress(text)
-	return net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, usualPort))), err
-}
-
-// parseAddress reads HOST or HOST:PORT. The port is 0 where there is none.
-func parseAddress(text string) (host string, port int, err error) {
-	name, digits, err := net.SplitHostPort(text)
-	if err == nil {
-		number, err := strconv.ParseUint(digits, 10, 16)
-		if err != nil || number == 0 {
-			return "", 0, usageError("use HOST or HOST:PORT, with a port from 1 to 65535")
-		}
-		text, port = name, int(number)
+	host, port, err := config.ParseAddress(text)
+	if err != nil {
+		return "", usageError(err.Error())
 	}
-	var checked config.Host
-	if text == "" || checked.UnmarshalText([]byte(text)) != nil {
-		return "", 0, usageError("use HOST or HOST:PORT")
-	}
-	return string(checked), port, nil
+	return net.JoinHostPort(host, strconv.Itoa(cmp.Or(port, usualPort))), nil
 }
 
 func (a *app) printBridgeConfigs() {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/cli/connect"
 	"termux-mcp/internal/laptop/pairing"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
@@ -18,25 +19,26 @@ func (a *app) offerPairing(name string) error {
 	if err := state.CheckClientName(name); name != "" && err != nil {
 		return usageError(err.Error())
 	}
-	d, daemon, running, err := a.openAsDaemon()
+	o, err := a.openAsDaemon()
 	if err != nil {
 		return err
 	}
+	daemon, running := o.Daemon()
 	if !running {
 		return fmt.Errorf("the daemon is not running here\nOn the phone, start it with `%s`. "+
 			"On a laptop, type the line that `termux-mcp pair` shows on the phone", a.newService().StartCommand())
 	}
-	certificate, err := d.certificate()
+	certificate, err := o.Certificate()
 	if err != nil {
 		return err
 	}
 	code := pairing.NewCode(certificate.Certificate[0])
-	name, err = d.state.OpenPairing(name, code.Secret)
+	name, err = o.State.OpenPairing(name, code.Secret)
 	if err != nil {
 		return err
 	}
 	addresses := termux.Reachable(daemon.Host)
-	picked := pickAddress(addresses, "", false)
+	picked := connect.PickAddress(addresses, "", false)
 	fmt.Fprint(a.stderr, "On the laptop, within five minutes, run:\n\n")
 	fmt.Fprintln(a.stdout, "termux-mcp pair", quote.Shell(pairingAddress(picked, daemon)), code)
 	fmt.Fprintln(a.stderr)
@@ -45,7 +47,7 @@ func (a *app) offerPairing(name string) error {
 			fmt.Fprintf(a.stderr, "The address over %s is %s.\n", address.Kind, pairingAddress(address, daemon))
 		}
 	}
-	if warning := addressWarning(daemon, addresses, picked); warning != "" {
+	if warning := connect.AddressWarning(daemon, addresses, picked); warning != "" {
 		fmt.Fprintln(a.stderr, warning)
 	}
 	fmt.Fprintf(a.stderr, "Whoever types it first gets a shell here, as %q.\n`termux-mcp token revoke %[1]s` takes that back.\n", name)

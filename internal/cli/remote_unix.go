@@ -14,6 +14,7 @@ import (
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/laptop/link"
 	"termux-mcp/internal/protocol"
+	"termux-mcp/internal/state"
 )
 
 // remoteCommands are those that a paired laptop may run on the phone. Unlocking is not among them,
@@ -28,15 +29,15 @@ func orOnPhone(commands []command) []command {
 			if !a.paired() {
 				return here.run(a, args)
 			}
-			d, err := a.quietly().locate(nil)
-			if err == nil && len(d.state.Daemons()) > 0 {
+			o, err := a.quietly().locate(nil)
+			if err == nil && len(o.State.Daemons()) > 0 {
 				fmt.Fprintln(a.stderr, "On this computer, which has a daemon of its own, and not on the paired phone:")
 				return here.run(a, args)
 			}
 			// `termux-mcp stdio` may be serving here, and whoever locks wants every agent stopped.
 			var lockErr error
-			if _, missing := os.Stat(string(d.state)); here.name == "lock" && len(args) == 0 && missing == nil {
-				_, lockErr = a.owner(d).Lock()
+			if here.name == "lock" && len(args) == 0 && err == nil && exists(o.StateDir) {
+				_, lockErr = o.Lock()
 				if lockErr == nil {
 					fmt.Fprintln(a.stderr, "This computer's own termux-mcp refuses calls too, until `termux-mcp unlock` here.")
 				}
@@ -50,18 +51,20 @@ func orOnPhone(commands []command) []command {
 // paired reports whether this is a laptop with a paired phone. A phone that is paired with another still means itself.
 func (a *app) paired() bool {
 	file, err := link.FindPhoneFile()
-	if err == nil {
-		_, err = os.Stat(string(file))
-	}
-	return err == nil && !a.host.Android
+	return err == nil && exists(string(file)) && !a.host.Android
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // serveRemote runs a laptop's command in the daemon.
-func (a *app) serveRemote(connected context.Context, d device, request protocol.OwnerCommand) {
+func (a *app) serveRemote(connected context.Context, dir state.Dir, request protocol.OwnerCommand) {
 	asked := *a
 	asked.remote = &remoteRequest{request, connected}
 	// The settings file may name another state folder by now.
-	asked.env = proc.Setenv(a.env, "MCP_STATE_DIR="+d.StateDir, "COLUMNS="+strconv.Itoa(request.Columns))
+	asked.env = proc.Setenv(a.env, "MCP_STATE_DIR="+string(dir), "COLUMNS="+strconv.Itoa(request.Columns))
 	asked.stdout = &wholeLines{emit: func(text string) error { return request.Print(protocol.OwnerOutput{Stdout: text}) }}
 	asked.stderr = &wholeLines{emit: func(text string) error { return request.Print(protocol.OwnerOutput{Stderr: text}) }}
 	var c command

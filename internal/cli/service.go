@@ -5,14 +5,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
-	"termux-mcp/internal/config"
-	"termux-mcp/internal/state"
+	"termux-mcp/internal/instance"
+	"termux-mcp/internal/owner"
 	"termux-mcp/internal/termux/service"
 )
 
@@ -45,22 +42,14 @@ func (a *app) serviceLayout() service.Layout {
 	return service.Layout{Prefix: a.host.Prefix, Home: a.host.Home, Program: a.host.Self}
 }
 
-// serviceOn is the service, for which a daemon is ready once it is listed in dir.
-func (a *app) serviceOn(dir state.Dir) service.Service {
+// serviceOf is the service, for which a daemon is ready once it is listed in o's state folder.
+func (a *app) serviceOf(o *owner.Owner) service.Service {
 	s := a.newService()
 	s.Ready = func(pid int) bool {
-		_, listed := daemonWithPid(dir.Daemons(), pid)
-		return listed
+		_, listed := o.DaemonWithPid(pid)
+		return listed && pid != 0
 	}
 	return s
-}
-
-// serviceDaemons lists those that runit has started. Android kills the oldest processes first, so one may have outlived runit.
-func serviceDaemons(dir state.Dir) []state.Daemon {
-	return slices.DeleteFunc(dir.Daemons(), func(daemon state.Daemon) bool {
-		launch, _ := daemon.Launch()
-		return !launch.Service
-	})
 }
 
 func (a *app) service(args []string) error {
@@ -80,16 +69,16 @@ func (a *app) service(args []string) error {
 }
 
 // stopService has runit stop its daemon, and then ends any that runit no longer knows.
-func (a *app) stopService(d device, stop func() error) error {
+func stopService(o *owner.Owner, stop func() error) error {
 	err := stop()
-	for _, orphan := range serviceDaemons(d.state) {
-		err = errors.Join(err, a.owner(d).Terminate(orphan))
+	for _, orphan := range o.ServiceDaemons() {
+		err = errors.Join(err, o.Terminate(orphan))
 	}
 	return err
 }
 
 func (a *app) endService(action string) error {
-	d, err := a.locate(nil)
+	o, err := a.locate(nil)
 	if err != nil {
 		return err
 	}
@@ -104,14 +93,14 @@ func (a *app) endService(action string) error {
 			return err
 		}
 	}
-	if err := a.stopService(d, stop); err != nil {
+	if err := stopService(o, stop); err != nil {
 		return err
 	}
 	fmt.Fprintln(a.stdout, line)
-	for _, daemon := range d.state.Daemons() {
+	for _, daemon := range o.State.Daemons() {
 		fmt.Fprintf(a.stdout, "Process %d still serves, outside the service. `termux-mcp stop` stops it.\n", daemon.Pid)
 	}
-	a.endLeftCommands(d)
+	a.printEnded(o.EndLeftCommands())
 	return nil
 }
 
@@ -124,10 +113,10 @@ func (a *app) startService(action string) error {
 	if err != nil {
 		return err
 	}
-	announced := func(pid int) (state.Daemon, bool) { return daemonWithPid(state.Dir(cfg.StateDir).Daemons(), pid) }
-	s := a.serviceOn(state.Dir(cfg.StateDir))
+	o := a.ownerOf(instance.New(cfg, a.host, a.warn))
+	s := a.serviceOf(o)
 	if action == "install" {
-		s.Env = a.serviceEnv(cfg)
+		s.Env = s.EnvFor(cfg, a.env)
 		if err := s.Install(); err != nil {
 			return err
 		}
@@ -137,13 +126,13 @@ func (a *app) startService(action string) error {
 			"Put that in %s and run `termux-mcp service restart`", strings.Join(names, ", "), cfg.File))
 	}
 	status, _ := s.Settled()
-	old, running := announced(status.Pid)
+	old, running := o.DaemonWithPid(status.Pid)
 	launch, leavesCommands := old.Launch()
-	if action != "start" && running && !leavesCommands {
+	if action != "start" && running && old.Pid != 0 && !leavesCommands {
 		fmt.Fprintf(a.stdout, "Version %s ends its commands when it restarts. From this version on, they run on.\n", old.Version)
 	}
 	if action == "restart" && leavesCommands {
-		if err := a.checkProgram(cfg.StateDir, launch); err != nil {
+		if err := o.CheckProgram(launch); err != nil {
 			return err
 		}
 	}
@@ -159,7 +148,7 @@ func (a *app) startService(action string) error {
 		return err
 	}
 	fmt.Fprintf(a.stdout, "The service is running as process %d.\n", status.Pid)
-	if daemon, ok := announced(status.Pid); ok {
+	if daemon, ok := o.DaemonWithPid(status.Pid); ok {
 		a.printAddresses(daemon)
 	}
 	if action == "install" {
@@ -170,27 +159,6 @@ func (a *app) startService(action string) error {
 		fmt.Fprintln(a.stdout, "`termux-mcp connect` sets up a client; `termux-mcp doctor` checks the phone.")
 	}
 	return nil
-}
-
-// serviceEnv is what the service needs to find the same programs, settings file and state folder as we do.
-// Otherwise it would have the PATH of whichever shell started runit, from before that read its start-up files.
-func (a *app) serviceEnv(cfg *config.Config) []string {
-	path := filepath.SplitList(proc.Getenv(a.env, "PATH"))
-	if bin := filepath.Join(a.host.Prefix, "bin"); !slices.Contains(path, bin) {
-		path = append(path, bin) // the run script itself needs Termux's programs
-	}
-	env := []string{"PATH=" + strings.Join(path, ":")}
-	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
-		if value := proc.Getenv(a.env, name); filepath.IsAbs(value) {
-			env = append(env, name+"="+value)
-		}
-	}
-	// A relative path would mean another folder to the service, which starts at home.
-	entry := cfg.Entry("MCP_STATE_DIR")
-	if entry.Source == config.FromEnvironment || !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~") {
-		env = append(env, entry.Name+"="+cfg.StateDir)
-	}
-	return env
 }
 
 func (a *app) serviceStatus(s service.Service) error {
@@ -208,8 +176,8 @@ func (a *app) serviceStatus(s service.Service) error {
 	case service.Starting:
 		return errors.New("the service is about to start")
 	}
-	if d, err := a.quietly().locate(nil); err == nil {
-		if orphans := serviceDaemons(d.state); len(orphans) > 0 {
+	if o, err := a.quietly().locate(nil); err == nil {
+		if orphans := o.ServiceDaemons(); len(orphans) > 0 {
 			return fmt.Errorf("process %d serves, but termux-services was killed, so nothing would start it again\n"+
 				"`termux-mcp service start` mends that, and its commands run on", orphans[0].Pid)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/owner"
 )
 
@@ -23,11 +24,11 @@ func statusCommand() command {
 }
 
 func (a *app) status(args []string) error {
-	d, err := a.locate(args)
+	o, err := a.locate(args)
 	if err != nil {
 		return err
 	}
-	status := a.owner(d).Status(context.Background())
+	status := o.Status(context.Background())
 	a.printStatus(status)
 	if len(status.Daemons) == 0 {
 		return a.notRunning()
@@ -53,12 +54,12 @@ func (a *app) printStatus(status owner.Status) {
 		a.row("commands", "%d running", len(running))
 	}
 	for _, c := range running {
-		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), commandLine(c.Client, c.Line))
+		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), instance.CommandLine(c.Client, c.Line))
 	}
 	for _, c := range status.Commands {
 		switch {
 		case c.ID == "":
-			a.row("service", "%s starts with the daemon: %s", c.Service, commandLine(c.Client, c.Line))
+			a.row("service", "%s starts with the daemon: %s", c.Service, instance.CommandLine(c.Client, c.Line))
 		case c.Service != "":
 			a.row("service", "%s is %s, restarts: %d", c.Service, c.ID, c.Restarts)
 		}
@@ -73,11 +74,6 @@ func (a *app) printStatus(status owner.Status) {
 
 func (a *app) notRunning() error {
 	return fmt.Errorf("the daemon is not running\nStart it with `%s`", a.newService().StartCommand())
-}
-
-// commandLine shows a command on one line, after the name of the client that started it.
-func commandLine(client, command string) string {
-	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", client, command)))
 }
 
 // row prints one line of a table of two columns.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/quote"
-	"termux-mcp/internal/config"
 	"termux-mcp/internal/owner"
 	"termux-mcp/internal/state"
 )
@@ -69,68 +68,50 @@ func (a *app) token(args []string) error {
 	case client.ReadOnly && client.Folders == nil:
 		return errReadOnlyNeedsFolder
 	}
-	open := a.open
+	open := func(args []string) (*owner.Owner, error) { return a.open(args) }
 	if action == "list" || action == "revoke" {
-		open = func([]string, ...string) (device, error) { return a.locate(nil) } // a typo in the settings must not keep a token alive
+		open = a.locate // A typo in the settings must not keep a token alive.
 	}
-	d, err := open(nil)
+	o, err := open(nil)
 	if err != nil {
 		return err
 	}
 	switch action {
 	case "add":
 		client.Name = name
-		return a.addToken(d, client)
+		return a.addToken(o, client)
 	case "list":
-		return a.listTokens(d)
+		return a.listTokens(o)
 	case "revoke":
-		return a.done(a.owner(d).RevokeToken(name), "The token is revoked. Commands that it started run on; `termux-mcp status` shows them.")
+		return a.done(o.RevokeToken(name), "The token is revoked. Commands that it started run on; `termux-mcp status` shows them.")
 	case "rotate":
-		if d.AuthToken != "" {
-			return fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon",
-				config.TokenVar, d.Entry(config.TokenVar).Source)
-		}
-		if err := d.checkDaemonsUseOurToken(); err != nil {
-			return fmt.Errorf("%w, so it was not rotated\nStop that daemon, and start it with another token or none", err)
-		}
-		d.token = d.state.RotateToken
-	default:
-		if err := d.checkDaemonsUseOurToken(); err != nil {
-			a.warn(fmt.Errorf("%w, and will not take this one", err))
-		}
+		token, err := o.RotateToken()
+		return a.done(err, token)
 	}
-	token, err := d.token()
+	if err := o.CheckDaemonsUseOurToken(); err != nil {
+		a.warn(fmt.Errorf("%w, and will not take this one", err))
+	}
+	token, err := o.Token()
 	return a.done(err, token)
 }
 
-// checkDaemonsUseOurToken fails if a daemon was started with a token of its own, which we cannot see.
-func (d device) checkDaemonsUseOurToken() error {
-	for _, daemon := range d.state.Daemons() {
-		if launch, _ := daemon.Launch(); d.AuthToken == "" && (launch.Settings.Env[config.TokenVar] != "" || launch.Settings.TokenHash != "") {
-			return fmt.Errorf("process %d has its token from %s", daemon.Pid, config.TokenVar)
-		}
-	}
-	return nil
-}
-
 // addToken prints only the token on stdout, so that a script can capture it.
-func (a *app) addToken(d device, client state.Client) error {
-	client, token, err := a.makeToken(d, client)
+func (a *app) addToken(o *owner.Owner, client state.Client) error {
+	client, token, err := a.makeToken(o, client)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.host.Zone(a.spawner())))
+	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.zone()))
 	return a.done(nil, token)
 }
 
 // makeToken returns the client as it was stored, and warns of what its token can do beyond its scope.
-func (a *app) makeToken(d device, client state.Client) (stored state.Client, token string, err error) {
+func (a *app) makeToken(o *owner.Owner, client state.Client) (stored state.Client, token string, err error) {
 	for i, given := range client.Folders {
 		if given != "" {
-			client.Folders[i] = d.Abs(given)
+			client.Folders[i] = o.Abs(given)
 		}
 	}
-	o := a.owner(d)
 	client, warnings, err := o.CheckToken(client)
 	if err != nil {
 		return client, "", err
@@ -138,19 +119,16 @@ func (a *app) makeToken(d device, client state.Client) (stored state.Client, tok
 	for _, warning := range warnings {
 		a.warn(errors.New(warning))
 	}
-	if d.NoAuth {
-		a.warn(errors.New("MCP_NO_AUTH is on, so a client gets everything without any token"))
-	}
 	token, err = o.AddToken(client)
 	return client, token, err
 }
 
-func (a *app) listTokens(d device) error {
-	clients, err := d.state.Clients()
+func (a *app) listTokens(o *owner.Owner) error {
+	clients, err := o.State.Clients()
 	if err != nil || len(clients) == 0 {
 		return a.done(err, "There are no named tokens. `termux-mcp token add NAME` makes one.")
 	}
-	zone := a.host.Zone(a.spawner())
+	zone := a.zone()
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tLAST USED\tSCOPE")
 	for _, c := range clients {

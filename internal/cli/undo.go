@@ -46,18 +46,17 @@ func (a *app) undo(args []string) error {
 	if err != nil {
 		return err
 	}
-	d, err := a.open(nil)
+	o, err := a.open(nil)
 	if err != nil {
 		return err
 	}
 	if since != "" {
-		if options.Since, err = history.ParseSince(since, time.Now().In(a.host.Zone(a.spawner()))); err != nil {
+		if options.Since, err = history.ParseSince(since, time.Now().In(a.zone())); err != nil {
 			return usageError("--since: " + err.Error())
 		}
 	}
-	o := a.owner(d)
-	files := o.Files
-	defer files.Close()
+	defer o.Close()
+	files := o.Files()
 	files.Sweep()
 	if len(words) == 0 && since == "" {
 		return adviseOnUndo(a.listChanges(files, cmp.Or(int(min(count, math.MaxInt32)), math.MaxInt32)))

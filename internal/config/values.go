@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"math"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -240,4 +241,21 @@ func (e *Encoding) UnmarshalText(text []byte) error {
 	}
 	*e = Encoding(text)
 	return nil
+}
+
+// ParseAddress reads HOST or HOST:PORT. The port is 0 where there is none.
+func ParseAddress(text string) (host string, port int, err error) {
+	name, digits, err := net.SplitHostPort(text)
+	if err == nil {
+		number, err := strconv.ParseUint(digits, 10, 16)
+		if err != nil || number == 0 {
+			return "", 0, errors.New("use HOST or HOST:PORT, with a port from 1 to 65535")
+		}
+		text, port = name, int(number)
+	}
+	var checked Host
+	if text == "" || checked.UnmarshalText([]byte(text)) != nil {
+		return "", 0, errors.New("use HOST or HOST:PORT")
+	}
+	return string(checked), port, nil
 }

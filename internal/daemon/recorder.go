@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package daemon
 
 import (
 	"context"
@@ -15,35 +15,39 @@ import (
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/history"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/owner"
 	"termux-mcp/internal/recorder"
+	"termux-mcp/internal/state"
+	"termux-mcp/internal/termux"
 )
 
-// selfTestFlag makes the keeper's subcommand try the recorder, and end.
-const selfTestFlag = "--self-test"
+// SelfTestFlag makes the keeper's subcommand try the recorder, and end.
+const SelfTestFlag = "--self-test"
 
 // A recorded command may have started this program, which must say so before it writes anything.
 func init() { recorder.Exempt() }
 
-// whyUnrecorded returns nil if commands are to be recorded, and can be.
-func (a *app) whyUnrecorded(cfg *config.Config, spawner proc.Spawner) error {
+// WhyUnrecorded returns nil if commands are to be recorded, and can be.
+func WhyUnrecorded(inst *instance.Instance) error {
 	switch {
-	case cfg.UndoCommands == config.Off:
+	case inst.UndoCommands == config.Off:
 		return errors.New("MCP_UNDO_COMMANDS is off")
-	case cfg.UndoBytes == 0:
+	case inst.UndoBytes == 0:
 		return errors.New("MCP_UNDO_BYTES is 0")
-	case !cfg.Toolsets.Has(config.Shell) && !cfg.Toolsets.Has(config.Terminal):
+	case !inst.Toolsets.Has(config.Shell) && !inst.Toolsets.Has(config.Terminal):
 		return errors.New("no tool runs commands")
 	}
 	if err := recorder.Possible(); err != nil {
 		return err
 	}
-	if cfg.UndoCommands == config.Auto && !a.host.Android && !recorder.Harmless() {
+	if inst.UndoCommands == config.Auto && !inst.Machine.Android && !recorder.Harmless() {
 		return errors.New("it would stop sudo from working in commands; MCP_UNDO_COMMANDS=on accepts that")
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	switch out, err := spawner.Run(ctx, "", a.host.Self, "keeper", selfTestFlag); {
+	switch out, err := inst.Spawner().Run(ctx, "", inst.Machine.Self, "keeper", SelfTestFlag); {
 	case err != nil:
 		return fmt.Errorf("its self-test did not run: %w", err)
 	case out.Exit.Code == 1:
@@ -54,42 +58,26 @@ func (a *app) whyUnrecorded(cfg *config.Config, spawner proc.Spawner) error {
 	return nil
 }
 
-// checkRecording is whyUnrecorded for a daemon's start, which fails if the owner has asked for what cannot be.
-func (a *app) checkRecording(d device, spawner proc.Spawner) (unrecorded string, err error) {
-	why := a.whyUnrecorded(d.Config, spawner)
-	switch {
-	case why == nil:
-		return "", nil
-	case d.UndoCommands == config.On:
-		err = d.Bad("MCP_UNDO_COMMANDS", "commands cannot be recorded: "+why.Error())
-	}
-	return why.Error(), err
-}
-
-func (a *app) selfTest() error {
+// SelfTest tries the recorder on one command. It needs a process of its own, since a system may kill that for trying.
+func SelfTest(machine termux.Host, env []string) error {
 	var shell *proc.Process
-	spawner := proc.Spawner{Env: a.env, Prefix: a.host.Prefix, Linker: a.host.Linker}
-	err := recorder.SelfTest(func() (err error) {
-		shell, err = spawner.Start(proc.Spec{Argv: []string{a.host.Shell(), "-c", ": >/dev/null"}})
+	spawner := proc.Spawner{Env: env, Prefix: machine.Prefix, Linker: machine.Linker}
+	return recorder.SelfTest(func() (err error) {
+		shell, err = spawner.Start(proc.Spec{Argv: []string{machine.Shell(), "-c", ": >/dev/null"}})
 		return err
 	}, func() { shell.Wait() })
-	if err != nil {
-		fmt.Fprintln(a.stdout, err)
-		return errReported
-	}
-	return nil
 }
 
 // recordSpec tells the keeper, for each command, what to record.
-func (a *app) recordSpec(d device) func(keeper.Spec) []byte {
+func recordSpec(inst *instance.Instance) func(keeper.Spec) []byte {
 	spec := recorder.Spec{
-		History: history.Options{Dir: d.state.Undo(), Bytes: int64(d.UndoBytes), For: time.Duration(d.TrashDays) * 24 * time.Hour},
-		Owned:   []string{a.host.Home, d.Cwd, d.state.Photos()},
-		Ignored: []string{a.host.Prefix, a.host.Tmp, d.StateDir},
-		Links:   filepath.Join(a.host.Home, "storage"),
+		History: history.Options{Dir: inst.State.Undo(), Bytes: int64(inst.UndoBytes), For: inst.TrashFor()},
+		Owned:   []string{inst.Machine.Home, inst.Cwd, inst.State.Photos()},
+		Ignored: []string{inst.Machine.Prefix, inst.Machine.Tmp, inst.StateDir},
+		Links:   filepath.Join(inst.Machine.Home, "storage"),
 	}
-	if a.host.Android {
-		spec.Owned = append(spec.Owned, a.host.Sdcard, "/storage")
+	if inst.Machine.Android {
+		spec.Owned = append(spec.Owned, inst.Machine.Sdcard, "/storage")
 	}
 	return func(command keeper.Spec) []byte {
 		if command.Permanent {
@@ -111,4 +99,11 @@ func (r keepersRecorder) Start(spec []byte, fork func([]*os.File) error) (keeper
 
 func (r keepersRecorder) Resume(files []*os.File) (keeper.Recording, error) {
 	return r.Recorder.Resume(files)
+}
+
+// KeeperOptions are the same in the keeper and in its clients. They read no settings, which may differ between those.
+func KeeperOptions(machine termux.Host, dir state.Dir) keeper.Options {
+	options := owner.KeeperOptions(machine, dir)
+	options.Recorder = keepersRecorder{&recorder.Recorder{}}
+	return options
 }

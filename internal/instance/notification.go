@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package instance
 
 import (
 	"context"
@@ -16,8 +16,12 @@ import (
 	"termux-mcp/session"
 )
 
-// notifyPause follows a try that Termux:API did not answer, as each costs several processes and seconds.
-const notifyPause = 5 * time.Minute
+const (
+	// notifyPause follows a try that Termux:API did not answer, as each costs several processes and seconds.
+	notifyPause = 5 * time.Minute
+	removeWait  = 2 * time.Second
+	maxNotified = 5 // commands that one notification names
+)
 
 // notification shows one process's long commands in Android's status bar. It cannot be swiped away, so a
 // marker file says that it is showing, and the next process removes it if this one is killed.
@@ -35,10 +39,10 @@ func (n notification) show(ctx context.Context, records []session.Record, lock s
 		title = fmt.Sprintf("Agents are running %d commands", len(records))
 	}
 	var lines []string
-	for _, record := range records[:min(len(records), 5)] {
-		lines = append(lines, commandLine(record.Client, record.Command))
+	for _, record := range records[:min(len(records), maxNotified)] {
+		lines = append(lines, CommandLine(record.Client, record.Command))
 	}
-	_ = os.WriteFile(n.marker(), nil, 0o600) // on a full disk, the button matters more than tidying up
+	_ = os.WriteFile(n.marker(), nil, 0o600) // On a full disk, the button matters more than tidying up.
 	return n.phone.Show(ctx, api.Ongoing{ID: n.id(), Title: title, Text: strings.Join(lines, "\n"), Button: "Stop and lock", Action: lock})
 }
 
@@ -48,30 +52,36 @@ func (n notification) remove(ctx context.Context) error {
 	}
 	err := n.phone.Remove(ctx, n.id())
 	if ctx.Err() == nil {
-		_ = os.Remove(n.marker()) // a marker that stays only causes a needless removal later
+		_ = os.Remove(n.marker()) // A marker that stays only causes a needless removal later.
 	}
 	return err
 }
 
-// notify keeps the notification up to date with the commands that run long, until the function that it returns is called.
+// CommandLine shows a command on one line, after the name of the client that started it.
+func CommandLine(client, command string) string {
+	return quote.Terminal(strings.TrimSpace(fmt.Sprintf("%s $ %.200s", client, command)))
+}
+
+// KeepNotifying keeps a session folder's notification up to date with the commands that run long, until stop is called.
 // Quick commands cause no call to Android.
-func (a *app) notify(d device, sessions *session.Manager, n notification) (stop func()) {
+func (i *Instance) KeepNotifying(sessionDir string, longRunning func() ([]session.Record, <-chan struct{})) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
+	n := notification{i.API(), sessionDir}
 	// The button's shell has neither our environment nor our PATH.
-	lock := "MCP_STATE_DIR=" + quote.Shell(d.StateDir) + " " + quote.Shell(a.host.Self) + " lock"
+	lock := "MCP_STATE_DIR=" + quote.Shell(i.StateDir) + " " + quote.Shell(i.Machine.Self) + " lock"
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for a.host.Android && ctx.Err() == nil {
-			records, changed := sessions.LongRunning()
+		for i.Machine.Android && ctx.Err() == nil {
+			records, changed := longRunning()
 			var err error
-			if len(records) > 0 && d.Notify {
+			if len(records) > 0 && i.Notify {
 				err = n.show(ctx, records, lock)
 			} else {
 				err = n.remove(ctx)
 			}
 			if failure, ok := errors.AsType[*api.Error](err); ok && (failure.Kind == api.NoPackage || failure.Kind == api.NoApp) {
-				_ = os.Remove(n.marker()) // nothing is showing
+				_ = os.Remove(n.marker()) // Nothing is showing.
 				select {
 				case <-time.After(notifyPause):
 				case <-ctx.Done():
@@ -89,11 +99,11 @@ func (a *app) notify(d device, sessions *session.Manager, n notification) (stop 
 	}
 }
 
-// removeNotifications takes away those of one kind of session folder, or of all, whose commands have been ended.
-func (a *app) removeNotifications(d device, kind string) {
-	ctx, cancel := context.WithTimeout(context.Background(), replyGrace)
+// RemoveNotifications takes away those of session folders whose commands have been ended.
+func (i *Instance) RemoveNotifications(sessionDirs ...string) {
+	ctx, cancel := context.WithTimeout(context.Background(), removeWait)
 	defer cancel()
-	for _, sessionDir := range d.state.SessionDirs(kind) {
-		_ = notification{a.newAPI(d, a.spawner()), sessionDir}.remove(ctx) // the next daemon tries again
+	for _, sessionDir := range sessionDirs {
+		_ = notification{i.API(), sessionDir}.remove(ctx) // The next process tries again.
 	}
 }

@@ -41,7 +41,7 @@ func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
 		events = append(events, Event{Entry: call})
 	}
 	changes := 0
-	for change := range o.Files.History().Newest("") {
+	for change := range o.Files().History().Newest("") {
 		if changes++; changes > count+1 || change.Time.Before(horizon) {
 			break
 		}

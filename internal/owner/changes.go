@@ -57,7 +57,7 @@ func (o *Owner) diff(record history.Record, step history.Step, maxBytes int) (d 
 	if err != nil {
 		return d
 	}
-	path, size := o.Files.History().After(record, step)
+	path, size := o.Files().History().After(record, step)
 	after, err := readSmall(path)
 	if size >= 0 {
 		after = after[:min(size, int64(len(after)))]
@@ -115,9 +115,9 @@ func (o *Owner) Undo(ctx context.Context, options fileops.UndoOptions) (fileops.
 	if since := options.Since; !since.IsZero() {
 		entry.Detail = "since " + cmp.Or(since.ID, since.Time.Format(time.DateTime))
 	}
-	result, err := o.Files.Undo(ctx, options)
+	result, err := o.Files().Undo(ctx, options)
 	if entry.ChangeID = result.ChangeID; !options.DryRun {
-		o.Note(entry, err)
+		o.log(entry, err)
 	}
 	return result, err
 }
@@ -125,7 +125,7 @@ func (o *Owner) Undo(ctx context.Context, options fileops.UndoOptions) (fileops.
 // EmptyTrash removes what was deleted for good, and returns what the trash held.
 func (o *Owner) EmptyTrash(ctx context.Context) (Trash, error) {
 	entry, held := audit.Entry{Time: time.Now(), Tool: "trash", Detail: "empty"}, o.Trash(ctx)
-	err := o.Files.EmptyTrash(ctx)
-	o.Note(entry, err)
+	err := o.Files().EmptyTrash(ctx)
+	o.log(entry, err)
 	return held, err
 }

@@ -14,6 +14,7 @@ import (
 	"termux-mcp/internal/keeper/store"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
+	"termux-mcp/server/tools"
 	"termux-mcp/session"
 	"termux-mcp/session/spool"
 )
@@ -148,8 +149,14 @@ func (o *Owner) Kill(name string) (ended []Command, err error) {
 	return nil, fmt.Errorf("no running command has the id %.40q", name)
 }
 
-// EndLeftCommands ends what a killed daemon has left running.
-func (o *Owner) EndLeftCommands() []Command { return o.end("daemon", "", session.Stopped, nil) }
+// EndLeftCommands ends what a killed daemon has left running, unless another daemon is there to take it up.
+func (o *Owner) EndLeftCommands() []Command {
+	if len(o.State.Daemons()) > 0 {
+		return nil
+	}
+	defer o.RemoveNotifications(o.State.SessionDirs("daemon")...)
+	return o.end("daemon", "", session.Stopped, nil)
+}
 
 // end ends running commands, whether or not the process that started them lives. An empty kind or id matches all.
 func (o *Owner) end(kind, id string, cause session.Cause, beforeOurs func()) (ended []Command) {
@@ -168,7 +175,8 @@ func (o *Owner) end(kind, id string, cause session.Cause, beforeOurs func()) (en
 // It drops nothing: the session folder's daemon may have had higher limits than our settings.
 func (o *Owner) collectResults(dir string) {
 	session.Open(session.Options{
-		Dir: dir, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: o.Warn, Ended: o.LogEnd,
-		Spawner: proc.Spawner{Prefix: o.Host.Prefix, Linker: o.Host.Linker}, Keeper: KeeperOptions(o.Host, o.State),
+		Dir: dir, MaxSessions: math.MaxInt, MaxOutput: math.MaxInt64, MaxSpool: math.MaxInt64, Warn: o.Warn,
+		Ended:   func(record session.Record) { tools.LogEnd(o.Audit, record) },
+		Spawner: proc.Spawner{Prefix: o.Machine.Prefix, Linker: o.Machine.Linker}, Keeper: KeeperOptions(o.Machine, o.State),
 	}).Detach()
 }

@@ -17,6 +17,24 @@ import (
 // stopWait is how long a daemon gets to end its commands and exit, before it is killed.
 const stopWait = 10 * time.Second
 
+// DaemonWithPid finds a daemon that serves from the state folder. One that could not record its process id has 0.
+func (o *Owner) DaemonWithPid(pid int) (_ state.Daemon, listed bool) {
+	for _, daemon := range o.State.Daemons() {
+		if daemon.Pid == pid {
+			return daemon, true
+		}
+	}
+	return state.Daemon{}, false
+}
+
+// ServiceDaemons lists those that runit has started. Android kills the oldest processes first, so one may have outlived runit.
+func (o *Owner) ServiceDaemons() []state.Daemon {
+	return slices.DeleteFunc(o.State.Daemons(), func(daemon state.Daemon) bool {
+		launch, _ := daemon.Launch()
+		return !launch.Service
+	})
+}
+
 // Signal is safe from reused process ids, since a daemon is listed only while it holds its lock in the state folder.
 func Signal(daemon state.Daemon, signal syscall.Signal) error {
 	if daemon.Pid <= 0 {
@@ -34,7 +52,7 @@ func (o *Owner) Terminate(daemon state.Daemon) error {
 		var err error
 		// The signal is repeated, since one can get lost at the instant that a daemon restarts.
 		ended := Await(stopWait, func() bool {
-			if !slices.ContainsFunc(o.State.Daemons(), func(other state.Daemon) bool { return other.Pid == daemon.Pid }) {
+			if _, listed := o.DaemonWithPid(daemon.Pid); !listed {
 				return Exited(daemon.Pid)
 			}
 			err = Signal(daemon, signal)

@@ -27,7 +27,7 @@ func (o *Owner) Lock() (Locked, error) {
 	}
 	// The lock comes first, so that no new command follows those that end.
 	err := o.State.Lock()
-	o.Note(audit.Entry{Tool: "lock"}, err)
+	o.log(audit.Entry{Tool: "lock"}, err)
 	result := Locked{Locked: err == nil}
 	services := o.keeper().Services()
 	for _, service := range services {
@@ -49,7 +49,7 @@ func (o *Owner) Lock() (Locked, error) {
 		}
 		err = errors.Join(err, stopErr)
 	}
-	o.RemoveNotifications()
+	o.RemoveNotifications(o.State.SessionDirs("")...)
 	return result, err
 }
 
@@ -59,6 +59,6 @@ func (o *Owner) Unlock() (wasLocked bool, err error) {
 		return false, nil
 	}
 	err = o.State.Unlock()
-	o.Note(audit.Entry{Tool: "unlock"}, err)
+	o.log(audit.Entry{Tool: "unlock"}, err)
 	return true, err
 }

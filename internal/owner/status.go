@@ -59,6 +59,6 @@ func (o *Owner) Daemons() []Daemon {
 func (o *Owner) Trash(ctx context.Context) Trash {
 	ctx, cancel := context.WithTimeout(ctx, trashWait)
 	defer cancel()
-	size, err := o.Files.TrashSize(ctx)
+	size, err := o.Files().TrashSize(ctx)
 	return Trash{size, size > 0 && err != nil}
 }

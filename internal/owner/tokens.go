@@ -12,6 +12,7 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/config"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
 )
@@ -40,26 +41,29 @@ func (o *Owner) CheckToken(client state.Client) (checked state.Client, warnings 
 			warnings = append(warnings, run+" holds programs or their settings, so a client that writes there can get a shell")
 		}
 	}
+	if o.NoAuth {
+		warnings = append(warnings, "MCP_NO_AUTH is on, so a client gets everything without any token")
+	}
 	return checked, warnings, nil
 }
 
 // runnableIn finds a path that shares files with folder, and whose files the owner runs or programs obey: the folders
 // of this program and of PATH, Termux's own, ~/bin, and the hidden names in the home, which may be links to elsewhere.
 func (o *Owner) runnableIn(folder string) (path string, found bool) {
-	paths := []string{filepath.Dir(o.Host.Self), o.Host.Prefix, filepath.Join(o.Host.Home, "bin")}
-	paths = append(paths, filepath.SplitList(proc.Getenv(o.Host.Spawner().Env, "PATH"))...)
-	entries, _ := os.ReadDir(o.Host.Home) // a home that cannot be read holds nothing to run
+	paths := []string{filepath.Dir(o.Machine.Self), o.Machine.Prefix, filepath.Join(o.Machine.Home, "bin")}
+	paths = append(paths, filepath.SplitList(proc.Getenv(o.Spawner().Env, "PATH"))...)
+	entries, _ := os.ReadDir(o.Machine.Home) // a home that cannot be read holds nothing to run
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") {
-			paths = append(paths, filepath.Join(o.Host.Home, entry.Name()))
+			paths = append(paths, filepath.Join(o.Machine.Home, entry.Name()))
 		}
 	}
-	if within(o.Host.Home, folder) {
-		return o.Host.Home, true
+	if within(o.Machine.Home, folder) {
+		return o.Machine.Home, true
 	}
 	for _, path := range paths {
 		// A program that lies in the home itself does not make every folder below it dangerous.
-		if filepath.IsAbs(path) && (within(path, folder) || within(folder, path) && !within(o.Host.Home, path)) {
+		if filepath.IsAbs(path) && (within(path, folder) || within(folder, path) && !within(o.Machine.Home, path)) {
 			return path, true
 		}
 	}
@@ -89,7 +93,7 @@ func ParseExpiry(text string) (time.Time, error) {
 func (o *Owner) AddToken(client state.Client) (string, error) {
 	token, err := o.State.AddClient(client)
 	if err == nil {
-		o.Note(audit.Entry{Tool: "token", Detail: "add " + client.Name}, nil)
+		o.log(audit.Entry{Tool: "token", Detail: "add " + client.Name}, nil)
 	}
 	return token, err
 }
@@ -98,7 +102,7 @@ func (o *Owner) AddToken(client state.Client) (string, error) {
 func (o *Owner) RevokeToken(name string) error {
 	err := o.State.RevokeClient(name)
 	if err == nil {
-		o.Note(audit.Entry{Tool: "token", Detail: "revoke " + name}, nil)
+		o.log(audit.Entry{Tool: "token", Detail: "revoke " + name}, nil)
 	}
 	return err
 }
@@ -111,7 +115,7 @@ func (o *Owner) scopeFolder(given string) (string, error) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return "", errors.New("it is not a folder")
 	}
-	for _, private := range o.Private {
+	for _, private := range o.PrivatePaths() {
 		if within(folder, private) {
 			return "", errors.New("termux-mcp keeps its own files there, which no such token may reach")
 		}
@@ -136,4 +140,26 @@ func Scope(c state.Client) string {
 		return "the files in " + strings.Join(c.Folders, ", ") + ", read-only"
 	}
 	return "the files in " + strings.Join(c.Folders, ", ")
+}
+
+// CheckDaemonsUseOurToken fails if a daemon was started with a token of its own, which we cannot see.
+func (o *Owner) CheckDaemonsUseOurToken() error {
+	for _, daemon := range o.State.Daemons() {
+		if launch, _ := daemon.Launch(); o.AuthToken == "" && (launch.Settings.Env[config.TokenVar] != "" || launch.Settings.TokenHash != "") {
+			return fmt.Errorf("process %d has its token from %s", daemon.Pid, config.TokenVar)
+		}
+	}
+	return nil
+}
+
+// RotateToken replaces the owner's own token, unless the old one would go on working.
+func (o *Owner) RotateToken() (string, error) {
+	if o.AuthToken != "" {
+		return "", fmt.Errorf("the token comes from %s (%s), so it was not rotated\nChange or remove it there, and restart the daemon",
+			config.TokenVar, o.Entry(config.TokenVar).Source)
+	}
+	if err := o.CheckDaemonsUseOurToken(); err != nil {
+		return "", fmt.Errorf("%w, so it was not rotated\nStop that daemon, and start it with another token or none", err)
+	}
+	return o.State.RotateToken()
 }

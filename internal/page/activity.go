@@ -148,7 +148,7 @@ func (p *Page) readWithin(c *history.Entry, budget *int) (history.Record, bool) 
 		return history.Record{}, false
 	}
 	*budget -= steps
-	record, err := p.Owner.Files.History().Read(c.ID)
+	record, err := p.Owner.Files().History().Read(c.ID)
 	return record, err == nil || errors.Is(err, history.ErrUndone)
 }
 

@@ -61,7 +61,7 @@ func explain(err error) error {
 }
 
 func (p *Page) change(_ context.Context, r byID) (change, error) {
-	record, err := p.Owner.Files.History().Read(r.ID)
+	record, err := p.Owner.Files().History().Read(r.ID)
 	if err != nil && !errors.Is(err, history.ErrUndone) {
 		return change{}, explain(err)
 	}
@@ -142,7 +142,7 @@ func (p *Page) thumbnail(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Page) decodePicture(ctx context.Context, wanted picture) (pictures.Image, error) {
-	record, err := p.Owner.Files.History().Read(wanted.Change)
+	record, err := p.Owner.Files().History().Read(wanted.Change)
 	if err != nil || wanted.Step < 0 || wanted.Step >= len(record.Steps) {
 		return pictures.Image{}, fs.ErrNotExist
 	}

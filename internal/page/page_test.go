@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"termux-mcp/internal/history"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/owner"
 	"termux-mcp/internal/policy/audit"
 	"termux-mcp/internal/state"
@@ -18,7 +19,7 @@ import (
 
 func TestOnlyTheOwnersTouchKeepsThePageOpen(t *testing.T) {
 	const idle = 500 * time.Millisecond
-	p, err := Listen(Options{Owner: &owner.Owner{State: state.Dir(t.TempDir())}, Idle: idle})
+	p, err := Listen(Options{Owner: &owner.Owner{Instance: &instance.Instance{State: state.Dir(t.TempDir())}}, Idle: idle})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +50,7 @@ func TestOnlyTheOwnersTouchKeepsThePageOpen(t *testing.T) {
 }
 
 func TestChangesAreToldInTheOwnersWords(t *testing.T) {
-	p := &Page{Options: Options{Owner: &owner.Owner{Host: termux.Host{Home: "/home"}}}}
+	p := &Page{Options: Options{Owner: &owner.Owner{Instance: &instance.Instance{Machine: termux.Host{Home: "/home"}}}}}
 	type steps = []history.Step
 	remove := func(path history.Path) history.Step { return history.Step{Do: history.Remove, Path: path} }
 	move := func(from, to history.Path) history.Step { return history.Step{Do: history.Put, From: from, Path: to} }

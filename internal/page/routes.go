@@ -139,7 +139,7 @@ func (p *Page) tokenOf(c state.Client) token {
 	return token{c.Name, owner.Scope(c), c.LastUsed, c.Expires, c.Expired()}
 }
 
-func (p *Page) short(path string) string { return owner.ShortPath(p.Owner.Host.Home, path) }
+func (p *Page) short(path string) string { return owner.ShortPath(p.Owner.Machine.Home, path) }
 
 type access struct {
 	Tokens []token  `json:"tokens"`
@@ -182,7 +182,7 @@ func (p *Page) addToken(_ context.Context, r tokenRequest) (result newToken, err
 		client.ReadOnly = r.ReadOnly
 		for _, folder := range r.Folders {
 			if !filepath.IsAbs(folder) {
-				folder = filepath.Join(p.Owner.Host.Home, strings.TrimPrefix(folder+"/", "~/"))
+				folder = filepath.Join(p.Owner.Machine.Home, strings.TrimPrefix(folder+"/", "~/"))
 			}
 			client.Folders = append(client.Folders, folder)
 		}

@@ -14,8 +14,8 @@ import (
 	"termux-mcp/internal/laptop/link"
 )
 
-// HTTPSPort is the port that an https:// URL leaves out.
-const HTTPSPort = 443
+// httpsPort is the port that an https:// URL leaves out.
+const httpsPort = 443
 
 // Endpoint is the daemon as a client sees it.
 type Endpoint struct {
@@ -38,7 +38,7 @@ func (e Endpoint) URL() string { return e.urlOf("/mcp", e.client.parameters()) }
 func (e Endpoint) urlOf(escapedPath string, parameters []string) string {
 	u := url.URL{Scheme: "http", Host: net.JoinHostPort(e.Host, strconv.Itoa(e.Port))}
 	if e.HTTPS {
-		u.Scheme, u.Host = "https", strings.TrimSuffix(u.Host, ":"+strconv.Itoa(HTTPSPort))
+		u.Scheme, u.Host = "https", strings.TrimSuffix(u.Host, ":"+strconv.Itoa(httpsPort))
 	}
 	return strings.TrimSuffix(u.String()+escapedPath+"?"+strings.Join(parameters, "&"), "?")
 }

@@ -1,56 +1,109 @@
 //go:build unix
 
-package cli
+package connect
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"termux-mcp/internal/base/loopback"
-	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/config"
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
-	"termux-mcp/internal/termux/service"
 )
 
-// daemon is the running daemon, or else the one that the settings would start.
-func (d device) daemon() (daemon state.Daemon, running bool) {
-	daemons := slices.DeleteFunc(d.state.Daemons(), func(one state.Daemon) bool { return one.Port == 0 })
-	if len(daemons) == 0 {
-		return state.Daemon{Host: string(d.Host), Port: int(d.Port), TLSOnly: bool(d.TLSOnly), NoAuth: bool(d.NoAuth)}, false
-	}
-	configured := slices.IndexFunc(daemons, func(one state.Daemon) bool { return one.Port == int(d.Port) })
-	return daemons[max(configured, 0)], true
+// Wish is how the user wants a client to connect.
+type Wish struct {
+	Client Client // zero for any
+	Host   string // empty to pick one
+	Port   int    // 0 for the daemon's
+	TLS    bool
+	Tunnel bool // the address is someone else's HTTPS server, which passes requests on to the daemon
 }
 
-// openAsDaemon finds the daemon, and opens the device with the settings that the daemon has.
-func (a *app) openAsDaemon() (d device, daemon state.Daemon, running bool, err error) {
-	d, err = a.open(nil)
+// SetAddress takes HOST, HOST:PORT or a tunnel's URL.
+func (w *Wish) SetAddress(text string) (err error) {
+	const scheme = "https://"
+	w.Tunnel = strings.HasPrefix(strings.ToLower(text), scheme) // A phone's keyboard capitalises unasked.
+	if w.Tunnel {
+		text = strings.TrimSuffix(strings.TrimSuffix(text[len(scheme):], "/"), "/mcp")
+	}
+	if w.Host, w.Port, err = config.ParseAddress(text); err != nil {
+		return fmt.Errorf("%w, or a tunnel's https://HOST", err)
+	}
+	return nil
+}
+
+// Route is how a client reaches the daemon, with the owner's token.
+type Route struct {
+	Endpoint
+	Daemon state.Daemon
+	Advice []string
+}
+
+// FindRoute names start, in its advice and errors, as the command that starts the daemon.
+func FindRoute(inst *instance.Instance, want Wish, start string) (r Route, err error) {
+	var running bool
+	switch r.Daemon, running = inst.Daemon(); {
+	case want.Tunnel && r.Daemon.NoAuth:
+		return r, errors.New("the daemon takes no token (MCP_NO_AUTH), so through a tunnel anyone would get a shell\n" +
+			"Turn that off, and restart it")
+	case want.Tunnel:
+		r.Endpoint = Endpoint{Host: want.Host, Port: cmp.Or(want.Port, httpsPort), HTTPS: true, Trusted: true}
+	case r.Daemon.Port == 0 && want.Port == 0:
+		return r, fmt.Errorf("with MCP_PORT=0 the port is known only while the daemon runs\nStart it with `%s`", start)
+	default:
+		err = r.goDirect(inst, want)
+	}
+	if !running {
+		r.Advice = append(r.Advice, "The daemon is not running; start it with `"+start+"`.")
+	}
+	return r, err
+}
+
+// goDirect sets the endpoint for a client that dials the daemon itself.
+func (r *Route) goDirect(inst *instance.Instance, want Wish) (err error) {
+	addresses := termux.Reachable(r.Daemon.Host)
+	address, client := PickAddress(addresses, want.Host, want.Client.OnPhone), want.Client
+	r.Host, r.Port = address.Host, cmp.Or(want.Port, r.Daemon.Port)
+	r.HTTPS = want.TLS || client.Bridged || SchemeAt(r.Daemon, address) == "https"
+	if want.Host == "" {
+		r.Advice = addressAdvice(r.Daemon, addresses, address)
+	}
+	if address.Kind != termux.Local && !r.HTTPS && !client.OnPhone && client.Name != "" {
+		r.Advice = append(r.Advice, "Others on the same Wi-Fi can read plain HTTP; --tls encrypts it.")
+	}
+	if !r.Daemon.NoAuth {
+		r.Token, err = inst.Token()
+	}
+	if err != nil || !r.HTTPS {
+		return err
+	}
+	cert, err := inst.Certificate()
 	if err != nil {
-		return d, daemon, false, err
+		return err
 	}
-	daemon, running = d.daemon()
-	d, err = a.asService(d, daemon)
-	return d, daemon, running, err
+	r.Cert = cert.Leaf
+	selfSigned := slices.Equal(r.Cert.RawIssuer, r.Cert.RawSubject)
+	r.Trusted = !selfSigned && r.Cert.VerifyHostname(r.Host) == nil && !client.Bridged
+	return nil
 }
 
-// asService gives the settings that the daemon has if it is the service, which does not see
-// a token or a certificate from our environment.
-func (a *app) asService(d device, daemon state.Daemon) (device, error) {
-	unseen := service.Unseen(d.Config)
-	if len(unseen) == 0 {
-		return d, nil
+// SchemeAt is the simplest scheme that a daemon accepts at an address.
+func SchemeAt(daemon state.Daemon, address termux.Address) string {
+	if daemon.TLSOnly && address.Kind != termux.Local {
+		return "https"
 	}
-	status, _ := a.newService().Status()
-	if status.State != service.Running || status.Pid != daemon.Pid {
-		return d, nil
-	}
-	a.env = proc.Setenv(a.env, unseen...)
-	return a.open(nil)
+	return "http"
 }
 
-func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.Address {
+// PickAddress returns the one that was given, or else the likeliest for a client on this phone or on another device.
+func PickAddress(addresses []termux.Address, given string, onPhone bool) termux.Address {
 	switch {
 	case loopback.Is(given):
 		return termux.Address{Host: given, Kind: termux.Local}
@@ -64,7 +117,7 @@ func pickAddress(addresses []termux.Address, given string, onPhone bool) termux.
 
 // addressAdvice says what to do where the address that was picked may be the wrong one.
 func addressAdvice(daemon state.Daemon, addresses []termux.Address, picked termux.Address) []string {
-	if warning := addressWarning(daemon, addresses, picked); warning != "" {
+	if warning := AddressWarning(daemon, addresses, picked); warning != "" {
 		return []string{warning}
 	}
 	var others []string
@@ -79,8 +132,8 @@ func addressAdvice(daemon state.Daemon, addresses []termux.Address, picked termu
 	return []string{"--address picks another address: " + strings.Join(others, ", ") + "."}
 }
 
-// addressWarning says why another device will probably not reach the address that was picked.
-func addressWarning(daemon state.Daemon, addresses []termux.Address, picked termux.Address) string {
+// AddressWarning says why another device will probably not reach the address that was picked.
+func AddressWarning(daemon state.Daemon, addresses []termux.Address, picked termux.Address) string {
 	ip, _ := netip.ParseAddr(daemon.Host)
 	switch {
 	case picked.Kind == termux.Local && !ip.IsUnspecified():

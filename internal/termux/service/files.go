@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"termux-mcp/internal/base/atomicfile"
+	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/config"
 )
@@ -116,4 +118,26 @@ func Unseen(cfg *config.Config) (names []string) {
 		}
 	}
 	return names
+}
+
+// EnvFor is what the service needs to find the same programs, settings file and state folder
+// as a process with this environment. Otherwise it would have the PATH of whichever shell started runit,
+// from before that read its start-up files.
+func (l Layout) EnvFor(cfg *config.Config, ours []string) []string {
+	path := filepath.SplitList(proc.Getenv(ours, "PATH"))
+	if bin := filepath.Join(l.Prefix, "bin"); !slices.Contains(path, bin) {
+		path = append(path, bin) // the run script itself needs Termux's programs
+	}
+	env := []string{"PATH=" + strings.Join(path, ":")}
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+		if value := proc.Getenv(ours, name); filepath.IsAbs(value) {
+			env = append(env, name+"="+value)
+		}
+	}
+	// A relative path would mean another folder to the service, which starts at home.
+	entry := cfg.Entry("MCP_STATE_DIR")
+	if entry.Source == config.FromEnvironment || !filepath.IsAbs(entry.Value) && !strings.HasPrefix(entry.Value, "~") {
+		env = append(env, entry.Name+"="+cfg.StateDir)
+	}
+	return env
 }

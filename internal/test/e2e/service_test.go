@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"termux-mcp/internal/instance"
 	"termux-mcp/internal/owner"
 	"termux-mcp/internal/state"
 	"termux-mcp/session"
@@ -130,7 +131,7 @@ func TestAServicesLatestOutputIsOnDiskAndBounded(t *testing.T) {
 	must(t, p.cmd.Wait())
 	h.write("go", "")
 	eventually(t, "the owner sees the last line", func() bool {
-		out, err := (&owner.Owner{State: state.Dir(h.state(""))}).Output("bot", session.Stdout, -14, 100)
+		out, err := (&owner.Owner{Instance: &instance.Instance{State: state.Dir(h.state(""))}}).Output("bot", session.Stdout, -14, 100)
 		return err == nil && out.Running && string(out.Data) == "899999\n900000\n"
 	})
 	var size int64
