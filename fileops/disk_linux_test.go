@@ -175,3 +175,16 @@ func TestPermissionsAreRespectedAndLoseNothing(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAFolderThatCannotBeListedIsNotTakenForEmpty(t *testing.T) {
+	b := bedIn(t, tempDir(t, ""), tempDir(t, ""), 1<<20)
+	asUser(t, b.dir, b.undoDir)
+	b.put("drop/letter", "only copy")
+	must(t, os.Chmod(b.at("drop"), 0o300))
+	id := b.id(b.delete("drop"))
+	b.put("drop/other", "x")
+	_, err := b.undo(id, false)
+	refused(t, err, ErrChanged, b.at("drop"))
+	must(t, errOf(b.undo(id, true)))
+	b.holds("drop/letter", "only copy")
+}

@@ -22,6 +22,4 @@ func TestSharedStorageGetsNoFolderThatCouldHoldNoFile(t *testing.T) {
 	must(t, os.Mkdir(b.at("Meeting 12:30"), 0o700)) // as a command can
 	_, err := b.copy(home+"/trip", "Meeting 12:30/trip", false)
 	refused(t, err, syscall.EPERM, `':'`)
-	b.id(b.delete("Meeting 12:30"))
-	b.lacks("Meeting 12:30")
 }

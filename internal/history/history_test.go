@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"termux-mcp/internal/test/testenv"
 )
 
 func must(t *testing.T, err error) {
@@ -118,6 +120,39 @@ func TestWhatCommandsDisplaceHasALimitOfItsOwn(t *testing.T) {
 	lists(t, s, edit, second, third)
 }
 
+func TestOnlyWhatIsOnAFullDiskGivesWay(t *testing.T) {
+	card, err := os.MkdirTemp("/dev/shm", "history")
+	if err != nil || sameDisk(card, os.TempDir()) {
+		testenv.Missing(t, "/dev/shm is not a second file system")
+	}
+	defer os.RemoveAll(card)
+	s, command := newStore(t, 1<<20), Change{Op: OpCommand, Retention: Command}
+	atHome := add(t, s, command, 1)
+	j, err := s.Begin(command)
+	must(t, err)
+	slot, err := j.Slot(card + "/photo")
+	must(t, errors.Join(err, os.WriteFile(slot, nil, 0o600), j.Add(&Step{Do: Remove, Path: "/photo", Kept: Path(slot), Bytes: 1}), j.Close()))
+	const more = 1 << 60 // than any disk has
+	s.MakeRoom("/proc", more)
+	lists(t, s, atHome, j.ID)
+	s.MakeRoom(s.Dir, more)
+	lists(t, s, j.ID)
+	s.MakeRoom(card, more)
+	lists(t, s)
+}
+
+func TestABatchThatOutgrowsTheBudgetStaysInTheTrashAlsoWithANewIndex(t *testing.T) {
+	s := newStore(t, 100<<10)
+	var batch Batch
+	for range 2 {
+		j, err := s.Begin(Change{Steps: 1})
+		must(t, err)
+		batch.Join(j, []*Step{new(keep(t, j, Put, 60<<10))})
+	}
+	must(t, os.Remove(s.Dir+"/index"))
+	lists(t, s, batch.ID, add(t, s, Change{}, 1))
+}
+
 func TestTheIndexIsRebuiltFromTheJournals(t *testing.T) {
 	for name, damage := range map[string]func(path string) error{
 		"missing": os.Remove,
@@ -169,6 +204,19 @@ func TestTheTrashOutlastsAJumpOfTheClockByADay(t *testing.T) {
 		time.Sleep(23 * time.Hour)
 		lists(t, s, id)
 		time.Sleep(2 * time.Hour)
+		lists(t, s)
+	})
+}
+
+func TestAProcessWithOtherSettingsDoesNotShortenAStayInTheTrash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const day = 24 * time.Hour
+		s := newStore(t, 1<<20)
+		id := add(t, Open(Options{Dir: s.Dir, Bytes: s.Bytes, For: 30 * day}), Change{Retention: Deleted}, 1)
+		s.CheckExpiry()
+		time.Sleep(30*day - time.Minute)
+		lists(t, s, id)
+		time.Sleep(2 * time.Minute)
 		lists(t, s)
 	})
 }
