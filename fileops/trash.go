@@ -21,7 +21,7 @@ func (e *Engine) Trash(ctx context.Context) (all []Trashed, err error) {
 	entries, err := e.store.Trashed(ctx)
 	for _, entry := range entries {
 		if e.maySee(entry.Change) {
-			all = append(all, Trashed{summary(entry.Change), entry.Bytes, entry.Time.Add(e.store.For)})
+			all = append(all, Trashed{summary(entry.Change), entry.Bytes, entry.Time.Add(max(entry.For, e.store.For))})
 		}
 	}
 	return all, err

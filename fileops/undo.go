@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/internal/base/confine"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/history"
 )
 
@@ -90,13 +90,32 @@ func (e *Engine) Undo(ctx context.Context, options UndoOptions) (UndoResult, err
 		return UndoResult{}, ErrUndoOff
 	}
 	change.Recover(e.store) // Another process may have been killed in this very change.
-	p := e.plan(ctx, opUndo)
-	defer p.Close()
-	result, err := e.undo(ctx, p, options)
+	// Some obstacles show only when the disk refuses a step. A forced undo then starts again without that step.
+	refused := map[history.Ref]error{}
+	for {
+		p := e.plan(ctx, opUndo)
+		result, err := e.undo(ctx, p, options, refused)
+		p.Close()
+		if p.Refused != (history.Ref{}) && options.Force && len(refused) < maxRefused {
+			refused[p.Refused] = err
+			continue
+		}
+		return e.reportUndo(ctx, p, options, result, err)
+	}
+}
+
+// maxRefused is how often a forced undo starts again.
+const maxRefused = 20
+
+func (e *Engine) reportUndo(ctx context.Context, p *change.Plan, options UndoOptions, result UndoResult, err error) (UndoResult, error) {
 	c := result.Undone
 	switch {
 	case err == nil:
 		return result, nil
+	case p.Refused != (history.Ref{}) && !options.Force && result.Effects.Paths() > 1:
+		err = because(err, "%s; a forced undo takes back the rest", cause(err))
+	case errors.Is(err, history.ErrUndone) && len(p.Notes) > 0: // It would be untrue that nothing differs from then.
+		err, c = because(ErrNoChange, "nothing on record can be taken back; %s", remarks.Join(p.Notes...)), Change{}
 	case errors.Is(err, history.ErrUndone):
 		result.Already, result.Effects = true, &history.Effects{}
 		return result, nil
@@ -124,7 +143,7 @@ func pathOrCount(c Change) string {
 	return cmp.Or(c.From, c.Path)
 }
 
-func (e *Engine) undo(ctx context.Context, p *change.Plan, options UndoOptions) (result UndoResult, err error) {
+func (e *Engine) undo(ctx context.Context, p *change.Plan, options UndoOptions, refused map[history.Ref]error) (result UndoResult, err error) {
 	if !options.DryRun {
 		if err := p.LockAll(); err != nil {
 			return result, err
@@ -141,7 +160,7 @@ func (e *Engine) undo(ctx context.Context, p *change.Plan, options UndoOptions) 
 	if options.Since.IsZero() && result.Undone.Op == opUndo {
 		p.SetOp(opRedo)
 	}
-	request.View, request.Force = e.view, options.Force
+	request.View, request.Force, request.Refused = e.view, options.Force, refused
 	effects, err := p.Undo(request)
 	if !options.Since.IsZero() {
 		oldest, _ := e.store.Get(p.Undoes())
@@ -152,7 +171,7 @@ func (e *Engine) undo(ctx context.Context, p *change.Plan, options UndoOptions) 
 	case err == nil && !options.Since.IsZero() && effects.Paths() == 0 && effects.Lost.Count == 0:
 		return result, history.ErrUndone
 	case options.DryRun && (err == nil || effects.Changed.Count+effects.Lost.Count > 0):
-		result.Note = strings.Join(p.Notes, "; ")
+		result.Note = remarks.Join(p.Notes...)
 		return result, nil
 	case err != nil:
 		return result, err

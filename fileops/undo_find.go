@@ -73,11 +73,13 @@ func (e *Engine) since(p *change.Plan, since history.Since, wanted pathInHistory
 		request.Wants = wanted.covers
 	}
 	records, incomplete := e.store.Since(since)
+	var above string
 	for r := range records {
 		if e.maySee(r.Change) && e.mayTakeBack(r) {
-			request.Records = append(request.Records, r)
+			request.Records, above = append(request.Records, r), cmp.Or(above, wanted.above(r))
 		}
 	}
+	p.Note(above)
 	if *incomplete {
 		p.Note("some changes of that time have been dropped or damaged, and stay as they are")
 	}
@@ -105,8 +107,8 @@ func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (id string, e
 		case hint != "":
 		case on:
 			hint = fmt.Sprintf(", but undoing change %s redoes what was last undone", c.ID)
-		case confine.Within(wanted.entry.Path, string(c.Path)) || c.From != "" && confine.Within(wanted.entry.Path, string(c.From)):
-			hint = fmt.Sprintf(", but change %s is the %s of the folder %s", c.ID, c.Op, cmp.Or(c.From, c.Path))
+		case wanted.above(r) != "":
+			hint = ", but " + wanted.above(r)
 		}
 	}
 	if hint == "" && e.store.HasDropped() {
@@ -124,6 +126,19 @@ func (w pathInHistory) covers(step history.Step) bool {
 	throughLink := holds(w.target, step.Path) && (step.Do != history.Remove && step.From == "" || len(step.Path) > len(w.target.Path))
 	return throughLink || holds(w.entry, step.Path) || holds(w.entry, step.From) ||
 		len(step.From) > len(w.target.Path) && holds(w.target, step.From)
+}
+
+// above names the change r if it brought or took away a folder that the path lies in. An undo by path leaves such a step alone.
+func (w pathInHistory) above(r history.Record) string {
+	inside := func(dir history.Path) bool {
+		return dir != "" && len(dir) < len(w.entry.Path) && confine.Within(w.entry.Path, string(dir))
+	}
+	for _, s := range r.Steps {
+		if !s.Undone && (s.Do == history.Put || s.Do == history.Remove) && (inside(s.Path) || inside(s.From)) {
+			return fmt.Sprintf("change %s is the %s of the folder %s", r.ID, r.Op, cmp.Or(s.From, s.Path))
+		}
+	}
+	return ""
 }
 
 // holds reports whether path is a spelling of place, or of something below it.

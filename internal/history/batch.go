@@ -29,9 +29,6 @@ func (b *Batch) Join(j *Journal, steps []*Step) string {
 		b.ID = j.ID
 		return j.ID
 	}
-	if into.row.bytes > j.store.Bytes || j.Retention == Deleted {
-		into.row.retention = Deleted
-	}
 	// The slots now belong to the other journal, so only this one's file goes.
 	j.store.Warn("change "+b.ID+" could not be flushed", errors.Join(into.Sync(), os.Remove(j.file.Name()), into.Sync(j.store.Dir+"/changes")))
 	j.row.state = void

@@ -59,9 +59,10 @@ type Change struct {
 	Count   int       `json:"count,omitempty"`
 	Undoes  string    `json:"undoes,omitempty"` // the id of the change that it takes back, or of the oldest of several
 
-	Steps     int       `json:"steps,omitempty"` // the journal is damaged if it has fewer
-	Retention Retention `json:"retention,omitempty"`
-	Transient bool      `json:"transient,omitempty"` // it cannot be undone, and is on record only until it is complete
+	Steps     int           `json:"steps,omitempty"` // the journal is damaged if it has fewer
+	Retention Retention     `json:"retention,omitempty"`
+	For       time.Duration `json:"for,omitempty"`       // Options.For of its writer, which a process with other settings does not shorten
+	Transient bool          `json:"transient,omitempty"` // it cannot be undone, and is on record only until it is complete
 
 	// Formats 1 and 2 had these in place of Retention and the index.
 	Trash bool  `json:"trash,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"termux-mcp/fileops/lock"
@@ -33,6 +34,7 @@ const (
 type row struct {
 	number, first, last int64 // the times are Unix nanoseconds
 	bytes               int64
+	stay                time.Duration // Change.For
 	Counts
 	client     uint32 // a checksum of the name
 	retention  Retention
@@ -45,7 +47,7 @@ const rowSize = int64(unsafe.Sizeof(row{}))
 
 func newRow(c Change, state state) row {
 	r := row{number: Number(c.ID), first: c.Time.UnixNano(), last: c.Time.UnixNano(), retention: c.Retention, state: state}
-	r.client = crc32.ChecksumIEEE([]byte(c.Client))
+	r.client, r.stay = crc32.ChecksumIEEE([]byte(c.Client)), c.For
 	if r.bytes = c.Bytes; c.Trash {
 		r.retention = Deleted
 	}
@@ -59,6 +61,9 @@ func (r *row) count(s *Store, step Step, sign int32) {
 	r.bytes += int64(sign) * tree.Blocks(max(step.Bytes, 0))
 	if r.retention == Command && step.Kept != "" && !strings.HasPrefix(string(step.Kept), s.Dir+"/") {
 		r.retention = sharedCommand
+	}
+	if r.retention == Replaced && r.bytes > s.Bytes {
+		r.retention = Deleted
 	}
 }
 

@@ -48,6 +48,7 @@ type Journal struct {
 // Begin stores c under a new id. A command's change is listed from its first step, and any other once it is closed.
 func (s *Store) Begin(c Change) (*Journal, error) {
 	c.Command = strings.ToValidUTF8(c.Command[:min(len(c.Command), maxCommandBytes)], "")
+	c.For = s.For
 	j := s.journal(c)
 	var err error
 	locked := s.update(func(x *index) {

@@ -113,10 +113,14 @@ func (s *Store) MakeRoom(dir string, need int64) (lost []Change) {
 	if !full() {
 		return nil
 	}
-	// Shared storage is a view of the disk that the home is on, so only a card is a disk of its own.
 	commands := s.rows(math.MaxInt64, func(r row) bool { return r.retention >= Command && r.state == live && r.holds() })
 	for _, r := range slices.Backward(slices.Collect(commands)) {
-		if r.retention == Command && !sameDisk(dir, s.Dir) {
+		slotDirs := []string{s.Dir}
+		if r.retention == sharedCommand {
+			record, _ := s.record(r, true)
+			slotDirs = s.entries(r.number, record)
+		}
+		if !slices.ContainsFunc(slotDirs, func(slotDir string) bool { return sameDisk(dir, slotDir) }) {
 			continue
 		}
 		if c, ok := s.drop(r); ok {
@@ -130,6 +134,7 @@ func (s *Store) MakeRoom(dir string, need int64) (lost []Change) {
 	return lost
 }
 
+// sameDisk goes by size and not by device, since shared storage is a view of the disk that the home is on.
 func sameDisk(a, b string) bool {
 	var statA, statB unix.Statfs_t
 	return unix.Statfs(a, &statA) == nil && unix.Statfs(b, &statB) == nil && statA.Blocks == statB.Blocks
@@ -184,7 +189,7 @@ func (s *Store) erase(number int64, ending string, more []string) error {
 // not yet due, or zero if there is none. It goes on past a failure, and leaves out a change that is in use.
 func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Time, err error) {
 	for r := range s.rows(math.MaxInt64, func(r row) bool { return r.retention != Replaced && r.stored() && r.state != pending }) {
-		if last := time.Unix(0, r.last); !last.After(deadline) && ctx.Err() == nil {
+		if last := time.Unix(0, r.last).Add(max(r.stay-s.For, 0)); !last.After(deadline) && ctx.Err() == nil {
 			s.drop(r)
 			s.allErased.Store(false)
 		} else if oldest.IsZero() || last.Before(oldest) {

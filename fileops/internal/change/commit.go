@@ -60,8 +60,12 @@ func (p *Plan) simple() bool { return len(p.steps) == 1 && p.steps[0].aside.IsZe
 
 // abandon takes back the steps that were made before one failed with err.
 func (p *Plan) abandon(tried []*Step, err error) error {
+	refused := len(tried) > 0 && p.ctx.Err() == nil
 	stuck := p.revertAll(tried)
 	if stuck == nil {
+		if refused {
+			p.Refused = tried[len(tried)-1].Back
+		}
 		return err
 	}
 	p.made = nil
@@ -106,7 +110,7 @@ func (p *Plan) finish() (id string, err error) {
 	}
 	p.locks.Release()
 	p.store.Announce(paths)
-	if id != "" {
+	if id != "" && p.takes == nil { // An undo frees about as much as it keeps, and must not cost the owner an older change.
 		p.noteDropped(p.store.Trim())
 	}
 	if err != nil && id != "" {

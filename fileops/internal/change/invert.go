@@ -45,10 +45,12 @@ func (u *inversion) invert(t turn) (taken bool) {
 	if t.Kept != "" {
 		kept = u.slots.at(string(t.Kept))
 		if !u.sound(kept) {
-			if !t.command() || t.Do == history.Remove && !now.exists() { // A command's step may never have been made.
+			// Where the slot's folder is missing too, a card may only be out, and the step must wait for it.
+			gone := !kept.exists() && kept.parent.exists()
+			if neverMade := gone && t.command() && !t.Copied && now.exists(); !neverMade {
 				u.lost.add(t.Path, errDamaged)
 			}
-			return !kept.exists()
+			return gone
 		}
 	}
 	var err error
@@ -227,7 +229,7 @@ func (u *inversion) bring(n *node, path history.Path) {
 	u.makeFolder(history.Path(filepath.Dir(string(path))))
 	top, from := n.location()
 	there := u.files.at(string(path))
-	if n.isDir() && there.isDir() || n.planned && top != u.files {
+	if n.isDir() && there.isDir() && n.listable() || n.planned && top != u.files {
 		u.makeFolder(path)
 		for _, child := range n.entries() {
 			u.bring(child, path+"/"+history.Path(child.name))

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"termux-mcp/fileops/internal/disk"
 )
 
@@ -139,6 +141,11 @@ func (n *node) pristine() bool {
 		pristine = !n.moved
 	}
 	return pristine
+}
+
+// listable reports whether entries can tell all that the folder n holds.
+func (n *node) listable() bool {
+	return n.real.IsZero() || n.real.View.Access(n.real.Path, unix.R_OK|unix.X_OK) == nil
 }
 
 // entries are what the folder n will hold, in order.

@@ -75,6 +75,8 @@ type Plan struct {
 	Notes []string
 	// Failed is the path of the step at which Commit, or Undo, failed.
 	Failed string
+	// Refused is the step that the disk would not let an undo take back, if Commit failed for that and changed nothing.
+	Refused history.Ref
 
 	ctx    context.Context
 	header history.Change

@@ -26,6 +26,8 @@ type Request struct {
 	View    *confine.View
 	// Force goes ahead where a path has changed since, and passes over what cannot come back.
 	Force bool
+	// Refused are the steps to pass over, each with the error that an earlier try met.
+	Refused map[history.Ref]error
 }
 
 // Undo adds the steps that take changes back, which makes this plan a change like any other: it keeps what it displaces.
@@ -45,7 +47,9 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 		if err := p.ctx.Err(); err != nil {
 			return history.Effects{}, err
 		}
-		if u.invert(t) {
+		if err := request.Refused[t.ref()]; err != nil {
+			u.lost.add(t.Path, err)
+		} else if u.invert(t) {
 			t.taken.Add(*t.Step)
 		}
 		oldest, counted[t.record] = t.record, true
@@ -64,7 +68,8 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	} else {
 		p.header.Path, p.header.From = history.Path(cmp.Or(effects.First(), string(oldest.Path))), ""
 	}
-	if len(counted) > 1 || effects.Changed.Count > 0 { // What this displaces may have no other copy.
+	// What this displaces may be the owner's own work. A command's steps have no fingerprints that would rule that out.
+	if len(counted) > 1 || effects.Changed.Count > 0 || oldest.Op == history.OpCommand {
 		p.header.Retention = history.Deleted
 	}
 	return effects, u.verdict(request.Force)
