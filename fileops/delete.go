@@ -42,14 +42,14 @@ func (e *Engine) DeleteAll(ctx context.Context, paths []string, options DeleteOp
 
 // delete returns, with an error, the index of the path at fault.
 func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptions) (result Result, failed int, err error) {
-	resolver, places := e.entries(), make([]disk.Place, len(paths))
+	resolver, targets := e.entries(), make([]disk.Path, len(paths))
 	for i, path := range paths {
-		places[i], err = resolver.entry(path, confine.Replace)
+		targets[i], err = resolver.entry(path, confine.Replace)
 		if err != nil {
 			return Result{}, i, err
 		}
 	}
-	if i, err := firstClash(places, paths); err != nil {
+	if i, err := firstClash(targets, paths); err != nil {
 		return Result{}, i, err
 	}
 	p := e.plan(ctx, opDelete)
@@ -64,24 +64,24 @@ func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptio
 	case !options.EvenIfNotKept:
 		p.Keeping = change.KeepOrRefuse
 	}
-	if err := p.Lock(places...); err != nil {
+	if err := p.Lock(targets...); err != nil {
 		return Result{}, 0, err
 	}
-	writable := map[disk.Place]bool{}
-	for i, place := range places {
-		info, err := deletable(place, options.Recursive)
-		if err == nil && !writable[place.Dir()] {
-			writable[place.Dir()], err = true, place.Dir().MayWrite()
+	writable := map[disk.Path]bool{}
+	for i, target := range targets {
+		info, err := deletable(target, options.Recursive)
+		if err == nil && !writable[target.Dir()] {
+			writable[target.Dir()], err = true, target.Dir().MayWrite()
 		}
 		if err != nil {
 			return Result{}, i, err
 		}
-		p.Remove(place, info)
+		p.Remove(target, info)
 	}
 	large := !options.Permanent && isLarge(ctx, p.Steps())
 	result, err = e.commit(p, paths[0])
 	if err != nil {
-		return Result{}, max(slices.Index(places, e.at(p.Failed)), 0), err
+		return Result{}, max(slices.Index(targets, e.at(p.Failed)), 0), err
 	}
 	if large && p.Trashed() {
 		result.addNote("this frees no space yet: it stays in the trash for " + daysText(e.store.For) +
@@ -90,19 +90,19 @@ func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptio
 	return result, 0, nil
 }
 
-func deletable(place disk.Place, recursive bool) (fs.FileInfo, error) {
-	info, err := place.Lstat()
+func deletable(target disk.Path, recursive bool) (fs.FileInfo, error) {
+	info, err := target.Lstat()
 	if err != nil || !info.IsDir() {
 		return info, err
 	}
-	parent, err := place.Dir().Lstat()
-	if err == nil && (place.Path == "/" || disk.Stat(parent).Dev != disk.Stat(info).Dev) {
+	parent, err := target.Dir().Lstat()
+	if err == nil && (target.Abs == "/" || disk.Stat(parent).Dev != disk.Stat(info).Dev) {
 		return nil, because(syscall.EBUSY, "it is the top of a file system; delete what is inside it instead")
 	}
 	if recursive {
 		return info, nil
 	}
-	empty, err := place.IsEmpty()
+	empty, err := target.IsEmpty()
 	if err == nil && !empty {
 		err = fault.New(ErrNotEmpty.Error(), ErrNotEmpty, syscall.ENOTEMPTY)
 	}
@@ -116,7 +116,7 @@ func isLarge(ctx context.Context, steps []*change.Step) bool {
 		if !step.Old.IsDir() {
 			size += step.Old.Size()
 		} else if small() {
-			_ = step.Place().Walk(ctx, func(_ disk.Place, info fs.FileInfo) bool { // The commit will see that ctx has ended.
+			_ = step.Target().Walk(ctx, func(_ disk.Path, info fs.FileInfo) bool { // The commit will see that ctx has ended.
 				size, entries = size+info.Size(), entries+1
 				return small()
 			})

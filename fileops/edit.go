@@ -34,7 +34,7 @@ type GroupEditResult struct {
 // An editedFile is one file of a group, with its edits.
 type editedFile struct {
 	given, diffName string
-	place           disk.Place
+	path            disk.Path
 	edits           []Edit
 	indices         []int // of its edits, among all
 }
@@ -46,7 +46,7 @@ func (e *Engine) Edit(ctx context.Context, path string, edits []Edit, options Ed
 	}
 	file := &editedFile{given: path, diffName: cmp.Or(options.DiffName, filepath.Base(path)), edits: edits}
 	var err error
-	file.place, err = e.resolveFile(path)
+	file.path, err = e.resolveFile(path)
 	if err != nil {
 		return EditResult{}, fail("edit", path, err)
 	}
@@ -88,19 +88,19 @@ func (e *Engine) groupEdits(edits []FileEdit) ([]*editedFile, error) {
 	for i, edit := range edits {
 		file := byPath[edit.Path]
 		if file == nil {
-			place, err := e.resolveFile(edit.Path)
+			path, err := e.resolveFile(edit.Path)
 			if err != nil {
 				return nil, fail("edit", edit.Path, err)
 			}
-			key, linked := strings.ToLower(place.Path), false
-			if info, err := place.Lstat(); err == nil && disk.HardLinked(info) {
+			key, linked := strings.ToLower(path.Abs), false
+			if info, err := path.Lstat(); err == nil && disk.HardLinked(info) {
 				key, linked = fmt.Sprint(disk.Stat(info).Dev, disk.Stat(info).Ino), true
 			}
-			same := slices.IndexFunc(alike[key], func(other *editedFile) bool { return linked || place.Is(other.place.Path) })
+			same := slices.IndexFunc(alike[key], func(other *editedFile) bool { return linked || path.Is(other.path.Abs) })
 			if same >= 0 {
 				file = alike[key][same]
 			} else {
-				file = &editedFile{given: filepath.Clean(edit.Path), place: place}
+				file = &editedFile{given: filepath.Clean(edit.Path), path: path}
 				files, alike[key] = append(files, file), append(alike[key], file)
 			}
 			byPath[edit.Path] = file
@@ -126,11 +126,11 @@ func (e *Engine) editFiles(ctx context.Context, files []*editedFile, options Edi
 func (e *Engine) tryEdits(ctx context.Context, files []*editedFile, options EditOptions) (all EditResult, failed string, err error) {
 	p := e.plan(ctx, opEdit)
 	defer p.Close()
-	places := make([]disk.Place, len(files))
+	paths := make([]disk.Path, len(files))
 	for i, file := range files {
-		places[i] = file.place
+		paths[i] = file.path
 	}
-	if err := p.LockFiles(places...); err != nil {
+	if err := p.LockFiles(paths...); err != nil {
 		return EditResult{}, files[0].given, err
 	}
 	var diff strings.Builder
@@ -157,7 +157,7 @@ func (e *Engine) tryEdits(ctx context.Context, files []*editedFile, options Edit
 	all.Diff = diff.String()
 	all.Result, err = e.commit(p, files[0].given)
 	if err != nil {
-		return EditResult{}, files[max(slices.Index(places, e.at(p.Failed)), 0)].given, err
+		return EditResult{}, files[max(slices.Index(paths, e.at(p.Failed)), 0)].given, err
 	}
 	return all, "", nil
 }
@@ -167,10 +167,10 @@ const maxEditNotes = 10
 
 // prepareEdit works out a locked file's new content, and adds the step that writes it.
 func (e *Engine) prepareEdit(ctx context.Context, p *change.Plan, file *editedFile, options EditOptions) (EditResult, error) {
-	if _, err := file.place.Writable(); err != nil {
+	if _, err := file.path.Writable(); err != nil {
 		return EditResult{}, err
 	}
-	f, info, err := file.place.OpenRegular()
+	f, info, err := file.path.OpenRegular()
 	if err != nil {
 		return EditResult{}, err
 	}
@@ -182,7 +182,7 @@ func (e *Engine) prepareEdit(ctx context.Context, p *change.Plan, file *editedFi
 	if err != nil || !changed || options.DryRun {
 		return result, err
 	}
-	step, err := p.Write(file.place, info, content)
+	step, err := p.Write(file.path, info, content)
 	if err != nil {
 		return EditResult{}, err
 	}

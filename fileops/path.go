@@ -11,7 +11,7 @@ import (
 )
 
 // at is a path as the client may reach it.
-func (e *Engine) at(path string) disk.Place { return disk.Place{View: e.view, Path: path} }
+func (e *Engine) at(path string) disk.Path { return disk.Path{View: e.view, Abs: path} }
 
 func checkPath(path string) error {
 	if !filepath.IsAbs(path) {
@@ -24,39 +24,39 @@ func checkPath(path string) error {
 }
 
 // resolve follows every symlink in path, also one whose target does not exist yet.
-func (e *Engine) resolve(path string) (disk.Place, error) {
+func (e *Engine) resolve(path string) (disk.Path, error) {
 	if err := checkPath(path); err != nil {
-		return disk.Place{}, err
+		return disk.Path{}, err
 	}
 	resolved, err := e.view.Resolve(path)
 	return e.at(resolved), err
 }
 
 // resolveFile is resolve for a file that will be written.
-func (e *Engine) resolveFile(path string) (disk.Place, error) {
+func (e *Engine) resolveFile(path string) (disk.Path, error) {
 	if strings.HasSuffix(path, "/") {
-		return disk.Place{}, because(ErrIsFolder, "a path that ends in a slash names a folder, not a file")
+		return disk.Path{}, because(ErrIsFolder, "a path that ends in a slash names a folder, not a file")
 	}
-	place, err := e.resolve(path)
+	file, err := e.resolve(path)
 	if err != nil {
-		return place, err
+		return file, err
 	}
-	return place, e.view.Check(place.Path, confine.Write)
+	return file, e.view.Check(file.Abs, confine.Write)
 }
 
 // An entryResolver follows the symlinks above a path but not one at the path itself. It looks at each folder only once,
 // since the paths of a group tend to share a few.
 type entryResolver struct {
 	*Engine
-	folders map[string]disk.Place
+	folders map[string]disk.Path
 }
 
-func (e *Engine) entries() entryResolver { return entryResolver{e, map[string]disk.Place{}} }
+func (e *Engine) entries() entryResolver { return entryResolver{e, map[string]disk.Path{}} }
 
 // entry resolves path, whatever slashes end it, and refuses one that the client may not use in that way.
-func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
+func (r entryResolver) entry(path string, use confine.Use) (disk.Path, error) {
 	if err := checkPath(path); err != nil {
-		return disk.Place{}, err
+		return disk.Path{}, err
 	}
 	for len(path) > 1 && (strings.HasSuffix(path, "/") || strings.HasSuffix(path, "/.")) {
 		path = path[:len(path)-1]
@@ -66,7 +66,7 @@ func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
 		err = because(err, "this token may change only what is inside that folder, not the folder itself")
 	}
 	if err != nil {
-		return disk.Place{}, err
+		return disk.Path{}, err
 	}
 	dir, name := filepath.Split(path)
 	folder, known := r.folders[dir]
@@ -76,7 +76,7 @@ func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
 			return r.resolve(path)
 		}
 		if err != nil {
-			return disk.Place{}, err
+			return disk.Path{}, err
 		}
 		r.folders[dir] = folder
 	}
@@ -84,28 +84,28 @@ func (r entryResolver) entry(path string, use confine.Use) (disk.Place, error) {
 }
 
 // firstClash finds a path that is in the list twice, or lies inside another. It returns its index and the error, or nil.
-func firstClash(places []disk.Place, given []string) (int, error) {
+func firstClash(paths []disk.Path, given []string) (int, error) {
 	// Shared storage ignores case, so paths that differ only by it are looked at more closely.
-	byPath := make(map[string][]int, len(places))
-	find := func(place disk.Place) (int, bool) {
-		for _, i := range byPath[strings.ToLower(place.Path)] {
-			if place.Is(places[i].Path) {
+	byPath := make(map[string][]int, len(paths))
+	find := func(path disk.Path) (int, bool) {
+		for _, i := range byPath[strings.ToLower(path.Abs)] {
+			if path.Is(paths[i].Abs) {
 				return i, true
 			}
 		}
 		return 0, false
 	}
-	for i, place := range places {
-		if _, found := find(place); found {
+	for i, path := range paths {
+		if _, found := find(path); found {
 			return i, because(fs.ErrInvalid, "it is in the list twice")
 		}
-		key := strings.ToLower(place.Path)
+		key := strings.ToLower(path.Abs)
 		byPath[key] = append(byPath[key], i)
 	}
 	checked := map[string]bool{"/": true}
-	for i, place := range places {
-		for dir := place.Dir(); !checked[dir.Path]; dir = dir.Dir() {
-			checked[dir.Path] = true
+	for i, path := range paths {
+		for dir := path.Dir(); !checked[dir.Abs]; dir = dir.Dir() {
+			checked[dir.Abs] = true
 			if outer, found := find(dir); found {
 				return i, because(fs.ErrInvalid, "it lies inside %s, which is in the list too", given[outer])
 			}

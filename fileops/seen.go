@@ -57,24 +57,24 @@ func (e *Engine) changedUnseen(path string, info fs.FileInfo) bool {
 
 // changedItself keeps a client's own change from counting as one that it has not seen.
 func (e *Engine) changedItself(step *change.Step) {
-	place := step.Place()
+	file := step.Target()
 	partial := step.Edited || step.Do == history.Append
-	if partial && e.changedUnseen(place.Path, step.Old) {
+	if partial && e.changedUnseen(file.Abs, step.Old) {
 		return // The rest of the file is still news to the client.
 	}
 	e.seen.mu.Lock()
-	_, known := e.seen.files[seenKey{e.client, place.Path}]
-	delete(e.seen.files, seenKey{e.client, place.Path})
+	_, known := e.seen.files[seenKey{e.client, file.Abs}]
+	delete(e.seen.files, seenKey{e.client, file.Abs})
 	e.seen.mu.Unlock()
 	if known || partial {
-		e.wrote(place)
+		e.wrote(file)
 	}
 }
 
 // wrote notes that the client knows the file as it is now.
-func (e *Engine) wrote(place disk.Place) {
-	info, err := place.Lstat()
+func (e *Engine) wrote(file disk.Path) {
+	info, err := file.Lstat()
 	if err == nil {
-		e.remember(place.Path, info)
+		e.remember(file.Abs, info)
 	}
 }

@@ -5,13 +5,13 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"strings"
 	"syscall"
 	"time"
 	"unicode/utf8"
 
 	"termux-mcp/fileops/internal/change"
 	"termux-mcp/fileops/internal/disk"
+	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/internal/base/filesync"
 	"termux-mcp/internal/history"
 )
@@ -29,7 +29,7 @@ type receiver struct {
 	diskFull error
 }
 
-// A group is entries that are put in place together or not at all.
+// A group is entries that are committed together or not at all.
 type group struct {
 	plan  *change.Plan
 	names []filesync.Name
@@ -95,13 +95,13 @@ func (s *syncEnd) makeFolder(g *group, e filesync.Entry) error {
 	}
 	if err == nil {
 		g.names = append(g.names, e.Name)
-		_ = s.engine.view.Chtimes(dir.Path, time.Now(), e.Time()) // Only its owner may.
+		_ = s.engine.view.Chtimes(dir.Abs, time.Now(), e.Time()) // Only its owner may.
 	}
 	return err
 }
 
 // stage adds a file to a group, with write to give it its content under a temporary name.
-func (s *syncEnd) stage(g *group, e filesync.Entry, write func(disk.Place, fs.FileInfo) (*change.Step, error)) error {
+func (s *syncEnd) stage(g *group, e filesync.Entry, write func(disk.Path, fs.FileInfo) (*change.Step, error)) error {
 	file, err := s.engine.resolveFile(s.path(e.Name))
 	if err != nil {
 		return err
@@ -128,16 +128,14 @@ func (s *syncEnd) receiveSmall(e filesync.Entry, content io.Reader) error {
 	}
 	// A disk refuses a name only at the rename, which would take the whole group with it.
 	g := s.groups[0]
-	if name := path.Base(s.path(e.Name)); !utf8.ValidString(name) || strings.ContainsFunc(name, refusedByFAT) {
+	if name := path.Base(s.path(e.Name)); !utf8.ValidString(name) || fault.Forbidden(name) >= 0 {
 		g = s.newGroup()
 		s.groups = append(s.groups, g)
 	}
-	return s.stage(g, e, func(file disk.Place, old fs.FileInfo) (*change.Step, error) {
+	return s.stage(g, e, func(file disk.Path, old fs.FileInfo) (*change.Step, error) {
 		return g.plan.Write(file, old, string(text))
 	})
 }
-
-func refusedByFAT(r rune) bool { return r < ' ' || strings.ContainsRune("\x7f"+`"*:<>?\|`, r) }
 
 // receiveLarge stages a file in a group of its own and in a goroutine, which goes on waiting if the link breaks.
 func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
@@ -148,7 +146,7 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 		a.Have.Of, s.arriving = e.Version, a
 		go func() {
 			defer from.Close()
-			a.staged <- s.stage(a.group, e, func(file disk.Place, old fs.FileInfo) (*change.Step, error) {
+			a.staged <- s.stage(a.group, e, func(file disk.Path, old fs.FileInfo) (*change.Step, error) {
 				step, _, err := a.plan.WriteFrom(file, old, &upload{s.ctx, from})
 				return step, err
 			})
@@ -205,7 +203,7 @@ func (s *syncEnd) commit(g *group) {
 	}
 	culprit := g.names[0]
 	for _, name := range g.names {
-		if resolved, _ := s.engine.resolve(s.path(name)); resolved.Path == g.plan.Failed {
+		if resolved, _ := s.engine.resolve(s.path(name)); resolved.Abs == g.plan.Failed {
 			culprit = name
 		}
 		s.reports = append(s.reports, filesync.Entry{Name: name, Again: true})
@@ -214,16 +212,16 @@ func (s *syncEnd) commit(g *group) {
 }
 
 func (s *syncEnd) lockAndCommit(g *group) (_ Result, err error) {
-	files := make([]disk.Place, len(g.steps))
+	files := make([]disk.Path, len(g.steps))
 	for i, step := range g.steps {
-		files[i] = step.Place()
+		files[i] = step.Target()
 	}
 	if err := g.plan.LockFiles(files...); err != nil {
 		return Result{}, err
 	}
 	for _, step := range g.steps {
-		if step.Old, err = step.Place().Writable(); err != nil {
-			g.plan.Failed = step.Place().Path
+		if step.Old, err = step.Target().Writable(); err != nil {
+			g.plan.Failed = step.Target().Abs
 			return Result{}, err
 		}
 	}

@@ -55,7 +55,7 @@ type transfer struct {
 // A route is the two ends of one source's transfer.
 type route struct {
 	source, destination string // as the caller spelled them
-	from, to            disk.Place
+	from, to            disk.Path
 	info, old           fs.FileInfo // what is at each
 }
 
@@ -82,7 +82,7 @@ func (t transfer) run(ctx context.Context, sources []string, destination string)
 	}
 	result, err := t.commit(p, destination)
 	if err != nil {
-		i := slices.IndexFunc(routes, func(r *route) bool { return r.to.Path == p.Failed })
+		i := slices.IndexFunc(routes, func(r *route) bool { return r.to.Abs == p.Failed })
 		return Result{}, t.fail(routes[max(i, 0)], t.withTrashSize(ctx, err))
 	}
 	return result, nil
@@ -92,7 +92,7 @@ func (t transfer) run(ctx context.Context, sources []string, destination string)
 func (t transfer) routes(sources []string, destination string) ([]*route, error) {
 	resolver := t.entries()
 	var routes []*route
-	var froms, tos []disk.Place
+	var froms, tos []disk.Path
 	var destinations []string
 	for _, source := range sources {
 		r := &route{source: source, destination: destination}
@@ -137,7 +137,7 @@ func (t transfer) findSource(resolver entryResolver, r *route) (err error) {
 func (t transfer) findDestination(resolver entryResolver, r *route) error {
 	locate := func() error {
 		to, err := resolver.entry(r.destination, confine.Write)
-		r.to = to.Dir().SpellLike(r.from.Path).Join(to.Name())
+		r.to = to.Dir().SpellLike(r.from.Abs).Join(to.Name())
 		return err
 	}
 	info, err := t.view.Stat(r.destination)
@@ -170,7 +170,7 @@ func (t transfer) check(r *route) (err error) {
 	if t.op == opCopy && !r.info.IsDir() && !disk.IsLink(r.info) && !r.info.Mode().IsRegular() {
 		return notRegular(r.info.Mode())
 	}
-	if err := t.view.Check(r.to.Path, confine.Replace); err != nil {
+	if err := t.view.Check(r.to.Abs, confine.Replace); err != nil {
 		return err
 	}
 	r.old, err = r.to.Look()
@@ -197,7 +197,7 @@ func (t transfer) check(r *route) (err error) {
 			return because(err, "the destination cannot be replaced: %s", cause(err))
 		}
 	case t.op == opCopy && r.info.Mode().IsRegular(): // Like any write, it changes a symlink's target.
-		r.to, err = t.resolve(r.to.Path)
+		r.to, err = t.resolve(r.to.Abs)
 		if err != nil {
 			return err
 		}
@@ -206,16 +206,16 @@ func (t transfer) check(r *route) (err error) {
 	return nil
 }
 
-func linksTo(place disk.Place, target fs.FileInfo) bool {
-	info, err := place.View.Stat(place.Path)
+func linksTo(path disk.Path, target fs.FileInfo) bool {
+	info, err := path.View.Stat(path.Abs)
 	return err == nil && os.SameFile(info, target)
 }
 
 // isBelow compares folders and not their names, since a mount can give one folder two.
-func isBelow(place disk.Place, folder fs.FileInfo) bool {
-	for place.Path != "/" {
-		place = place.Dir()
-		info, err := place.Lstat()
+func isBelow(path disk.Path, folder fs.FileInfo) bool {
+	for path.Abs != "/" {
+		path = path.Dir()
+		info, err := path.Lstat()
 		if err == nil && os.SameFile(info, folder) {
 			return true
 		}
@@ -226,20 +226,20 @@ func isBelow(place disk.Place, folder fs.FileInfo) bool {
 // prepare copies what must be copied, and locks only then, so that a long copy holds up no other change.
 // With an error it returns the route at fault.
 func (t transfer) prepare(p *change.Plan, routes []*route) (failed *route, err error) {
-	var places []disk.Place
+	var paths []disk.Path
 	for _, r := range routes {
-		places = append(places, r.to)
+		paths = append(paths, r.to)
 		if t.op == opCopy {
 			_, err = p.Copy(r.from, r.info, r.to, r.old)
 		} else {
-			places = append(places, r.from)
+			paths = append(paths, r.from)
 			_, err = p.Move(r.from, r.to, r.old)
 		}
 		if err != nil {
 			return r, err
 		}
 	}
-	if err := p.LockFiles(places...); err != nil {
+	if err := p.LockFiles(paths...); err != nil {
 		return routes[0], err
 	}
 	for i, r := range routes {
@@ -250,7 +250,7 @@ func (t transfer) prepare(p *change.Plan, routes []*route) (failed *route, err e
 		if err == nil {
 			err = t.check(r)
 		}
-		if err == nil && r.to != step.Place() {
+		if err == nil && r.to != step.Target() {
 			err = fault.ErrMeanwhile
 		}
 		if err != nil {

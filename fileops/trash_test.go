@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"termux-mcp/fileops/tree"
+	"termux-mcp/internal/base/atomicfile"
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/test/testenv"
 )
@@ -18,6 +19,13 @@ import (
 func inTrash(dir, id string) []string {
 	found, _ := filepath.Glob(dir + "/" + confine.TrashName + "*/" + id + "/*")
 	return found
+}
+
+// slot is where a step of the change keeps what it displaced.
+func (b *bed) slot(id string, step int) string {
+	r, err := b.store.Read(id)
+	must(b.t, err)
+	return string(r.Steps[step].Kept)
 }
 
 func (b *bed) trashSize() int64 {
@@ -53,8 +61,18 @@ func TestDeletesPushOutNeitherEachOtherNorTheHistory(t *testing.T) {
 	}
 }
 
-func TestSharedStorageHasOneHiddenTrashOfItsOwn(t *testing.T) {
+// topOfSharedStorage is for a test that looks at the trash, which lies at the top of its file system. On a phone's own
+// shared storage that is the owner's trash, so the test is skipped there.
+func topOfSharedStorage(t *testing.T) string {
 	shared := testenv.SharedStorage(t)
+	if atomicfile.SameMount(shared, filepath.Dir(shared)) {
+		t.Skip("the test's folder is not the top of its file system")
+	}
+	return shared
+}
+
+func TestSharedStorageHasOneHiddenTrashOfItsOwn(t *testing.T) {
+	shared := topOfSharedStorage(t)
 	b := bedIn(t, shared, tempDir(t, ""), 64<<10)
 	large := strings.Repeat("x", tree.Small+1)
 	deleted := b.id(b.delete(b.put("DCIM/Camera/1.jpg", large)))
@@ -86,15 +104,14 @@ func TestSharedStorageHasOneHiddenTrashOfItsOwn(t *testing.T) {
 func TestTheTrashOfAnotherFileSystemIsPrivate(t *testing.T) {
 	far := otherDevice(t)
 	b := newBed(t)
-	found := inTrash(filepath.Dir(far), b.id(b.delete(b.put(far+"/f", "readable by all"))))
-	if len(found) != 1 || b.stat(filepath.Dir(filepath.Dir(found[0]))).Mode().Perm() != 0o700 {
-		t.Fatal(found)
+	trash := filepath.Dir(filepath.Dir(b.slot(b.id(b.delete(b.put(far+"/f", "readable by all"))), 0)))
+	if !atomicfile.SameMount(trash, far) || b.stat(trash).Mode().Perm() != 0o700 {
+		t.Fatal(trash)
 	}
 }
 
 func TestWithoutATrashOnlyWhatTheHistoryHoldsIsDeleted(t *testing.T) {
-	shared := testenv.SharedStorage(t)
-	b := bedIn(t, shared, tempDir(t, ""), 64<<10)
+	b := bedIn(t, topOfSharedStorage(t), tempDir(t, ""), 64<<10)
 	for _, name := range []string{confine.TrashName, fmt.Sprint(confine.TrashName, "-", os.Geteuid())} {
 		b.put(name, "a file in its place")
 	}

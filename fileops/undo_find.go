@@ -118,20 +118,20 @@ func (e *Engine) latest(ctx context.Context, wanted pathInHistory) (id string, e
 }
 
 // pathInHistory is a path that changes are looked up by: the entry itself, and what it may link to.
-type pathInHistory struct{ entry, target disk.Place }
+type pathInHistory struct{ entry, target disk.Path }
 
 // covers reports whether a step happened at or below the path, or moved something from there.
 func (w pathInHistory) covers(step history.Step) bool {
 	// To delete or move a link's target is no change to the link, but it is one to a linked folder.
-	throughLink := holds(w.target, step.Path) && (step.Do != history.Remove && step.From == "" || len(step.Path) > len(w.target.Path))
+	throughLink := holds(w.target, step.Path) && (step.Do != history.Remove && step.From == "" || len(step.Path) > len(w.target.Abs))
 	return throughLink || holds(w.entry, step.Path) || holds(w.entry, step.From) ||
-		len(step.From) > len(w.target.Path) && holds(w.target, step.From)
+		len(step.From) > len(w.target.Abs) && holds(w.target, step.From)
 }
 
 // above names the change r if it brought or took away a folder that the path lies in. An undo by path leaves such a step alone.
 func (w pathInHistory) above(r history.Record) string {
 	inside := func(dir history.Path) bool {
-		return dir != "" && len(dir) < len(w.entry.Path) && confine.Within(w.entry.Path, string(dir))
+		return dir != "" && len(dir) < len(w.entry.Abs) && confine.Within(w.entry.Abs, string(dir))
 	}
 	for _, s := range r.Steps {
 		if !s.Undone && (s.Do == history.Put || s.Do == history.Remove) && (inside(s.Path) || inside(s.From)) {
@@ -141,13 +141,13 @@ func (w pathInHistory) above(r history.Record) string {
 	return ""
 }
 
-// holds reports whether path is a spelling of place, or of something below it.
-func holds(place disk.Place, path history.Path) bool {
-	n := len(strings.TrimSuffix(place.Path, "/"))
-	if place.IsZero() || len(path) < n || len(path) > n && path[n] != '/' || path == "" {
+// holds reports whether path is a spelling of dir, or of something below it.
+func holds(dir disk.Path, path history.Path) bool {
+	n := len(strings.TrimSuffix(dir.Abs, "/"))
+	if dir.IsZero() || len(path) < n || len(path) > n && path[n] != '/' || path == "" {
 		return false
 	}
 	top := string(path[:n])
-	return n == 0 || top == place.Path ||
-		strings.EqualFold(top, place.Path) && (place.Is(top) || !place.Exists() && disk.At(history.Existing(top)).IgnoresCase())
+	return n == 0 || top == dir.Abs ||
+		strings.EqualFold(top, dir.Abs) && (dir.Is(top) || !dir.Exists() && disk.At(history.Existing(top)).IgnoresCase())
 }

@@ -2,11 +2,11 @@ package fileops
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
-	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/history"
 )
 
@@ -24,9 +24,10 @@ func TestWhatTheDiskRefusesToTakeBackIsNamedAndHoldsUpNoForcedUndo(t *testing.T)
 	refused(t, err, syscall.EPERM, "Meeting 12:30", "forced undo")
 	b.lacks("b")
 	forced, err := b.since(first, "", true)
-	if err != nil || !strings.Contains(forced.Note, "Meeting 12:30") || len(inTrash(b.dir, meeting)) != 1 {
+	if err != nil || !strings.Contains(forced.Note, "Meeting 12:30") {
 		t.Fatal(forced, err)
 	}
+	b.stat(b.slot(meeting, 0))
 	b.holds("a", "a")
 	b.holds("b", "b")
 }
@@ -34,10 +35,11 @@ func TestWhatTheDiskRefusesToTakeBackIsNamedAndHoldsUpNoForcedUndo(t *testing.T)
 func TestAForcedUndoGivesUpNothingInATrashThatIsOutOfReach(t *testing.T) {
 	b, home := sharedBed(t), tempDir(t, "")
 	id := b.id(b.deleteAll([]string{b.put(home+"/notes", "notes"), b.put("photo", "photo")}))
-	must(t, os.Rename(b.at(confine.TrashName), b.at("away"))) // as when a card is out
+	trash := filepath.Dir(b.slot(id, 1))
+	must(t, os.Rename(trash, b.at("away"))) // as when a card is out
 	must(t, errOf(b.undo(id, true)))
 	b.holds(home+"/notes", "notes")
-	must(t, os.Rename(b.at("away"), b.at(confine.TrashName)))
+	must(t, os.Rename(b.at("away"), trash))
 	b.takeBack(id)
 	b.holds("photo", "photo")
 }

@@ -74,7 +74,7 @@ func (e *Engine) write(ctx context.Context, path, content string, options WriteO
 }
 
 // lockFile locks a file and looks at it, if it exists. It refuses one that cannot be written.
-func lockFile(p *change.Plan, file disk.Place) (fs.FileInfo, error) {
+func lockFile(p *change.Plan, file disk.Path) (fs.FileInfo, error) {
 	if err := p.LockFiles(file); err != nil {
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func lockFile(p *change.Plan, file disk.Place) (fs.FileInfo, error) {
 
 // commitWrite commits a plan whose one step gives a file new content of that size.
 func (e *Engine) commitWrite(p *change.Plan, path string, size int64) (WriteResult, error) {
-	file, old := p.Steps()[0].Place(), p.Steps()[0].Old
-	stale := old != nil && e.changedUnseen(file.Path, old)
+	file, old := p.Steps()[0].Target(), p.Steps()[0].Old
+	stale := old != nil && e.changedUnseen(file.Abs, old)
 	result, err := e.commit(p, path)
 	if err != nil {
 		return WriteResult{}, err

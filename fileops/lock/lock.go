@@ -45,10 +45,10 @@ func NewSet(path string) *Set {
 
 // Holder holds the locks of one operation.
 type Holder struct {
-	set    *Set
-	file   *os.File
-	weight int64 // what it has of set.holders
-	slots  []int64
+	set     *Set
+	file    *os.File
+	weight  int64 // what it has of set.holders
+	offsets []int64
 }
 
 // Holder returns one that holds nothing yet.
@@ -67,22 +67,22 @@ func (h *Holder) Lock(ctx context.Context, keys ...string) error {
 	if h.weight == everyone {
 		return h.lockBytes(ctx, 0, 0)
 	}
-	var slots []int64
+	var offsets []int64
 	for _, key := range keys {
 		hash := fnv.New64a()
 		hash.Write([]byte(strings.ToLower(key)))
-		slots = append(slots, int64(hash.Sum64()>>2))
+		offsets = append(offsets, int64(hash.Sum64()>>2))
 	}
-	slices.Sort(slots)
-	for _, slot := range slots {
-		if slices.Contains(h.slots, slot) {
+	slices.Sort(offsets)
+	for _, offset := range offsets {
+		if slices.Contains(h.offsets, offset) {
 			continue
 		}
-		if err := h.set.take(ctx, slot); err != nil {
+		if err := h.set.take(ctx, offset); err != nil {
 			return err
 		}
-		h.slots = append(h.slots, slot)
-		if err := h.lockBytes(ctx, slot, 1); err != nil {
+		h.offsets = append(h.offsets, offset)
+		if err := h.lockBytes(ctx, offset, 1); err != nil {
 			return err
 		}
 	}
@@ -128,20 +128,20 @@ func (h *Holder) Release() {
 	}
 	h.set.mu.Lock()
 	defer h.set.mu.Unlock()
-	for _, slot := range h.slots {
-		close(h.set.taken[slot])
-		delete(h.set.taken, slot)
+	for _, offset := range h.offsets {
+		close(h.set.taken[offset])
+		delete(h.set.taken, offset)
 	}
 	h.set.holders.Release(h.weight)
-	h.file, h.weight, h.slots = nil, 0, nil
+	h.file, h.weight, h.offsets = nil, 0, nil
 }
 
-func (s *Set) take(ctx context.Context, slot int64) error {
+func (s *Set) take(ctx context.Context, offset int64) error {
 	for {
 		s.mu.Lock()
-		released, busy := s.taken[slot]
+		released, busy := s.taken[offset]
 		if !busy {
-			s.taken[slot] = make(chan struct{})
+			s.taken[offset] = make(chan struct{})
 		}
 		s.mu.Unlock()
 		if !busy {

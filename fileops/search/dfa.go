@@ -97,13 +97,13 @@ func (d *dfa) run(s state, b []byte, last bool) (state, int) {
 }
 
 func (d *dfa) step(s state, r rune) state {
-	slot := r
+	column := r
 	if r == endOfLine {
-		slot = '\n' // free, as no line holds one
+		column = '\n' // free, as no line holds one
 	}
 	var next state
-	if slot < utf8.RuneSelf {
-		next = d.ascii[int(s)+int(slot)]
+	if column < utf8.RuneSelf {
+		next = d.ascii[int(s)+int(column)]
 	} else {
 		next = d.wide[edge{s, r}]
 	}
@@ -119,8 +119,8 @@ func (d *dfa) step(s state, r rune) state {
 		s = d.intern([]byte(key))
 	}
 	next = d.follow(key, r)
-	if slot < utf8.RuneSelf {
-		d.ascii[int(s)+int(slot)] = next
+	if column < utf8.RuneSelf {
+		d.ascii[int(s)+int(column)] = next
 	} else {
 		d.wide[edge{s, r}] = next
 		d.bytes += 24

@@ -13,7 +13,7 @@ import (
 	"termux-mcp/internal/document"
 )
 
-// openFlags keep an open from waiting, should a FIFO have taken a file's place since the listing.
+// openFlags keep an open from waiting, should a FIFO have replaced a file since the listing.
 const openFlags = syscall.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY | syscall.O_CLOEXEC
 
 // descriptor reads without os.File, whose poller would cost further system calls for every file

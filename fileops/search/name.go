@@ -40,7 +40,7 @@ func parseName(given, root string) (nameFilter, error) {
 	case !wild && (!valid || !strings.Contains(name, "{")):
 		return f, nil
 	}
-	// The library tries braces anew at every place where a * might end, which for a few groups takes hours.
+	// The library tries braces anew at every offset where a * might end, which for a few groups takes hours.
 	for pending := []string{strings.TrimPrefix(name, "/")}; len(pending) > 0; {
 		last := len(pending) - 1
 		choices := expandGroup(pending[last])

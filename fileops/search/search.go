@@ -67,7 +67,7 @@ type Result struct {
 	noneInAnyCase bool
 }
 
-// job is one slot in the order of results.
+// A job is one entry to search. Results keep the order of their jobs.
 type job struct {
 	path    string
 	link    string        // one that the walk did not follow

@@ -46,7 +46,7 @@ func (r *Record) Drop() { r.journal.Drop() }
 func (r *Record) Undone() {
 	r.Close()
 	record, _ := r.store.Read(r.ID)
-	taken := r.store.Take(record)
+	taken := r.store.NewUndoneSteps(record)
 	for _, step := range record.Steps {
 		taken.Add(step)
 	}

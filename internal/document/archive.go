@@ -38,7 +38,7 @@ type archive struct {
 }
 
 func (r *Reader) archiveText(ctx context.Context, f io.ReaderAt, size int64, out *output) Kind {
-	directory := &rationed{f, maxDirectory}
+	directory := &limitedReaderAt{f, maxDirectory}
 	z, err := zip.NewReader(directory, size)
 	directory.left = math.MaxInt64
 	a := &archive{output: out, ctx: ctx, members: map[string]*zip.File{}, maxInflated: cmp.Or(r.MaxInflated, 256<<20)}
@@ -77,13 +77,13 @@ func (r *Reader) archiveText(ctx context.Context, f io.ReaderAt, size int64, out
 	return ZIP
 }
 
-// rationed stops package zip, which holds the whole list of members in memory.
-type rationed struct {
+// limitedReaderAt bounds what package zip reads, since that holds the whole list of members in memory.
+type limitedReaderAt struct {
 	r    io.ReaderAt
 	left int64
 }
 
-func (r *rationed) ReadAt(b []byte, offset int64) (int, error) {
+func (r *limitedReaderAt) ReadAt(b []byte, offset int64) (int, error) {
 	if r.left -= int64(len(b)); r.left < 0 {
 		return 0, limit("%s for an archive's list of members", units.Size(maxDirectory))
 	}

@@ -22,7 +22,7 @@ import (
 
 const (
 	maxConverterMemory = 768 << 20 // enough for a HEIC photo of 50 megapixels
-	maxComplaints      = 16 << 20  // of a converter's standard error, of which the end is kept
+	maxStderr          = 16 << 20  // of a converter's standard error, of which the end is kept
 	// pageSide is twice what a model is shown, so that a crop has more detail to give.
 	pageSide = 3136
 )
@@ -111,7 +111,7 @@ func (r *Reader) run(ctx context.Context, c Converter, args []string, input *os.
 	if err != nil {
 		return err
 	}
-	restrain(p.Pid, r.maxOutput())
+	limitResources(p.Pid, r.maxOutput())
 	_, _ = theirs[0].Close(), theirs[1].Close()
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -124,8 +124,8 @@ func (r *Reader) run(ctx context.Context, c Converter, args []string, input *os.
 	var complaints lastBytes
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		if _, err := io.CopyN(&complaints, ours[1], maxComplaints); err == nil {
-			stop(limit("%s of warnings from %s", units.Size(maxComplaints), c.programs[0]))
+		if _, err := io.CopyN(&complaints, ours[1], maxStderr); err == nil {
+			stop(limit("%s of warnings from %s", units.Size(maxStderr), c.programs[0]))
 		}
 	})
 	stdout := &io.LimitedReader{R: ours[0], N: r.maxOutput()}

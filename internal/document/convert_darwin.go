@@ -2,5 +2,5 @@ package document
 
 const inputPath = "/dev/fd/0"
 
-// restrain does nothing: macOS cannot set the limits of another process.
-func restrain(int, int64) {}
+// limitResources does nothing: macOS cannot set the limits of another process.
+func limitResources(int, int64) {}

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// grace is how long the trash outlasts a jump of the clock. A gap of that length between two looks counts as a jump.
+// grace is how long the trash outlasts a jump of the clock. A gap of that length between two checks counts as a jump.
 const grace = 24 * time.Hour
 
 // expiry empties the trash of what has been there long enough, in the background.
@@ -58,7 +58,7 @@ func (s *Store) lookAgain(due time.Time) {
 
 func (s *Store) expireRound(ctx context.Context) (due time.Time) {
 	now := time.Now().Round(0)
-	oldest, err := s.Expire(ctx, s.trusted(now).Add(-s.For))
+	oldest, err := s.Expire(ctx, s.expiryTime(now).Add(-s.For))
 	if ctx.Err() == nil {
 		s.Warn("the trash could not be cleared of old files", err)
 	}
@@ -69,9 +69,9 @@ func (s *Store) expireRound(ctx context.Context) (due time.Time) {
 	return due
 }
 
-// trusted is the time by which the trash expires. It is now, except for a day after the clock has jumped ahead or no
-// process has looked for long: then it stays at the last look.
-func (s *Store) trusted(now time.Time) time.Time {
+// expiryTime is the time by which the trash expires. It is now, except for a day after the clock has jumped ahead or no
+// process has checked for long: then it stays at the last check.
+func (s *Store) expiryTime(now time.Time) time.Time {
 	var trusted, seen, jump int64
 	text, _ := os.ReadFile(s.Dir + "/clock")
 	if _, err := fmt.Sscan(string(text), &trusted, &seen, &jump); err != nil {

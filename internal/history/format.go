@@ -1,5 +1,8 @@
 // Package history is the one store of changes to files and of what they displaced, for any number of processes at once.
-// It keeps the books: fileops and the recorder of commands make the changes, and fileops takes them back.
+// It only keeps records: fileops and the recorder of commands make the changes, and fileops takes them back.
+//
+// A change is a list of steps, each on one path, and its journal is the file that lists them. A slot is the path in a
+// trash at which one step keeps what it deleted or replaced. A change is open while a command may add steps to it.
 //
 // # Format
 //
@@ -20,7 +23,7 @@
 // A step is written before it is made, and a journal that cannot be read is skipped until it is dropped.
 //
 // Formats 1 and 2 had slots at changes/N.kept, where they stay. In format 1 a journal has no steps: each line is a Change,
-// and the last sound one holds. Format 2 had some journals in trash/, which are moved when the index is built.
+// and the last valid one holds. Format 2 had some journals in trash/, which are moved when the index is built.
 package history
 
 import (
@@ -84,7 +87,7 @@ type Action string
 
 // The actions.
 const (
-	Put     Action = "put"     // Source takes its place
+	Put     Action = "put"     // Source is renamed to it
 	Remove  Action = "remove"  // it goes
 	Append  Action = "append"  // it grows from Size
 	Cut     Action = "cut"     // it shrinks to Size, and Kept is the end that was cut off
@@ -123,7 +126,7 @@ type Step struct {
 	InPlace  bool `json:"inplace,omitempty"`  // they are written into the file
 	Copied   bool `json:"copied,omitempty"`   // Kept is a copy
 	Unsynced bool `json:"unsynced,omitempty"` // that copy was not flushed, so it must be checked against Before
-	Waiting  bool `json:"waiting,omitempty"`  // its turn has not come, which the disk would not show
+	Waiting  bool `json:"waiting,omitempty"`  // it waits for the steps before it, so a recovery must not judge it by the disk
 	Void     bool `json:"void,omitempty"`     // it failed, and was taken back or never made
 	Undone   bool `json:"undone,omitempty"`
 }

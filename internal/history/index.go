@@ -62,7 +62,7 @@ func (r *row) count(s *Store, step Step, sign int32) {
 	if r.retention == Command && step.Kept != "" && !strings.HasPrefix(string(step.Kept), s.Dir+"/") {
 		r.retention = sharedCommand
 	}
-	if r.retention == Replaced && r.bytes > s.Bytes {
+	if r.retention == Replaced && r.bytes > s.Bytes && s.Bytes > 0 { // A batch can outgrow the budget step by step.
 		r.retention = Deleted
 	}
 }
@@ -71,15 +71,15 @@ func (r row) stored() bool   { return r.state < dropped }
 func (r row) undoable() bool { return r.state == live || r.state == open && r.total() > 0 }
 
 // The index is a file of rows that only grows, in which a later row for a number replaces the earlier. So each process
-// keeps the rows in memory and reads only what others have added. The first row names the edition, which changes when
+// keeps the rows in memory and reads only what others have added. The first row names the generation, which changes when
 // the file is written anew.
 type index struct {
 	lock *lock.Set
 
-	rows          []row // by number
-	edition, read int64
-	added         []row
-	stale         bool // the file must be written anew
+	rows             []row // by number
+	generation, read int64
+	added            []row
+	stale            bool // the file must be written anew
 }
 
 func (x *index) find(number int64) (int, bool) {
@@ -119,7 +119,7 @@ func asBytes(rows []row) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(rows))), int64(len(rows))*rowSize) //nolint:gosec // A row has no pointers.
 }
 
-// load reads what is new in f, and reports false if f is no sound index.
+// load reads what is new in f, and reports false if f is no valid index.
 func (x *index) load(f *os.File) bool {
 	var head [1]row
 	info, err := f.Stat()
@@ -129,8 +129,8 @@ func (x *index) load(f *os.File) bool {
 	if err != nil || info.Size()%rowSize != 0 || info.Size() > maxJournalBytes || head[0].number >= 0 {
 		return false
 	}
-	if head[0].number != x.edition || info.Size() < x.read {
-		x.rows, x.edition, x.read = nil, head[0].number, rowSize
+	if head[0].number != x.generation || info.Size() < x.read {
+		x.rows, x.generation, x.read = nil, head[0].number, rowSize
 	}
 	news := make([]row, (info.Size()-x.read)/rowSize)
 	_, err = f.ReadAt(asBytes(news), x.read)
@@ -151,11 +151,11 @@ func (x *index) load(f *os.File) bool {
 func (x *index) save(f *os.File) {
 	news := x.added
 	if x.stale || len(news) > 0 && x.read/rowSize > 1000+3*x.stored() {
-		// The last row stays so that no number is used twice, and the last loss so that an undo can tell of it.
-		last, loss := x.next()-1, x.lastLoss().number
-		x.rows = slices.DeleteFunc(x.rows, func(r row) bool { return !r.stored() && r.number != last && r.number != loss })
-		x.edition, x.read = -1-rand.Int64N(1<<62), 0 //nolint:gosec // It is no secret.
-		news = append([]row{{number: x.edition}}, x.rows...)
+		// The last row stays so that no number is used twice, and the last dropped one so that an undo can tell of it.
+		last, dropped := x.next()-1, x.lastDropped().number
+		x.rows = slices.DeleteFunc(x.rows, func(r row) bool { return !r.stored() && r.number != last && r.number != dropped })
+		x.generation, x.read = -1-rand.Int64N(1<<62), 0 //nolint:gosec // It is no secret.
+		news = append([]row{{number: x.generation}}, x.rows...)
 		_ = f.Truncate(0)
 	}
 	n, err := f.WriteAt(asBytes(news), x.read)
@@ -173,7 +173,7 @@ func (x *index) stored() (count int64) {
 	return count
 }
 
-func (x *index) lastLoss() row {
+func (x *index) lastDropped() row {
 	for _, r := range slices.Backward(x.rows) {
 		if r.state == dropped {
 			return r
@@ -182,7 +182,7 @@ func (x *index) lastLoss() row {
 	return row{}
 }
 
-// update lets change see and alter the index, alone.
+// update calls change with the index, under a lock that keeps other processes out.
 func (s *Store) update(change func(*index)) error {
 	if s.Dir == "" {
 		return errors.New("there is no undo folder")
@@ -205,10 +205,10 @@ func (s *Store) update(change func(*index)) error {
 	return nil
 }
 
-// view is update for a look, which makes no folder. It does not call look where there is no store.
-func (s *Store) view(look func(*index)) {
+// withIndex is update, but does nothing where the store's folder has not been made yet. It reports a failure as a warning.
+func (s *Store) withIndex(change func(*index)) {
 	if exists(s.Dir) {
-		s.Warn("the undo history cannot be read", s.update(look))
+		s.Warn("the undo history cannot be read", s.update(change))
 	}
 }
 
@@ -217,17 +217,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// listed returns the ending of each journal in changes/, by its number.
-func (s *Store) listed() map[int64]string {
+// journalFiles returns the extension of each journal in changes/, by its number.
+func (s *Store) journalFiles() map[int64]string {
 	names := names(s.Dir + "/changes")
-	endings := make(map[int64]string, len(names))
+	extensions := make(map[int64]string, len(names))
 	for _, name := range names {
-		ending := filepath.Ext(name)
-		if number := Number(name[:len(name)-len(ending)]); number > 0 && ending != keptFile {
-			endings[number] = ending
+		ext := filepath.Ext(name)
+		if number := Number(name[:len(name)-len(ext)]); number > 0 && ext != keptFile {
+			extensions[number] = ext
 		}
 	}
-	return endings
+	return extensions
 }
 
 func names(path string) []string {
@@ -241,14 +241,14 @@ func names(path string) []string {
 }
 
 // agrees reports whether the index has a fitting row for each journal, and no others.
-func (x *index) agrees(endings map[int64]string) bool {
-	for number, ending := range endings {
+func (x *index) agrees(extensions map[int64]string) bool {
+	for number, ext := range extensions {
 		r := x.get(number)
-		if r.stored() == (ending == goneFile) || (r.state == undone) != (ending == undoneFile) {
+		if r.stored() == (ext == goneFile) || (r.state == undone) != (ext == undoneFile) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(x.rows, func(r row) bool { return r.stored() && endings[r.number] == "" })
+	return !slices.ContainsFunc(x.rows, func(r row) bool { return r.stored() && extensions[r.number] == "" })
 }
 
 // rebuild makes the index anew from the journals.
@@ -259,8 +259,8 @@ func (s *Store) rebuild(x *index) {
 	}
 	_, _ = os.Remove(s.Dir+"/trash"), os.Remove(s.Dir+"/ledger")
 	rows := []row{{number: x.next() - 1, state: void}}
-	for number, ending := range s.listed() {
-		rows = append(rows, s.recount(number, ending))
+	for number, ext := range s.journalFiles() {
+		rows = append(rows, s.recount(number, ext))
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.number, b.number) })
 	x.rows, x.stale = nil, true
@@ -272,10 +272,10 @@ func (s *Store) rebuild(x *index) {
 }
 
 // recount makes a row from a journal. One that is damaged gets the longest retention, by the time of its file.
-func (s *Store) recount(number int64, ending string) row {
-	record, err := s.read(number, ending, true)
+func (s *Store) recount(number int64, ext string) row {
+	record, err := s.read(number, ext, true)
 	r := newRow(record.Change, live)
-	if info, statErr := os.Stat(s.file(number, ending)); record.ID == "" && statErr == nil {
+	if info, statErr := os.Stat(s.file(number, ext)); record.ID == "" && statErr == nil {
 		r = newRow(Change{Time: info.ModTime(), Retention: Deleted}, live)
 	}
 	for _, step := range record.Steps {
@@ -283,9 +283,9 @@ func (s *Store) recount(number int64, ending string) row {
 	}
 	r.number, r.unmeasured = number, true
 	switch {
-	case ending == goneFile || errors.Is(err, fs.ErrNotExist):
+	case ext == goneFile || errors.Is(err, fs.ErrNotExist):
 		r.state = void
-	case ending == undoneFile:
+	case ext == undoneFile:
 		r.state, r.bytes, r.unmeasured = undone, 0, false
 	case record.Transient:
 		r.state = pending

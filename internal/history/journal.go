@@ -40,7 +40,7 @@ type Journal struct {
 	slots       int               // the next slot's number
 	size        int               // of the file
 	trashes     map[string]string // by the folder whose entries go there
-	entries     map[string]bool   // the folders of its slots
+	slotDirs    map[string]bool
 	unsynced    map[string]bool
 	publishedAt time.Time
 }
@@ -71,7 +71,7 @@ func (s *Store) Begin(c Change) (*Journal, error) {
 }
 
 func (s *Store) journal(c Change) *Journal {
-	return &Journal{Change: c, store: s, trashes: map[string]string{}, entries: map[string]bool{}, unsynced: map[string]bool{}}
+	return &Journal{Change: c, store: s, trashes: map[string]string{}, slotDirs: map[string]bool{}, unsynced: map[string]bool{}}
 }
 
 func (j *Journal) create(number int64) error {
@@ -121,7 +121,7 @@ func (s *Store) Reopen(id string) (*Journal, error) {
 		lock.Close(j.file)
 		return nil, ErrInUse
 	}
-	s.view(func(x *index) { j.row = x.get(Number(id)) })
+	s.withIndex(func(x *index) { j.row = x.get(Number(id)) })
 	if state := j.row.state; state != live { // Its writer was killed, so the row is behind.
 		j.row = s.recount(Number(id), liveFile)
 		j.row.state = state
@@ -253,7 +253,7 @@ func (j *Journal) Summary() Entry {
 
 func (j *Journal) publish() {
 	j.publishedAt = time.Now()
-	j.store.view(func(x *index) { x.set(j.row) })
+	j.store.withIndex(func(x *index) { x.set(j.row) })
 }
 
 // Sync flushes the journal and the folders of its slots, together with the paths. For a command it also flushes the
@@ -273,7 +273,7 @@ func (j *Journal) sync(paths ...string) error {
 	return atomicfile.SyncAll(paths...)
 }
 
-// Close lists the change, and lets it be dropped when its turn comes. A command's is flushed first, or dropped if it has no steps.
+// Close lists the change, and lets retention drop it. A command's is flushed first, or dropped if it has no steps.
 func (j *Journal) Close() error {
 	if j.Op == OpCommand && j.Summary().total() == 0 {
 		j.Drop()
@@ -301,7 +301,7 @@ func (j *Journal) release() {
 	lock.Close(j.file)
 	j.file = nil
 	for _, trash := range j.trashes {
-		tidy(trash)
+		removeIfEmpty(trash)
 	}
 }
 
@@ -313,7 +313,7 @@ func (j *Journal) Drop() {
 		return
 	}
 	j.row.state = void
-	j.store.Warn("change "+j.ID+" could not be cleared away", j.store.erase(j.row.number, liveFile, slices.Collect(maps.Keys(j.entries))))
+	j.store.Warn("change "+j.ID+" could not be cleared away", j.store.erase(j.row.number, liveFile, slices.Collect(maps.Keys(j.slotDirs))))
 	j.publish()
 	j.release()
 }

@@ -63,9 +63,9 @@ func lines(r io.Reader) iter.Seq[[]byte] {
 	}
 }
 
-// read reads a journal: all of it, or as much as its listing needs. With errDamaged it returns what was sound.
-func (s *Store) read(number int64, ending string, all bool) (r Record, err error) {
-	f, err := lock.OpenFile(s.file(number, ending), os.O_RDONLY)
+// read reads a journal: all of it, or as much as its listing needs. With errDamaged it returns what could be read.
+func (s *Store) read(number int64, ext string, all bool) (r Record, err error) {
+	f, err := lock.OpenFile(s.file(number, ext), os.O_RDONLY)
 	if err != nil {
 		return r, err
 	}
@@ -137,7 +137,7 @@ func (s *Store) onlyStep(c Change) Step {
 	return step
 }
 
-func (r row) ending() string {
+func (r row) ext() string {
 	if r.state == undone {
 		return undoneFile
 	}
@@ -146,7 +146,7 @@ func (r row) ending() string {
 
 // record reads the journal of a row.
 func (s *Store) record(r row, all bool) (Record, error) {
-	record, err := s.read(r.number, r.ending(), all)
+	record, err := s.read(r.number, r.ext(), all)
 	if err != nil {
 		err = errDamaged
 	}
@@ -171,7 +171,7 @@ func (s *Store) Read(id string) (Record, error) { return s.get(id, true) }
 
 func (s *Store) get(id string, all bool) (Record, error) {
 	number, r, next := Number(id), row{state: void}, int64(0)
-	s.view(func(x *index) { r, next = x.get(number), x.next() })
+	s.withIndex(func(x *index) { r, next = x.get(number), x.next() })
 	if !r.stored() && number > 0 && number < next {
 		return Record{}, errDropped
 	}
@@ -195,7 +195,7 @@ func (s *Store) rows(below int64, wanted func(row) bool) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		for size := 64; ; size *= 4 {
 			var page []row
-			s.view(func(x *index) {
+			s.withIndex(func(x *index) {
 				for i, _ := x.find(below); i > 0 && len(page) < size; i-- {
 					if wanted(x.rows[i-1]) {
 						page = append(page, x.rows[i-1])

@@ -32,8 +32,8 @@ const (
 	maxChanges   = 10_000
 	commandBytes = 2 << 30
 	reserveBytes = 200 << 20
-	// giveUp is the age at which a journal goes although its slots could not be removed.
-	giveUp = 365 * 24 * time.Hour
+	// maxJournalAge is the age at which a journal goes although its slots could not be removed.
+	maxJournalAge = 365 * 24 * time.Hour
 )
 
 // excess picks the changes of one retention that must go so that the costs of the rest fit the limit. Each time, the
@@ -82,13 +82,13 @@ func (s *Store) Trim() (lost []Change) {
 			x.excess(Command, commandBytes, row.size))
 	}
 	unmeasured, limited := false, func(r row) bool { return r.retention == Replaced || r.retention == Command }
-	s.view(func(x *index) {
+	s.withIndex(func(x *index) {
 		look(x)
 		unmeasured = slices.ContainsFunc(x.rows, func(r row) bool { return r.unmeasured && r.state == live && limited(r) })
 	})
 	if unmeasured {
 		_ = s.measure(context.Background(), limited)
-		s.view(look)
+		s.withIndex(look)
 	}
 	for _, r := range excess {
 		if c, ok := s.drop(r); ok && r.state == live {
@@ -113,12 +113,12 @@ func (s *Store) MakeRoom(dir string, need int64) (lost []Change) {
 	if !full() {
 		return nil
 	}
-	commands := s.rows(math.MaxInt64, func(r row) bool { return r.retention >= Command && r.state == live && r.holds() })
+	commands := s.rows(math.MaxInt64, func(r row) bool { return r.retention >= Command && r.state == live && r.keepsFiles() })
 	for _, r := range slices.Backward(slices.Collect(commands)) {
 		slotDirs := []string{s.Dir}
 		if r.retention == sharedCommand {
 			record, _ := s.record(r, true)
-			slotDirs = s.entries(r.number, record)
+			slotDirs = s.slotDirs(r.number, record)
 		}
 		if !slices.ContainsFunc(slotDirs, func(slotDir string) bool { return sameDisk(dir, slotDir) }) {
 			continue
@@ -140,26 +140,26 @@ func sameDisk(a, b string) bool {
 	return unix.Statfs(a, &statA) == nil && unix.Statfs(b, &statB) == nil && statA.Blocks == statB.Blocks
 }
 
-func (r row) holds() bool { return r.bytes > 0 || r.unmeasured || r.Deleted > 0 }
+func (r row) keepsFiles() bool { return r.bytes > 0 || r.unmeasured || r.Deleted > 0 }
 
 // drop makes a change one that cannot be undone, so that a kill never leaves half a folder to be restored as if it were
 // whole. erase does the rest. It leaves a change that is in use, and waits for an undo, which holds all of Locks.
 func (s *Store) drop(r row) (c Change, ok bool) {
 	holder := s.Locks.Holder()
 	defer holder.Release()
-	f, err := lock.OpenFile(s.file(r.number, r.ending()), os.O_RDONLY)
+	f, err := lock.OpenFile(s.file(r.number, r.ext()), os.O_RDONLY)
 	if err == nil {
 		defer lock.Close(f)
 		if holder.Lock(context.Background(), fmt.Sprint("change ", r.number)) != nil || !lock.Try(f) {
 			return c, false
 		}
 	}
-	record, _ := s.read(r.number, r.ending(), false)
-	s.view(func(x *index) {
+	record, _ := s.read(r.number, r.ext(), false)
+	s.withIndex(func(x *index) {
 		if ok = x.get(r.number).state == r.state; !ok {
 			return
 		}
-		name, gone := r.ending(), row{number: r.number, first: r.first, state: void}
+		name, gone := r.ext(), row{number: r.number, first: r.first, state: void}
 		if r.state == live {
 			gone.state = dropped
 		}
@@ -172,17 +172,17 @@ func (s *Store) drop(r row) (c Change, ok bool) {
 	return record.Change, ok
 }
 
-// erase removes the slots of a change, and those in more entries, and then its journal.
-func (s *Store) erase(number int64, ending string, more []string) error {
-	record, err := s.read(number, ending, true)
+// erase removes the slots of a change, and more folders of slots, and then its journal.
+func (s *Store) erase(number int64, ext string, more []string) error {
+	record, err := s.read(number, ext, true)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := removeEntries(append(more, s.entries(number, record)...)); err != nil && time.Since(record.Time) < giveUp {
+	if err := removeSlotDirs(append(more, s.slotDirs(number, record)...)); err != nil && time.Since(record.Time) < maxJournalAge {
 		s.allErased.Store(false)
 		return fmt.Errorf("change number %d stays in the trash: %w", number, err)
 	}
-	return tree.Remove(s.file(number, ending))
+	return tree.Remove(s.file(number, ext))
 }
 
 // Expire removes for good what went into the trash before the deadline. It returns the time of the oldest change that is
@@ -199,8 +199,8 @@ func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Tim
 	if s.allErased.Load() {
 		return oldest, ctx.Err()
 	}
-	for number, ending := range s.listed() {
-		if ending == goneFile && ctx.Err() == nil {
+	for number, ext := range s.journalFiles() {
+		if ext == goneFile && ctx.Err() == nil {
 			err = errors.Join(err, s.erase(number, goneFile, nil))
 		}
 	}
@@ -220,7 +220,7 @@ func (s *Store) measure(ctx context.Context, wanted func(row) bool) error {
 			}
 			measured.bytes += size
 		}
-		s.view(func(x *index) {
+		s.withIndex(func(x *index) {
 			if x.get(r.number) == r {
 				x.set(measured)
 			}
@@ -229,13 +229,13 @@ func (s *Store) measure(ctx context.Context, wanted func(row) bool) error {
 	return nil
 }
 
-func (r row) trashed() bool { return r.retention != Replaced && r.undoable() && r.holds() }
+func (r row) trashed() bool { return r.retention != Replaced && r.undoable() && r.keepsFiles() }
 
 // TrashSize is the disk that the trash takes. A deleted folder is measured once, when this first asks; if ctx ends
 // meanwhile, the size is what was known by then.
 func (s *Store) TrashSize(ctx context.Context) (size int64, err error) {
 	err = s.measure(ctx, row.trashed)
-	s.view(func(x *index) {
+	s.withIndex(func(x *index) {
 		for _, r := range x.rows {
 			if r.trashed() {
 				size += r.bytes
@@ -256,6 +256,6 @@ func (s *Store) Trashed(ctx context.Context) (entries []Entry, err error) {
 
 // HasDropped reports whether a change has ever been dropped that could still be undone.
 func (s *Store) HasDropped() (has bool) {
-	s.view(func(x *index) { has = x.lastLoss().number > 0 })
+	s.withIndex(func(x *index) { has = x.lastDropped().number > 0 })
 	return has
 }

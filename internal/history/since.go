@@ -74,7 +74,7 @@ func parseSpan(text string) (span time.Duration, ok bool) {
 // were undone are among them. Afterwards incomplete says whether a change of that time was dropped or damaged.
 func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) {
 	first, start, incomplete := Number(since.ID), since.Time.UnixNano(), new(false)
-	s.view(func(x *index) {
+	s.withIndex(func(x *index) {
 		if first > 0 {
 			start = x.get(first).first
 		}
@@ -83,7 +83,7 @@ func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) 
 			first = x.rows[i].number
 		}
 		first = cmp.Or(first, x.next())
-		*incomplete = x.lastLoss().number >= first
+		*incomplete = x.lastDropped().number >= first
 	})
 	wanted := func(r row) bool {
 		return r.listed() && (r.number >= first || r.state == open || r.last > r.first && r.last >= start)
@@ -92,7 +92,7 @@ func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) 
 		for row := range s.rows(math.MaxInt64, wanted) {
 			r, err := s.record(row, true)
 			*incomplete = *incomplete || err != nil
-			// An undo of format 2 cannot be played back together with what it undid, and the two cancel out.
+			// An undo of format 2 does not say which steps it took back. It cancels out with its change, so it is left out.
 			if err != nil || r.Op == "undo" && Number(r.Undoes) >= first && len(r.Steps) > 0 && r.Steps[0].Back == (Ref{}) {
 				continue
 			}

@@ -84,7 +84,7 @@ func (s *Store) Inside(path string) bool {
 	return err == nil && strings.HasPrefix(dir+"/", path+"/")
 }
 
-// The endings of a change's files.
+// The extensions of a change's files.
 const (
 	liveFile   = ".json"
 	undoneFile = ".undone"
@@ -92,8 +92,8 @@ const (
 	keptFile   = ".kept"
 )
 
-func (s *Store) file(number int64, ending string) string {
-	return s.Dir + "/changes/" + strconv.FormatInt(number, 10) + ending
+func (s *Store) file(number int64, ext string) string {
+	return s.Dir + "/changes/" + strconv.FormatInt(number, 10) + ext
 }
 
 // OldSlot is where formats 1 and 2 kept what a change replaced.

@@ -16,7 +16,7 @@ import (
 )
 
 // Each file system has a trash, so that a rename can take things there: the home trash in the store, or else a hidden
-// folder as near to the top as this user may write. A trash has an entry for each change, a folder with its slots.
+// folder as near to the top as this user may write. A trash has a folder for each change, which holds its slots.
 const (
 	homeTrash = confine.TrashName + "-home" // Searches know a trash by how its name begins.
 	noMedia   = ".nomedia"                  // It keeps Android's galleries from showing deleted photos.
@@ -67,18 +67,18 @@ func (j *Journal) CopySlot(path string) (string, error) {
 // slot keeps the path's name, so that a person who looks into the trash can tell what it was.
 func (j *Journal) slot(trash, path string) (string, error) {
 	const longest = 240
-	entry := trash + "/" + j.ID
-	if !j.entries[entry] {
-		if err := atomicfile.Do(func() error { return makeEntry(entry) }); err != nil {
+	slotDir := trash + "/" + j.ID
+	if !j.slotDirs[slotDir] {
+		if err := atomicfile.Do(func() error { return makeSlotDir(slotDir) }); err != nil {
 			return "", err
 		}
-		if j.entries[entry] = true; isOutside(trash) {
+		if j.slotDirs[slotDir] = true; outsideStore(trash) {
 			j.unsynced[trash], j.unsynced[filepath.Dir(trash)] = true, true
 		}
 	}
 	j.slots++
-	slot, name := entry+"/"+strconv.Itoa(j.slots-1), filepath.Base(path)
-	if len(name) > longest || isOutside(trash) && strings.ContainsAny(name, `"*:<>?\|`) { // Shared storage refuses those.
+	slot, name := slotDir+"/"+strconv.Itoa(j.slots-1), filepath.Base(path)
+	if len(name) > longest || outsideStore(trash) && strings.ContainsAny(name, `"*:<>?\|`) { // Shared storage refuses those.
 		return slot, nil
 	}
 	return slot + "-" + name, nil
@@ -145,15 +145,15 @@ func makeTrash(trash string) error {
 	return os.WriteFile(trash+"/"+noMedia, nil, 0o600)
 }
 
-func makeEntry(entry string) error {
-	trash := filepath.Dir(entry)
-	if !isOutside(trash) {
-		return os.MkdirAll(entry, 0o700)
+func makeSlotDir(slotDir string) error {
+	trash := filepath.Dir(slotDir)
+	if !outsideStore(trash) {
+		return os.MkdirAll(slotDir, 0o700)
 	}
-	err := os.Mkdir(entry, 0o700)
-	for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ { // Another change has tidied the trash away.
+	err := os.Mkdir(slotDir, 0o700)
+	for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ { // Another change has just removed the empty trash.
 		if err = makeTrash(trash); err == nil {
-			err = os.Mkdir(entry, 0o700)
+			err = os.Mkdir(slotDir, 0o700)
 		}
 	}
 	if errors.Is(err, fs.ErrExist) {
@@ -162,9 +162,9 @@ func makeEntry(entry string) error {
 	return err
 }
 
-// tidy removes a trash outside the store if it has no entries, so that nothing of ours stays among the owner's files.
-func tidy(trash string) {
-	if !isOutside(trash) {
+// removeIfEmpty removes a trash outside the store if it is empty, so that nothing of ours stays among the owner's files.
+func removeIfEmpty(trash string) {
+	if !outsideStore(trash) {
 		return
 	}
 	dir, err := os.Open(trash)
@@ -177,41 +177,41 @@ func tidy(trash string) {
 		return
 	}
 	_ = os.Remove(trash + "/" + noMedia)
-	if errors.Is(os.Remove(trash), fs.ErrExist) { // An entry has just come.
+	if errors.Is(os.Remove(trash), fs.ErrExist) { // Another change has just put something there.
 		_ = makeTrash(trash)
 	}
 }
 
-func isOutside(trash string) bool {
+func outsideStore(trash string) bool {
 	return confine.IsTrash(filepath.Base(trash)) && filepath.Base(trash) != homeTrash
 }
 
-// entries lists the folders that may hold the slots of a change, be its journal damaged or not.
-func (s *Store) entries(number int64, r Record) []string {
-	entries := []string{s.HomeTrash() + "/" + r.ID}
+// slotDirs lists the folders that may hold the slots of a change, be its journal damaged or not.
+func (s *Store) slotDirs(number int64, r Record) []string {
+	slotDirs := []string{s.HomeTrash() + "/" + r.ID}
 	if r.ID == "" {
-		entries, _ = filepath.Glob(fmt.Sprint(s.HomeTrash(), "/", number, "-????"))
+		slotDirs, _ = filepath.Glob(fmt.Sprint(s.HomeTrash(), "/", number, "-????"))
 	}
 	for _, step := range r.Steps {
 		for _, slot := range []Path{step.Kept, step.Aside} {
-			entry := filepath.Dir(string(slot))
-			if confine.IsTrash(filepath.Base(filepath.Dir(entry))) && IsID(filepath.Base(entry)) && !slices.Contains(entries, entry) {
-				entries = append(entries, entry)
+			slotDir := filepath.Dir(string(slot))
+			if confine.IsTrash(filepath.Base(filepath.Dir(slotDir))) && IsID(filepath.Base(slotDir)) && !slices.Contains(slotDirs, slotDir) {
+				slotDirs = append(slotDirs, slotDir)
 			}
 		}
 	}
-	return append(entries, s.file(number, keptFile))
+	return append(slotDirs, s.file(number, keptFile))
 }
 
-func removeEntries(entries []string) error {
+func removeSlotDirs(slotDirs []string) error {
 	var failures []error
-	for _, entry := range entries {
+	for _, slotDir := range slotDirs {
 		// The journal must stay while a card is out or the storage permission is withdrawn, or nothing would ever remove this.
-		trash := filepath.Dir(entry)
+		trash := filepath.Dir(slotDir)
 		_, err := os.Stat(filepath.Dir(trash))
 		if err == nil {
-			err = tree.Remove(entry)
-			tidy(trash)
+			err = tree.Remove(slotDir)
+			removeIfEmpty(trash)
 		}
 		failures = append(failures, err)
 	}

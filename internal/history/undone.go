@@ -10,17 +10,17 @@ import (
 	"termux-mcp/internal/base/atomicfile"
 )
 
-// Taken is what an undo has taken back of one change.
-type Taken struct {
-	number, size int64
-	entries      []string
-	left         int
+// UndoneSteps collects the steps of one change that an undo takes back, for MarkUndone.
+type UndoneSteps struct {
+	number, size int64 // of the change, and of its journal as it was read
+	slotDirs     []string
+	left         int // how many of its steps are still in force
 	steps        []int
 }
 
-// Take starts to list the steps of r that are taken back.
-func (s *Store) Take(r Record) *Taken {
-	t := &Taken{number: Number(r.ID), size: r.size, entries: s.entries(Number(r.ID), r)}
+// NewUndoneSteps starts an empty list for the change r.
+func (s *Store) NewUndoneSteps(r Record) *UndoneSteps {
+	t := &UndoneSteps{number: Number(r.ID), size: r.size, slotDirs: s.slotDirs(Number(r.ID), r)}
 	for _, step := range r.Steps {
 		if !step.Undone {
 			t.left++
@@ -30,20 +30,20 @@ func (s *Store) Take(r Record) *Taken {
 }
 
 // Add notes one more step.
-func (t *Taken) Add(step Step) {
+func (t *UndoneSteps) Add(step Step) {
 	if !step.Undone {
 		t.steps, t.left = append(t.steps, step.N), t.left-1
 	}
 }
 
-// TakenBy lists what the undo r has taken back, as far as that is not yet on record.
-func (s *Store) TakenBy(r Record) (all []*Taken) {
+// UndoneBy lists what the undo r has taken back, as far as that is not yet on record.
+func (s *Store) UndoneBy(r Record) (all []*UndoneSteps) {
 	refs, numbers := map[Ref]bool{}, map[int64]bool{Number(r.Undoes): true}
 	for _, step := range r.Steps {
 		refs[step.Back], numbers[step.Back[0]] = true, true
 	}
 	for earlier := range s.records(Number(r.ID), true, func(row row) bool { return numbers[row.number] && row.undoable() }) {
-		taken := s.Take(earlier)
+		taken := s.NewUndoneSteps(earlier)
 		for _, step := range earlier.Steps {
 			if refs[Ref{Number(earlier.ID), int64(step.N)}] || refs[Ref{}] { // Format 2 names no steps.
 				taken.Add(step)
@@ -55,11 +55,11 @@ func (s *Store) TakenBy(r Record) (all []*Taken) {
 }
 
 // MarkUndone records that the steps have been taken back, and frees the slots of the changes that have no others.
-func (s *Store) MarkUndone(all ...*Taken) error {
-	var entries []string
+func (s *Store) MarkUndone(all ...*UndoneSteps) error {
+	var slotDirs []string
 	var failure error
 	unsynced := []string{s.Dir + "/changes"}
-	s.view(func(x *index) {
+	s.withIndex(func(x *index) {
 		for _, t := range all {
 			r := x.get(t.number)
 			if len(t.steps) == 0 && t.left > 0 || r.state != live && r.state != open {
@@ -68,7 +68,7 @@ func (s *Store) MarkUndone(all ...*Taken) error {
 			whole, err := s.mark(t)
 			failure, r.unmeasured = errors.Join(failure, err), !whole
 			if whole {
-				r.state, r.bytes, entries = undone, 0, append(entries, t.entries...)
+				r.state, r.bytes, slotDirs = undone, 0, append(slotDirs, t.slotDirs...)
 			} else {
 				unsynced = append(unsynced, s.file(t.number, liveFile))
 			}
@@ -78,22 +78,22 @@ func (s *Store) MarkUndone(all ...*Taken) error {
 	failure = errors.Join(failure, atomicfile.SyncAll(unsynced...))
 	// What stays of them, for whatever reason, goes when their journals do.
 	if len(all) > 1 {
-		s.background.Go(func() { _ = removeEntries(entries) })
+		s.background.Go(func() { _ = removeSlotDirs(slotDirs) })
 	} else {
-		_ = removeEntries(entries)
+		_ = removeSlotDirs(slotDirs)
 	}
 	return failure
 }
 
-// retire finishes with a change that was undone, wholly or in part, while it was open.
+// retire marks a change as undone if all its steps were taken back while it was open.
 func (s *Store) retire(id string) {
 	if r, err := s.Read(id); err == nil {
-		s.Warn("change "+id+" could not be marked as undone", s.MarkUndone(s.Take(r)))
+		s.Warn("change "+id+" could not be marked as undone", s.MarkUndone(s.NewUndoneSteps(r)))
 	}
 }
 
 // mark renames a journal that is wholly taken back and to which nobody adds. In any other it marks the steps.
-func (s *Store) mark(t *Taken) (whole bool, err error) {
+func (s *Store) mark(t *UndoneSteps) (whole bool, err error) {
 	f, err := lock.OpenFile(s.file(t.number, liveFile), os.O_WRONLY|os.O_APPEND)
 	if err != nil {
 		return false, err

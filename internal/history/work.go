@@ -79,12 +79,12 @@ func (w *Work) Close() {
 // changes whose writer has gone. Call it at start-up, after Recover.
 func (s *Store) Reconcile() {
 	var abandoned []row
-	s.view(func(x *index) {
-		endings := s.listed()
-		if !x.agrees(endings) || exists(s.Dir+"/trash") {
+	s.withIndex(func(x *index) {
+		extensions := s.journalFiles()
+		if !x.agrees(extensions) || exists(s.Dir+"/trash") {
 			s.rebuild(x)
 		} else {
-			s.allErased.Store(len(endings) == int(x.stored()))
+			s.allErased.Store(len(extensions) == int(x.stored()))
 		}
 		for _, r := range x.rows {
 			if r.state <= open {
@@ -143,7 +143,7 @@ func (s *Store) sweep(work string, settle func(*Journal, bool) bool) {
 	}
 	// Changes come first, since taking one back may need what waits under a temporary name.
 	for _, id := range noted[NoteChange] {
-		s.view(func(x *index) {
+		s.withIndex(func(x *index) {
 			if !x.get(Number(id)).stored() && exists(s.file(Number(id), liveFile)) {
 				s.rebuild(x)
 			}

@@ -33,22 +33,22 @@ type Daemon struct {
 }
 
 // Announce publishes the daemon that holds this session folder.
-func (r *SessionDir) Announce(daemon Daemon) error {
+func (s *SessionDir) Announce(daemon Daemon) error {
 	data, err := json.Marshal(daemon)
 	if err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.announced = data
-	return r.publish()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.announced = data
+	return s.publish()
 }
 
-func (r *SessionDir) publish() error {
-	if r.announced == nil {
+func (s *SessionDir) publish() error {
+	if s.announced == nil {
 		return nil
 	}
-	return atomicfile.WriteFile(filepath.Join(r.Path, announcement), r.announced, 0o600)
+	return atomicfile.WriteFile(filepath.Join(s.Path, announcement), s.announced, 0o600)
 }
 
 // Daemons lists the processes that are serving from this state folder now. It waits up to a
@@ -61,7 +61,7 @@ func (d Dir) Daemons() []Daemon {
 		if err != nil {
 			break
 		}
-		for try := 0; owned(f); try++ {
+		for try := 0; isLocked(f); try++ {
 			data, _ := os.ReadFile(filepath.Join(daemon.SessionDir, announcement))
 			if json.Unmarshal(data, &daemon) == nil || try == 50 {
 				found = append(found, daemon)
@@ -86,12 +86,12 @@ type Launch struct {
 
 // RecordLaunch stores how this process was started. It comes before Announce, so that whoever
 // finds the daemon finds this too.
-func (r *SessionDir) RecordLaunch(launch Launch) error {
+func (s *SessionDir) RecordLaunch(launch Launch) error {
 	data, err := json.Marshal(launch)
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(r.Path, launchFile), data, 0o600)
+	return atomicfile.WriteFile(filepath.Join(s.Path, launchFile), data, 0o600)
 }
 
 // Launch returns how the daemon was started. One of state format 1 does not say.

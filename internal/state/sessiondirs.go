@@ -64,7 +64,7 @@ func (d Dir) Borrow(sessionDir string, use func()) {
 		return
 	}
 	defer f.Close()
-	if !owned(f) {
+	if !isLocked(f) {
 		use()
 	}
 }
@@ -90,7 +90,7 @@ func lockSessionDir(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := own(f); err != nil {
+	if err := flockDir(f); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -98,31 +98,31 @@ func lockSessionDir(path string) (*os.File, error) {
 }
 
 // Restore makes, locks and announces the session folder again if someone has deleted it.
-func (r *SessionDir) Restore() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.lock == nil {
+func (s *SessionDir) Restore() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lock == nil {
 		return nil
 	}
-	held, _ := r.lock.Stat()
-	if now, err := os.Stat(r.Path); err != nil || !os.SameFile(held, now) {
-		lock, err := lockSessionDir(r.Path)
+	held, _ := s.lock.Stat()
+	if now, err := os.Stat(s.Path); err != nil || !os.SameFile(held, now) {
+		lock, err := lockSessionDir(s.Path)
 		if err != nil {
-			return fmt.Errorf("cannot claim %s again: %w", r.Path, err)
+			return fmt.Errorf("cannot claim %s again: %w", s.Path, err)
 		}
-		r.lock.Close()
-		r.lock = lock
+		s.lock.Close()
+		s.lock = lock
 	}
-	return r.publish()
+	return s.publish()
 }
 
-// own locks a session folder. It is flock because a record lock would be lost as soon as a
+// flockDir locks a session folder. It is flock because a record lock would be lost as soon as a
 // tool in this process opened and closed the same file.
-func own(sessionDir *os.File) (err error) {
+func flockDir(sessionDir *os.File) (err error) {
 	// Someone who only looks holds it shared for a moment, and must not cost us the session folder.
 	for range 100 {
 		err = unix.Flock(int(sessionDir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if !errors.Is(err, unix.EWOULDBLOCK) || owned(sessionDir) {
+		if !errors.Is(err, unix.EWOULDBLOCK) || isLocked(sessionDir) {
 			break
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -130,7 +130,7 @@ func own(sessionDir *os.File) (err error) {
 	return err
 }
 
-func owned(sessionDir *os.File) bool {
+func isLocked(sessionDir *os.File) bool {
 	err := unix.Flock(int(sessionDir.Fd()), unix.LOCK_SH|unix.LOCK_NB)
 	_ = unix.Flock(int(sessionDir.Fd()), unix.LOCK_UN) // closing it unlocks too
 	return errors.Is(err, unix.EWOULDBLOCK)
@@ -141,23 +141,23 @@ func (d Dir) sessionDirPath(kind string, n int) string {
 }
 
 // Release lets another process claim the session folder.
-func (r *SessionDir) Release() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.lock.Close()
-	r.lock = nil
+func (s *SessionDir) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lock.Close()
+	s.lock = nil
 }
 
 // ShareLock returns a second descriptor of the session folder's lock. While that is open, also after Release or an exec,
 // no other process can claim the session folder, and its daemon stays listed.
-func (r *SessionDir) ShareLock() (*os.File, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	fd, err := unix.FcntlInt(r.lock.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+func (s *SessionDir) ShareLock() (*os.File, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fd, err := unix.FcntlInt(s.lock.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), r.Path), nil
+	return os.NewFile(uintptr(fd), s.Path), nil
 }
 
 // ResumeSessionDir is ClaimSessionDir for a process that may have kept a session folder's lock across an exec. held may be nil.

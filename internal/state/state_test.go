@@ -71,7 +71,7 @@ func TestLookingAtARingNeverCostsItsOwnerTheClaim(t *testing.T) {
 	looking.Go(func() {
 		for !done.Load() {
 			if f, err := os.Open(d.sessionDirPath("daemon", 1)); err == nil {
-				owned(f)
+				isLocked(f)
 				f.Close()
 			}
 		}

@@ -19,7 +19,7 @@ func (p *Plan) apply(s *Step) error {
 		return nil
 	}
 	if s.Waiting {
-		return p.retry(s, p.wake(s))
+		return p.retry(s, p.prepareLate(s))
 	}
 	switch {
 	case s.Do == history.Remove:
@@ -46,8 +46,8 @@ func (p *Plan) apply(s *Step) error {
 	return err
 }
 
-// wake prepares a step of an undo that had to wait for those before it.
-func (p *Plan) wake(s *Step) (err error) {
+// prepareLate prepares a step of an undo that had to wait for those before it.
+func (p *Plan) prepareLate(s *Step) (err error) {
 	if s.Old != nil {
 		if s.Old, err = s.path.Lstat(); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (p *Plan) wake(s *Step) (err error) {
 	return err
 }
 
-// retry makes a step that has been changed, unless changing it failed with err.
+// retry records and makes a step whose method has just been changed. err is the error of that change, if any.
 func (p *Plan) retry(s *Step, err error) error {
 	if err == nil {
 		err = p.save(s)
@@ -126,9 +126,9 @@ func (p *Plan) put(s *Step) (err error) {
 
 // replace puts the source in the place of a file or symlink.
 func (p *Plan) replace(s *Step) error {
-	if s.Content && p.takes != nil { // Only the bytes go back, so that a mode that was set since stays.
+	if s.Content && p.undone != nil { // Only the bytes go back, so that a mode that was set since stays.
 		if now, err := s.path.Lstat(); err == nil {
-			adopt(s.source, now)
+			copyOwnerAndMode(s.source, now)
 		}
 	}
 	if s.kept.IsZero() || s.Copied {
@@ -167,7 +167,7 @@ func (p *Plan) renameOver(s *Step) error {
 	return p.watching(s, func() error { return disk.Rename(s.source, s.path) })
 }
 
-// watching replaces a file in a way that cannot be swapped back.
+// watching runs replace, which cannot be reversed, and carries over what another program appends in that moment.
 func (p *Plan) watching(s *Step, replace func() error) error {
 	w, err := p.watch(s)
 	if err != nil {
@@ -181,7 +181,7 @@ func (p *Plan) watching(s *Step, replace func() error) error {
 }
 
 // swap exchanges the new content with the step's path. It reports neither success nor an error if the file system cannot.
-func (p *Plan) swap(s *Step, content disk.Place) (swapped bool, err error) {
+func (p *Plan) swap(s *Step, content disk.Path) (swapped bool, err error) {
 	w, err := p.watch(s)
 	if err != nil {
 		return false, err
@@ -233,7 +233,7 @@ func (p *Plan) writeInPlace(s *Step) error {
 	return nil
 }
 
-func writeInto(path disk.Place, flag int, write func(*os.File) error) error {
+func writeInto(path disk.Path, flag int, write func(*os.File) error) error {
 	f, err := path.Open(os.O_WRONLY|flag, 0)
 	if err != nil {
 		return err
@@ -254,8 +254,8 @@ func cut(f *os.File, s *Step) error {
 }
 
 // setTime sets a modification time, unless that is zero. Shared storage may refuse.
-func setTime(path disk.Place, modified time.Time) {
+func setTime(path disk.Path, modified time.Time) {
 	if !modified.IsZero() {
-		_ = path.View.Chtimes(path.Path, time.Now(), modified)
+		_ = path.View.Chtimes(path.Abs, time.Now(), modified)
 	}
 }

@@ -21,27 +21,27 @@ func (p *Plan) Commit() (id string, err error) {
 		p.Keeping = KeepNothing
 	}
 	for _, s := range p.steps {
-		if p.takes == nil {
+		if p.undone == nil {
 			p.complete(s)
 		}
 	}
 	first := p.steps[0]
-	p.Failed, p.header.Steps = first.path.Path, len(p.steps)
+	p.Failed, p.header.Steps = first.path.Abs, len(p.steps)
 	if p.header.Path == "" {
-		p.header.Path, p.header.From, p.header.Count = history.Path(first.path.Path), history.Path(first.from.Path), len(p.steps)
+		p.header.Path, p.header.From, p.header.Count = history.Path(first.path.Abs), history.Path(first.from.Abs), len(p.steps)
 	}
 	if err := p.keep(); err != nil {
 		return "", p.abandon(nil, err)
 	}
 	var notes []string
-	if !p.simple() {
+	if !p.atomic() {
 		notes = p.work.Paths()
 	}
 	if err := p.flushJournal(notes...); err != nil {
 		return "", p.abandon(nil, err)
 	}
 	for i, s := range p.steps {
-		p.Failed = s.path.Path
+		p.Failed = s.path.Abs
 		err := p.ctx.Err()
 		if err == nil {
 			s.begun = true
@@ -54,9 +54,11 @@ func (p *Plan) Commit() (id string, err error) {
 	return p.finish()
 }
 
-// simple reports whether the plan is one step that removes nothing for good. A power cut cannot leave that half made,
-// which saves it a round of flushes.
-func (p *Plan) simple() bool { return len(p.steps) == 1 && p.steps[0].aside.IsZero() && p.takes == nil }
+// atomic reports whether the plan is one step that leaves nothing to be removed afterwards. A power cut cannot leave that
+// half made, which saves it a round of flushes.
+func (p *Plan) atomic() bool {
+	return len(p.steps) == 1 && p.steps[0].aside.IsZero() && !p.steps[0].InPlace && p.undone == nil
+}
 
 // abandon takes back the steps that were made before one failed with err.
 func (p *Plan) abandon(tried []*Step, err error) error {
@@ -69,7 +71,7 @@ func (p *Plan) abandon(tried []*Step, err error) error {
 		return err
 	}
 	p.made = nil
-	text := fmt.Sprintf("%s; and %s could not be put back as it was", fault.Cause(err), stuck.path.Path)
+	text := fmt.Sprintf("%s; and %s could not be put back as it was", fault.Cause(err), stuck.path.Abs)
 	if p.id() != "" {
 		text += fmt.Sprintf(": that is change %s, which a forced undo takes back", p.id())
 	}
@@ -86,16 +88,16 @@ func (p *Plan) id() string {
 // finish flushes the steps, and then does what cannot be taken back.
 func (p *Plan) finish() (id string, err error) {
 	paths := p.touched()
-	if !p.simple() { // Neither may the note overtake the steps, nor an original go before its copy is safe.
+	if !p.atomic() { // Neither may the note overtake the steps, nor an original go before its copy is safe.
 		p.noteUnflushed(p.flush())
 	}
-	p.noteUnflushed(p.flush(p.work.Done(p.simple())...))
+	p.noteUnflushed(p.flush(p.work.Done(p.atomic())...))
 	for _, s := range p.steps {
 		if p.Keeping == leaveInSight && !s.kept.IsZero() {
-			p.Note("what was there is left as " + s.kept.Path)
+			p.Note("what was there is left as " + s.kept.Abs)
 		}
 		if failed := p.removeOriginal(s); failed != nil && err == nil {
-			p.Failed, err = s.path.Path, failed
+			p.Failed, err = s.path.Abs, failed
 		}
 	}
 	p.noteUnflushed(p.flush())
@@ -110,7 +112,7 @@ func (p *Plan) finish() (id string, err error) {
 	}
 	p.locks.Release()
 	p.store.Announce(paths)
-	if id != "" && p.takes == nil { // An undo frees about as much as it keeps, and must not cost the owner an older change.
+	if id != "" && p.undone == nil { // An undo frees about as much as it keeps, and must not cost the owner an older change.
 		p.noteDropped(p.store.Trim())
 	}
 	if err != nil && id != "" {
@@ -123,23 +125,23 @@ func (p *Plan) finish() (id string, err error) {
 func (p *Plan) touched() (paths []string) {
 	dirs := map[string]bool{}
 	for _, s := range p.steps {
-		for _, place := range []disk.Place{s.path, s.from, s.kept} {
-			if !place.IsZero() {
-				dirs[place.Dir().Path] = true
+		for _, path := range []disk.Path{s.path, s.from, s.kept} {
+			if !path.IsZero() {
+				dirs[path.Dir().Abs] = true
 			}
 		}
-		if paths = append(paths, s.path.Path); !s.from.IsZero() {
-			paths = append(paths, s.from.Path)
+		if paths = append(paths, s.path.Abs); !s.from.IsZero() {
+			paths = append(paths, s.from.Abs)
 		}
 		if s.rewrites() || s.Do == history.Append || s.Do == history.Touch {
-			p.unsynced = append(p.unsynced, s.path.Path)
+			p.unsynced = append(p.unsynced, s.path.Abs)
 			if p.journal != nil { // It has the step's last fingerprint.
 				dirs[p.journal.File()] = true
 			}
 		}
 	}
 	for _, dir := range p.made {
-		dirs[dir.Dir().Path] = true
+		dirs[dir.Dir().Abs] = true
 	}
 	for dir := range dirs {
 		p.unsynced = append(p.unsynced, dir)
@@ -155,8 +157,8 @@ func (p *Plan) noteUnflushed(err error) {
 }
 
 func (p *Plan) markUndone() {
-	if p.takes != nil {
-		p.store.Warn("a change could not be marked as undone", p.store.MarkUndone(p.takes...))
+	if p.undone != nil {
+		p.store.Warn("a change could not be marked as undone", p.store.MarkUndone(p.undone...))
 	}
 }
 
@@ -164,26 +166,26 @@ func (p *Plan) markUndone() {
 func (p *Plan) removeOriginal(s *Step) error {
 	if p.Keeping == KeepNothing && !s.kept.IsZero() {
 		_ = s.kept.Remove() // It has a temporary name.
-		p.unsynced = append(p.unsynced, s.kept.Dir().Path)
+		p.unsynced = append(p.unsynced, s.kept.Dir().Abs)
 	}
 	if s.aside.IsZero() {
 		return nil
 	}
-	p.unsynced = append(p.unsynced, s.aside.Dir().Path)
+	p.unsynced = append(p.unsynced, s.aside.Dir().Abs)
 	err := s.aside.Remove()
 	if err == nil {
 		return nil
 	}
 	_ = disk.RenameNew(s.aside, s.original())
-	err = disk.Explain(s.aside.Path, err)
+	err = disk.Explain(s.aside.Abs, err)
 	if s.Do == history.Remove {
 		return fault.Because(err, "%s; the rest was removed", fault.Cause(err))
 	}
 	return fault.Because(err, "it was copied whole, but the original could not be removed: %s", fault.Cause(err))
 }
 
-// original is the place that the step empties.
-func (s *Step) original() disk.Place {
+// original is the path that the step empties.
+func (s *Step) original() disk.Path {
 	if s.Do == history.Remove {
 		return s.path
 	}

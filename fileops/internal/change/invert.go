@@ -19,32 +19,32 @@ type inversion struct {
 	*Plan
 	view         *confine.View
 	files, slots *node
-	turn         turn
-	single       bool // only one change is taken back
+	current      pastStep // the one being inverted
+	single       bool     // only one change is taken back
 
 	changed, lost obstacle
-	touched       []*node
+	tracked       []*node
 	rewritten     map[string]bool // the files with several names that are written in place
 }
 
 func newInversion(p *Plan, view *confine.View) *inversion {
 	return &inversion{
-		Plan: p, view: view, files: &node{real: disk.Place{View: view, Path: "/"}}, slots: &node{real: disk.At("/"), stored: true},
+		Plan: p, view: view, files: &node{onDisk: disk.Path{View: view, Abs: "/"}}, slots: &node{onDisk: disk.At("/"), inSlot: true},
 		rewritten: map[string]bool{},
 	}
 }
 
 // invert plans the reverse of one step. It reports false if the step should stay on record, for another try.
-func (u *inversion) invert(t turn) (taken bool) {
-	u.turn = t
+func (u *inversion) invert(t pastStep) (taken bool) {
+	u.current = t
 	now := u.files.at(string(t.Path))
-	if now.detoured() || t.From != "" && u.files.at(string(t.From)).detoured() {
-		u.changed.add(t.Path, errDetour)
+	if now.viaSymlink() || t.From != "" && u.files.at(string(t.From)).viaSymlink() {
+		u.changed.add(t.Path, errViaSymlink)
 	}
 	var kept *node
 	if t.Kept != "" {
 		kept = u.slots.at(string(t.Kept))
-		if !u.sound(kept) {
+		if !u.intact(kept) {
 			// Where the slot's folder is missing too, a card may only be out, and the step must wait for it.
 			gone := !kept.exists() && kept.parent.exists()
 			if neverMade := gone && t.command() && !t.Copied && now.exists(); !neverMade {
@@ -59,7 +59,7 @@ func (u *inversion) invert(t turn) (taken bool) {
 	case history.Pass:
 		if t.Origin != "" {
 			slot := u.slots.at(string(t.Origin))
-			slot.real, slot.info, slot.planned = disk.Place{}, nil, true
+			slot.onDisk, slot.info, slot.planned = disk.Path{}, nil, true
 		}
 	case history.Mkdir:
 		u.prune(string(t.Path), cmp.Or(t.Made, t.Path))
@@ -70,29 +70,29 @@ func (u *inversion) invert(t turn) (taken bool) {
 	case history.Remove:
 		u.bring(kept, t.Path)
 	case history.Append, history.Cut, history.Touch:
-		err = u.alter(now, kept)
+		err = u.invertInPlace(now, kept)
 	default:
-		err = u.unput(now, kept)
+		err = u.invertPut(now, kept)
 	}
 	if err != nil {
 		u.lost.add(t.Path, err)
 	}
 	u.prune(filepath.Dir(string(t.Path)), t.Made)
-	if len(u.steps) == planned && u.lost.Count == lost { // A later undo by time must still find the step.
-		u.plan(history.Pass, t.Path, nil)
+	if len(u.steps) == planned && u.lost.Count == lost { // A later undo by time must see that this step was taken back.
+		u.addStep(history.Pass, t.Path, nil)
 	}
 	return err == nil || kept == nil
 }
 
-// sound reports whether a slot holds what was put there. A file may have grown, if a program still had it open.
-func (u *inversion) sound(kept *node) bool {
-	t := u.turn
-	return kept.exists() && (kept.moved || (!t.Content || kept.size >= t.Size) && (!t.Unsynced || kept.real.Sum() == t.Before))
+// intact reports whether a slot holds what was put there. A file may have grown, if a program still had it open.
+func (u *inversion) intact(kept *node) bool {
+	t := u.current
+	return kept.exists() && (kept.moved || (!t.Content || kept.size >= t.Size) && (!t.Unsynced || kept.onDisk.Sum() == t.Before))
 }
 
 // check lists the step's path as changed unless it holds what the step left there.
 func (u *inversion) check(now *node) (same bool) {
-	t, unsure := u.turn, false
+	t, unsure := u.current, false
 	switch {
 	case !now.exists():
 		if !t.command() {
@@ -101,14 +101,14 @@ func (u *inversion) check(now *node) (same bool) {
 		return false
 	case t.command():
 		same = t.From != "" || t.Do == history.Touch || !writtenAfter(now, t.record.End)
-	case now.known == t.After && t.After != "", t.Do == history.Touch && now.isDir():
+	case now.fingerprint == t.After && t.After != "", t.Do == history.Touch && now.isDir():
 		same = true
-	case now.altered && now.known != "" && strings.HasPrefix(t.After, "file:"):
-	case now.look() != nil && disk.HardLinked(now.info) && u.rewritten[inode(now.info)]:
+	case now.altered && now.fingerprint != "" && strings.HasPrefix(t.After, "file:"):
+	case now.stat() != nil && disk.HardLinked(now.info) && u.rewritten[inode(now.info)]:
 		same = true
 	default:
 		if same = now.tree(&unsure).Matches(u.ctx, t.After); same && now.isFile() {
-			now.known = t.After
+			now.fingerprint = t.After
 		}
 	}
 	if !same && !unsure {
@@ -120,7 +120,7 @@ func (u *inversion) check(now *node) (same bool) {
 // writtenAfter reports whether a file at or below n was written between a command's end and now.
 func writtenAfter(n *node, end time.Time) (written bool) {
 	if !end.IsZero() {
-		n.tree(new(bool))(func(_ string, _ disk.Place, info fs.FileInfo) bool {
+		n.tree(new(bool))(func(_ string, _ disk.Path, info fs.FileInfo) bool {
 			written = !info.IsDir() && info.ModTime().After(end) && !info.ModTime().After(time.Now())
 			return !written
 		})
@@ -128,9 +128,9 @@ func writtenAfter(n *node, end time.Time) (written bool) {
 	return written
 }
 
-// unput takes back a step that made, replaced or moved something.
-func (u *inversion) unput(now, kept *node) error {
-	t := u.turn
+// invertPut takes back a step that made, replaced or moved something.
+func (u *inversion) invertPut(now, kept *node) error {
+	t := u.current
 	switch {
 	case t.From != "" && !now.exists():
 		if !t.command() || !u.files.at(string(t.From)).exists() {
@@ -139,8 +139,8 @@ func (u *inversion) unput(now, kept *node) error {
 	case t.From != "":
 		u.check(now)
 		if u.files.at(string(t.From)) == now { // Only the letter case changed.
-			u.note(u.plan(history.Respell, t.From, nil), now).from = u.at(t.Path)
-			u.place(now.take(), t.From)
+			u.setSource(u.addStep(history.Respell, t.From, nil), now).from = u.at(t.Path)
+			u.attach(now.detach(), t.From)
 			return nil
 		}
 		u.bring(now, t.From)
@@ -158,70 +158,71 @@ func (u *inversion) unput(now, kept *node) error {
 	return nil
 }
 
-// plan adds a step at a path, where now is.
-func (u *inversion) plan(do history.Action, path history.Path, now *node) *Step {
-	s := u.add(&Step{Step: history.Step{Do: do, Back: u.turn.ref()}, path: u.at(path)})
+// addStep adds a step at a path. now is what will be there by then, or nil.
+func (u *inversion) addStep(do history.Action, path history.Path, now *node) *Step {
+	s := u.add(&Step{Step: history.Step{Do: do, Back: u.current.ref()}, path: u.at(path)})
 	s.Waiting = do != history.Put && do != history.Remove
 	if now != nil {
-		s.Old = now.look()
+		s.Old = now.stat()
 	}
 	if now != nil && now.planned {
-		s.Old, _ = disk.At("/").Lstat() // Any folder stands for it until its turn comes.
+		s.Old, _ = disk.At("/").Lstat() // It does not exist yet, so any folder stands in until the step is made.
 	}
 	return s
 }
 
-// note has the step take n from where it will be by then.
-func (u *inversion) note(s *Step, n *node) *Step {
+// setSource has the step take n from where it will be by then.
+func (u *inversion) setSource(s *Step, n *node) *Step {
 	top, path := n.location()
 	switch {
 	case top == u.files:
 		s.source = u.at(history.Path(path))
 	case top.keptBy != nil:
-		s.after, s.below = top.keptBy, path
+		s.sourceStep, s.below = top.keptBy, path
 	default:
-		s.source, s.Origin = n.real, history.Path(n.real.Path)
+		s.source, s.Origin = n.onDisk, history.Path(n.onDisk.Abs)
 	}
-	if s.Waiting = s.Waiting || !n.pristine(); s.Waiting || s.Do != history.Put {
+	if s.Waiting = s.Waiting || !n.unchanged(); s.Waiting || s.Do != history.Put {
 		return s
 	}
-	if n.known == "" && s.Content {
-		n.known = n.tree(new(bool)).Sum()
-	} else if n.known == "" {
-		n.known = n.tree(new(bool)).Mark()
+	if n.fingerprint == "" && s.Content {
+		n.fingerprint = n.tree(new(bool)).Sum()
+	} else if n.fingerprint == "" {
+		n.fingerprint = n.tree(new(bool)).Sample()
 	}
-	s.After = n.known
+	s.After = n.fingerprint
 	return s
 }
 
-// place puts n at a path.
-func (u *inversion) place(n *node, path history.Path) {
-	u.files.at(string(path)).parent.adopt(filepath.Base(string(path)), n)
+// attach puts n at a path.
+func (u *inversion) attach(n *node, path history.Path) {
+	u.files.at(string(path)).parent.setChild(filepath.Base(string(path)), n)
 	n.keptBy = nil
-	u.touch(n, path)
+	u.track(n, path)
 	if n.isDir() {
-		n.known = "" // Later steps may change what is inside.
+		n.fingerprint = "" // Later steps may change what is inside.
 	}
 }
 
-func (u *inversion) touch(n *node, path history.Path) {
+// track notes that a step affects n at a path, for the summary of the effects.
+func (u *inversion) track(n *node, path history.Path) {
 	if n.last == "" {
-		u.touched = append(u.touched, n)
+		u.tracked = append(u.tracked, n)
 	}
 	n.last = string(path)
 }
 
-// putAway has the step keep n. If an undo had brought n from a slot, the earlier steps find it under that slot's name.
-func (u *inversion) putAway(s *Step, n *node, origin history.Path) {
+// keepIn has the step keep n. If an undo had brought n from a slot, the earlier steps find it under that slot's name.
+func (u *inversion) keepIn(s *Step, n *node, origin history.Path) {
 	n.keptBy = s
 	if origin != "" {
-		u.slots.at(string(origin)).parent.adopt(filepath.Base(string(origin)), n)
+		u.slots.at(string(origin)).parent.setChild(filepath.Base(string(origin)), n)
 	}
 }
 
 func (u *inversion) remove(now *node, path, origin history.Path) {
-	u.touch(now, path)
-	u.putAway(u.plan(history.Remove, path, now), now.take(), origin)
+	u.track(now, path)
+	u.keepIn(u.addStep(history.Remove, path, now), now.detach(), origin)
 }
 
 // bring takes n, from a slot or from among the files, to a path. A folder is merged into one that is there.
@@ -237,7 +238,7 @@ func (u *inversion) bring(n *node, path history.Path) {
 		if top == u.files {
 			u.remove(n, history.Path(from), "")
 		} else {
-			u.note(u.plan(history.Pass, path, nil), n)
+			u.setSource(u.addStep(history.Pass, path, nil), n)
 		}
 		return
 	}
@@ -245,11 +246,11 @@ func (u *inversion) bring(n *node, path history.Path) {
 		u.changed.add(path, errTaken)
 		u.remove(there, path, "")
 	}
-	s := u.note(u.plan(history.Put, path, nil), n)
+	s := u.setSource(u.addStep(history.Put, path, nil), n)
 	if top == u.files {
 		s.from = s.source
 	}
-	u.place(n.take(), path)
+	u.attach(n.detach(), path)
 }
 
 // makeFolder plans the folders that are missing on the way to dir.
@@ -262,8 +263,8 @@ func (u *inversion) makeFolder(dir history.Path) {
 		u.changed.add(dir, errTaken)
 		u.remove(n, dir, "")
 	}
-	u.plan(history.Mkdir, dir, nil)
-	u.place(&node{planned: true}, dir)
+	u.addStep(history.Mkdir, dir, nil)
+	u.attach(&node{planned: true}, dir)
 }
 
 // prune removes the folder dir and those above it up to top, as far as they will be empty.
@@ -277,51 +278,51 @@ func (u *inversion) prune(dir string, top history.Path) {
 
 // replace puts the file or link in a slot in the place of now.
 func (u *inversion) replace(now, kept *node) error {
-	t := u.turn
+	t := u.current
 	content := t.Content && now.isFile() && kept.isFile()
-	if content && !now.stored {
-		if _, err := now.real.Writable(); err != nil {
+	if content && !now.inSlot {
+		if _, err := now.onDisk.Writable(); err != nil {
 			return err
 		}
 	}
-	s := u.plan(history.Put, t.Path, now)
+	s := u.addStep(history.Put, t.Path, now)
 	s.Content, s.Size = content, now.size
-	s.InPlace = content && (now.inPlace || !now.stored && needsInPlace(now.real, now.info))
+	s.InPlace = content && (now.inPlace || !now.inSlot && needsInPlace(now.onDisk, now.info))
 	s.Waiting = s.InPlace || now.altered
 	if s.InPlace {
 		s.modified, kept.inPlace, u.rewritten[inode(now.info)] = kept.info.ModTime(), true, true
 	}
-	if s.Before = now.known; !s.Waiting && !strings.HasPrefix(s.Before, "file:") {
-		s.Before = now.real.Sum()
+	if s.Before = now.fingerprint; !s.Waiting && !strings.HasPrefix(s.Before, "file:") {
+		s.Before = now.onDisk.Sum()
 	}
-	u.note(s, kept)
-	u.touch(now, t.Path)
-	kept.take()
-	u.putAway(s, now.take(), t.Origin)
-	u.place(kept, t.Path)
+	u.setSource(s, kept)
+	u.track(now, t.Path)
+	kept.detach()
+	u.keepIn(s, now.detach(), t.Origin)
+	u.attach(kept, t.Path)
 	return nil
 }
 
-// alter takes back an append by cutting the file, a cut by appending what it kept, and a touch by another.
-func (u *inversion) alter(now, kept *node) error {
-	t := u.turn
+// invertInPlace takes back an append by cutting the file, a cut by appending what it kept, and a touch by another.
+func (u *inversion) invertInPlace(now, kept *node) error {
+	t := u.current
 	if !now.exists() && t.command() || t.Kind() == "" && (now.planned || !now.isDir()) { // A folder's time is no loss.
 		return nil
 	}
 	if !now.isFile() && t.Kind() != "" {
 		return errNoFile
 	}
-	if !now.stored && t.Do != history.Touch {
-		if _, err := now.real.Writable(); err != nil {
+	if !now.inSlot && t.Do != history.Touch {
+		if _, err := now.onDisk.Writable(); err != nil {
 			return err
 		}
 	}
 	same := u.check(now)
-	lostStart := !same && !now.altered && !t.command() && now.real.SumStart(t.Size, t.Modified) != t.Before
+	lostStart := !same && !now.altered && !t.command() && now.onDisk.SumStart(t.Size, t.Modified) != t.Before
 	if t.Do == history.Append && (now.size < t.Size || lostStart) {
 		return errNoStart
 	}
-	s := u.plan(history.Touch, t.Path, now)
+	s := u.addStep(history.Touch, t.Path, now)
 	s.modified = t.Modified
 	switch {
 	case t.Do == history.Cut:
@@ -329,18 +330,18 @@ func (u *inversion) alter(now, kept *node) error {
 		if s.modified.IsZero() { // Format 2 has the time on what it kept.
 			s.modified = kept.info.ModTime()
 		}
-		u.note(s, kept)
+		u.setSource(s, kept)
 	case t.Do == history.Append && now.size > t.Size:
 		s.Do, s.Size = history.Cut, t.Size
-		u.putAway(s, &node{looked: true, info: now.info, size: now.size - t.Size, altered: true, moved: true}, t.Origin)
+		u.keepIn(s, &node{looked: true, info: now.info, size: now.size - t.Size, altered: true, moved: true}, t.Origin)
 		now.size = t.Size
 	}
-	if now.altered, now.known = true, ""; same && now.isFile() {
-		now.known = t.Before
+	if now.altered, now.fingerprint = true, ""; same && now.isFile() {
+		now.fingerprint = t.Before
 	}
 	if disk.HardLinked(now.info) {
 		u.rewritten[inode(now.info)] = true
 	}
-	u.touch(now, t.Path)
+	u.track(now, t.Path)
 	return nil
 }

@@ -64,9 +64,9 @@ func (p *Plan) forget() {
 	}
 	p.journal, p.copied = nil, 0
 	for _, s := range p.steps {
-		s.kept, s.Copied = disk.Place{}, false
+		s.kept, s.Copied = disk.Path{}, false
 		if s.Do == history.Remove {
-			s.aside = disk.Place{}
+			s.aside = disk.Path{}
 		}
 	}
 }
@@ -88,7 +88,7 @@ func (p *Plan) keepForUndo() error {
 	}
 	for _, s := range p.steps {
 		if s.displaces() {
-			p.Failed = s.path.Path
+			p.Failed = s.path.Abs
 			if err := p.findSlot(s); err != nil {
 				return err
 			}
@@ -107,9 +107,9 @@ func (p *Plan) begin(header history.Change) (err error) {
 // record writes the steps into the journal, once all have their slots.
 func (p *Plan) record() error {
 	for _, s := range p.steps {
-		if s.after != nil {
-			s.source = disk.At(s.after.kept.Path + s.below)
-			s.Origin = history.Path(s.source.Path)
+		if s.sourceStep != nil {
+			s.source = disk.At(s.sourceStep.kept.Abs + s.below)
+			s.Origin = history.Path(s.source.Abs)
 		}
 	}
 	if p.journal == nil {
@@ -137,9 +137,9 @@ func (p *Plan) save(s *Step) error {
 // findSlot picks the slot for what the step displaces: one that a rename reaches, or else one for a copy.
 func (p *Plan) findSlot(s *Step) error {
 	switch {
-	case s.Old.IsDir() && p.store.Inside(s.path.Path):
+	case s.Old.IsDir() && p.store.Inside(s.path.Abs):
 		return fault.Because(fault.ErrCannotKeep, "it holds the undo folder, so it cannot be kept for undo")
-	case s.Do == history.Remove && history.InTrash(s.path.Path):
+	case s.Do == history.Remove && history.InTrash(s.path.Abs):
 		return fault.Because(fault.ErrCannotKeep, "it is in the trash already")
 	}
 	// Shared storage cannot exchange two files, so a small one is copied: then its name is never missing, and an edit
@@ -148,7 +148,7 @@ func (p *Plan) findSlot(s *Step) error {
 	if s.rewrites() || small && !disk.SameMount(s.path.Dir(), disk.At(p.store.Dir)) {
 		return p.copyToSlot(s)
 	}
-	slot, err := p.journal.Slot(s.path.Path)
+	slot, err := p.journal.Slot(s.path.Abs)
 	if errors.Is(err, history.ErrNoTrash) {
 		return p.copyWithinBudget(s)
 	}
@@ -170,11 +170,11 @@ func (p *Plan) copyWithinBudget(s *Step) error {
 }
 
 func (p *Plan) copyToSlot(s *Step) error {
-	slot, err := p.journal.CopySlot(s.path.Path)
+	slot, err := p.journal.CopySlot(s.path.Abs)
 	if err != nil {
 		return err
 	}
-	s.kept, s.Copied, s.Waiting = disk.At(slot), true, p.takes != nil
+	s.kept, s.Copied, s.Waiting = disk.At(slot), true, p.undone != nil
 	if s.Waiting { // Earlier steps may yet change what is there.
 		return nil
 	}
@@ -183,9 +183,9 @@ func (p *Plan) copyToSlot(s *Step) error {
 
 // keepCopy copies what the step displaces to its slot.
 func (p *Plan) keepCopy(s *Step) error {
-	s.Copied, p.unsynced = true, append(p.unsynced, s.kept.Dir().Path)
+	s.Copied, p.unsynced = true, append(p.unsynced, s.kept.Dir().Abs)
 	if s.Do == history.Cut {
-		p.unsynced = append(p.unsynced, s.kept.Path)
+		p.unsynced = append(p.unsynced, s.kept.Abs)
 		return keepEnd(s)
 	}
 	skipped, err := p.copy(s.path, s.kept, true)
@@ -220,10 +220,11 @@ func keepEnd(s *Step) error {
 	return err
 }
 
-// aside is where an original waits for the end of the change. An undo may go on to move its folder, so there it leaves that.
-func (p *Plan) aside(original disk.Place) disk.Place {
-	if p.takes != nil && p.journal != nil {
-		if slot, err := p.journal.Slot(original.Path); err == nil {
+// aside picks the path at which an original waits until the change is complete. That is in its own folder, except in an
+// undo, whose later steps may move that folder.
+func (p *Plan) aside(original disk.Path) disk.Path {
+	if p.undone != nil && p.journal != nil {
+		if slot, err := p.journal.Slot(original.Abs); err == nil {
 			return disk.At(slot)
 		}
 	}
@@ -249,7 +250,7 @@ func (p *Plan) keepUntilDone() error {
 		if s.Copied = !s.kept.IsZero() && s.rewrites(); !s.Copied || s.Waiting {
 			continue
 		}
-		p.Failed = s.path.Path
+		p.Failed = s.path.Abs
 		if err := p.keepCopy(s); err != nil {
 			return fault.Because(err, "what it holds now could not be kept: %s", fault.Cause(err))
 		}
@@ -267,7 +268,7 @@ func (p *Plan) keepUntilDone() error {
 }
 
 // inSight is a free name beside path that no clean-up removes.
-func inSight(path disk.Place) disk.Place {
+func inSight(path disk.Path) disk.Path {
 	name := path.Name()
 	name = strings.ToValidUTF8(name[:min(len(name), 200)], "")
 	return path.Dir().Join(fmt.Sprintf("before-undo-%s-%s", strings.ToLower(rand.Text()[:4]), name))

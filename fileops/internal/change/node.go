@@ -17,30 +17,30 @@ import (
 // so that it knows its whole effect, and all that stands in its way, before it changes anything.
 // A node is read from the disk when it is first needed.
 type node struct {
-	real disk.Place // where its content is now; nowhere for a planned folder, and for nothing
+	onDisk disk.Path // where its content is now; zero for a planned folder, and where nothing is
 
 	parent   *node
 	name     string
 	children map[string]*node // those that have been asked for, by key; nil for one that was taken away
 	keptBy   *Step            // the step that puts it into a slot
 
-	info  fs.FileInfo
-	size  int64  // as it will be
-	last  string // the path that it had last, once a step has touched it
-	known string // a fingerprint that it has, or will have
+	info        fs.FileInfo
+	size        int64  // as it will be
+	last        string // the path that it had last, once a step has touched it
+	fingerprint string // what it has or will have, where that is known
 
-	looked, folds, foldsKnown bool
-	planned                   bool // it is a folder that a step makes
-	stored                    bool // real is in a slot
-	moved                     bool // a step has taken it from where it is now
-	altered                   bool // a step changes its bytes or time in place
-	inPlace                   bool // it is a file with other names, whose content must be written into it
+	looked, ignoresCase, caseKnown bool
+	planned                        bool // it is a folder that a step makes
+	inSlot                         bool // onDisk is a slot, or lies in one
+	moved                          bool // a step has taken it from where it is now
+	altered                        bool // a step changes its bytes or time in place
+	inPlace                        bool // it is a file with other names, whose content must be written into it
 }
 
-// look describes what will be there, or is nil for nothing.
-func (n *node) look() fs.FileInfo {
-	if !n.looked && !n.real.IsZero() {
-		if n.info, _ = n.real.Lstat(); n.info != nil {
+// stat describes what will be there, or is nil for nothing.
+func (n *node) stat() fs.FileInfo {
+	if !n.looked && !n.onDisk.IsZero() {
+		if n.info, _ = n.onDisk.Lstat(); n.info != nil {
 			n.size = n.info.Size()
 		}
 		if n.info != nil && !n.info.IsDir() && !disk.HardLinked(n.info) {
@@ -66,21 +66,21 @@ func (i plainInfo) Mode() fs.FileMode  { return i.mode }
 func (i plainInfo) Size() int64        { return i.size }
 func (i plainInfo) ModTime() time.Time { return time.Unix(0, i.modified) }
 
-func (n *node) exists() bool { return n.planned || n.look() != nil }
-func (n *node) isDir() bool  { return n.planned || n.look() != nil && n.info.IsDir() }
-func (n *node) isFile() bool { return n.look() != nil && n.info.Mode().IsRegular() }
+func (n *node) exists() bool { return n.planned || n.stat() != nil }
+func (n *node) isDir() bool  { return n.planned || n.stat() != nil && n.info.IsDir() }
+func (n *node) isFile() bool { return n.stat() != nil && n.info.Mode().IsRegular() }
 
 // key is the same for all spellings of a name that the folder takes for one.
 func (n *node) key(name string) string {
-	if !n.foldsKnown {
-		n.foldsKnown = true
-		if n.stored || n.real.IsZero() || n.look() == nil {
-			n.folds = n.parent != nil && n.parent.folds
+	if !n.caseKnown {
+		n.caseKnown = true
+		if n.inSlot || n.onDisk.IsZero() || n.stat() == nil {
+			n.ignoresCase = n.parent != nil && n.parent.ignoresCase
 		} else {
-			n.folds = n.real.IgnoresCase()
+			n.ignoresCase = n.onDisk.IgnoresCase()
 		}
 	}
-	if n.folds {
+	if n.ignoresCase {
 		return strings.ToLower(name)
 	}
 	return name
@@ -89,16 +89,16 @@ func (n *node) key(name string) string {
 func (n *node) child(name string) *node {
 	child, taken := n.children[n.key(name)]
 	if child == nil {
-		child = &node{stored: n.stored}
-		if !taken && !n.real.IsZero() {
-			child.real = n.real.Join(name)
+		child = &node{inSlot: n.inSlot}
+		if !taken && !n.onDisk.IsZero() {
+			child.onDisk = n.onDisk.Join(name)
 		}
-		n.adopt(name, child)
+		n.setChild(name, child)
 	}
 	return child
 }
 
-func (n *node) adopt(name string, child *node) {
+func (n *node) setChild(name string, child *node) {
 	if n.children == nil {
 		n.children = map[string]*node{}
 	}
@@ -113,15 +113,15 @@ func (n *node) at(path string) *node {
 	return n
 }
 
-// take leaves nothing where n was.
-func (n *node) take() *node {
-	n.look()
+// detach takes n out of its folder, and leaves nothing there.
+func (n *node) detach() *node {
+	n.stat()
 	n.parent.children[n.parent.key(n.name)] = nil
 	n.parent, n.moved = nil, true
 	return n
 }
 
-// location is n's path from the root that it hangs on, or from the slot that it is planned to be in.
+// location is n's path from the root of its tree, or from the slot that it is planned to be in.
 func (n *node) location() (top *node, path string) {
 	for ; n.parent != nil && n.keptBy == nil; n = n.parent {
 		path = "/" + n.name + path
@@ -129,29 +129,29 @@ func (n *node) location() (top *node, path string) {
 	return n, path
 }
 
-// detoured reports whether n is reached through a symlink.
-func (n *node) detoured() bool {
-	return n.parent != nil && (n.parent.look() != nil && disk.IsLink(n.parent.info) || n.parent.detoured())
+// viaSymlink reports whether n is reached through a symlink.
+func (n *node) viaSymlink() bool {
+	return n.parent != nil && (n.parent.stat() != nil && disk.IsLink(n.parent.info) || n.parent.viaSymlink())
 }
 
-// pristine reports whether n is to be found, when its turn comes, where it is now and as it is now.
-func (n *node) pristine() bool {
-	pristine := !n.altered && !n.planned && len(n.children) == 0
-	for ; n != nil && pristine; n = n.parent {
-		pristine = !n.moved
+// unchanged reports whether n is to be found, when its step is made, where it is now and as it is now.
+func (n *node) unchanged() bool {
+	unchanged := !n.altered && !n.planned && len(n.children) == 0
+	for ; n != nil && unchanged; n = n.parent {
+		unchanged = !n.moved
 	}
-	return pristine
+	return unchanged
 }
 
 // listable reports whether entries can tell all that the folder n holds.
 func (n *node) listable() bool {
-	return n.real.IsZero() || n.real.View.Access(n.real.Path, unix.R_OK|unix.X_OK) == nil
+	return n.onDisk.IsZero() || n.onDisk.View.Access(n.onDisk.Abs, unix.R_OK|unix.X_OK) == nil
 }
 
 // entries are what the folder n will hold, in order.
 func (n *node) entries() []*node {
-	if !n.real.IsZero() {
-		names, _ := n.real.Names()
+	if !n.onDisk.IsZero() {
+		names, _ := n.onDisk.Names()
 		for _, name := range names {
 			n.child(name)
 		}
@@ -163,15 +163,15 @@ func (n *node) entries() []*node {
 
 // tree is n with all below it. It sets unsure on meeting something whose content the disk cannot show yet.
 func (n *node) tree(unsure *bool) disk.Tree {
-	return func(visit func(string, disk.Place, fs.FileInfo) bool) { n.walk("", unsure, visit) }
+	return func(visit func(string, disk.Path, fs.FileInfo) bool) { n.walk("", unsure, visit) }
 }
 
-func (n *node) walk(name string, unsure *bool, visit func(string, disk.Place, fs.FileInfo) bool) (more bool) {
+func (n *node) walk(name string, unsure *bool, visit func(string, disk.Path, fs.FileInfo) bool) (more bool) {
 	if n.planned || n.altered && !n.isDir() {
 		*unsure = true
 		return false
 	}
-	if n.look() == nil || !visit(name, n.real, n.info) {
+	if n.stat() == nil || !visit(name, n.onDisk, n.info) {
 		return false
 	}
 	if !n.info.IsDir() {
@@ -179,7 +179,7 @@ func (n *node) walk(name string, unsure *bool, visit func(string, disk.Place, fs
 	}
 	if len(n.children) == 0 { // No step has touched what is inside, so it needs no nodes.
 		more = true
-		n.real.Tree()(func(below string, at disk.Place, info fs.FileInfo) bool {
+		n.onDisk.Tree()(func(below string, at disk.Path, info fs.FileInfo) bool {
 			more = below == "" || visit(name+below, at, info)
 			return more
 		})

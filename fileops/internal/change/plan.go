@@ -31,7 +31,7 @@ const (
 	KeepOrRefuse                  // for undo; where that fails the change does, with fault.ErrCannotKeep
 	KeepNothing
 	keepOrLeave  // for undo; where that fails, as leaveInSight
-	leaveInSight // beside its path, under a name that the note gives
+	leaveInSight // not for undo, but renamed to before-undo-… in the same folder
 )
 
 // A Step is what a plan will do to one path.
@@ -43,26 +43,26 @@ type Step struct {
 	// Edited says that the new content was made from Old, so the step fails if another program has written since.
 	Edited bool
 
-	path, from, source, kept, aside disk.Place
+	path, from, source, kept, aside disk.Path
 
-	text     *io.SectionReader // the content, where no temporary file holds it
-	after    *Step             // the earlier step in whose slot the source lies
-	below    string            // the source's path from there
-	modified time.Time         // the time that the file must end up with
-	stamp    uint32            // of from, before it was copied to another file system
-	staged   bool              // source is a temporary file of ours
-	begun    bool              // this process has tried to make it
+	text       *io.SectionReader // the content, where no temporary file holds it
+	sourceStep *Step             // the earlier step in whose slot the source lies
+	below      string            // the source's path from there
+	modified   time.Time         // the time that the file must end up with
+	stamp      uint32            // of from, before it was copied to another file system
+	staged     bool              // source is a temporary file of ours
+	begun      bool              // this process has tried to make it
 }
 
-// Place is the step's path.
-func (s *Step) Place() disk.Place { return s.path }
+// Target is the path that the step changes.
+func (s *Step) Target() disk.Path { return s.path }
 
 // SetTime gives the file that the step writes this modification time.
 func (s *Step) SetTime(modified time.Time) { s.modified = modified }
 
 func (s *Step) saved() *history.Step {
-	s.Path, s.From, s.Source = history.Path(s.path.Path), history.Path(s.from.Path), history.Path(s.source.Path)
-	s.Kept, s.Aside = history.Path(s.kept.Path), history.Path(s.aside.Path)
+	s.Path, s.From, s.Source = history.Path(s.path.Abs), history.Path(s.from.Abs), history.Path(s.source.Abs)
+	s.Kept, s.Aside = history.Path(s.kept.Abs), history.Path(s.aside.Abs)
 	return &s.Step
 }
 
@@ -86,10 +86,10 @@ type Plan struct {
 	work    *history.Work
 	locks   *lock.Holder
 	journal *history.Journal
-	takes   []*history.Taken // what an undo takes back
+	undone  []*history.UndoneSteps // what an undo takes back
 
-	temps    []disk.Place
-	made     []disk.Place // folders, from the top down
+	temps    []disk.Path
+	made     []disk.Path // folders, from the top down
 	unsynced []string
 	names    map[string]map[string]string // of folders that ignore case: each entry's name, by that name in lower case
 	copied   int64                        // the bytes that are copied into the store for want of a trash
@@ -125,11 +125,11 @@ func (p *Plan) Note(note string) {
 	}
 }
 
-// Lock keeps other changes away from the places until the commit. Call it once, so that all plans lock in the same order.
-func (p *Plan) Lock(places ...disk.Place) error {
-	keys := make([]string, len(places))
-	for i, place := range places {
-		keys[i] = place.Path
+// Lock keeps other changes away from the paths until the commit. Call it once, so that all plans lock in the same order.
+func (p *Plan) Lock(paths ...disk.Path) error {
+	keys := make([]string, len(paths))
+	for i, path := range paths {
+		keys[i] = path.Abs
 	}
 	return p.locks.Lock(p.ctx, keys...)
 }
@@ -138,13 +138,13 @@ func (p *Plan) Lock(places ...disk.Place) error {
 func (p *Plan) LockAll() error { return p.locks.Lock(p.ctx, make([]string, 1000)...) }
 
 // LockFiles is Lock for files whose content will change, which their other names must wait for too.
-func (p *Plan) LockFiles(places ...disk.Place) error {
-	if err := p.Lock(places...); err != nil {
+func (p *Plan) LockFiles(paths ...disk.Path) error {
+	if err := p.Lock(paths...); err != nil {
 		return err
 	}
 	var inodes []string
-	for _, place := range places {
-		if info, err := place.Lstat(); err == nil && disk.HardLinked(info) {
+	for _, path := range paths {
+		if info, err := path.Lstat(); err == nil && disk.HardLinked(info) {
 			inodes = append(inodes, inode(info))
 		}
 	}
@@ -171,7 +171,7 @@ func (p *Plan) Close() {
 		cleanUp()
 	}
 	for _, dir := range slices.Backward(p.made) {
-		_ = dir.View.Rmdir(dir.Path)
+		_ = dir.View.Rmdir(dir.Abs)
 	}
 	p.work.Close()
 }
@@ -181,26 +181,26 @@ func (p *Plan) add(s *Step) *Step {
 	return s
 }
 
-// temp returns a name in dir. Whatever has that name at Close, or after a kill, is removed.
-func (p *Plan) temp(dir disk.Place) disk.Place {
-	temp := disk.Place{View: dir.View, Path: atomicfile.TempName(dir.Path)}
-	p.work.Note(history.NoteTemp, temp.Path)
+// temp returns a temporary name in dir. Whatever has that name at Close, or after a kill, is removed.
+func (p *Plan) temp(dir disk.Path) disk.Path {
+	temp := disk.Path{View: dir.View, Abs: atomicfile.TempName(dir.Abs)}
+	p.work.Note(history.NoteTemp, temp.Abs)
 	p.temps = append(p.temps, temp)
 	return temp
 }
 
-// scratch is temp in the store. It is nowhere if there is none.
-func (p *Plan) scratch() disk.Place {
+// scratch returns a temporary name in the store. It is the zero Path if there is no store.
+func (p *Plan) scratch() disk.Path {
 	if p.store.Dir == "" {
-		return disk.Place{}
+		return disk.Path{}
 	}
 	return p.temp(disk.At(p.store.Dir + "/work"))
 }
 
 // makeDirs makes the folders that a step needs. They go again if the change fails or is undone.
-func (p *Plan) makeDirs(s *Step, dir disk.Place) error {
+func (p *Plan) makeDirs(s *Step, dir disk.Path) error {
 	var missing []string
-	for path, top := dir.Path, history.Existing(dir.Path); len(path) > len(top); path = filepath.Dir(path) {
+	for path, top := dir.Abs, history.Existing(dir.Abs); len(path) > len(top); path = filepath.Dir(path) {
 		missing = append(missing, path)
 	}
 	for _, path := range slices.Backward(missing) {
@@ -208,7 +208,7 @@ func (p *Plan) makeDirs(s *Step, dir disk.Place) error {
 	}
 	made, err := dir.MakeDirs()
 	for _, path := range made {
-		p.made = append(p.made, disk.Place{View: dir.View, Path: path})
+		p.made = append(p.made, disk.Path{View: dir.View, Abs: path})
 	}
 	if len(made) > 0 {
 		s.Made = history.Path(made[0])
@@ -216,19 +216,19 @@ func (p *Plan) makeDirs(s *Step, dir disk.Place) error {
 	return err
 }
 
-// copy copies from to the new place to, and leaves the flush to the next one.
-func (p *Plan) copy(from, to disk.Place, owner bool) (skipped []string, err error) {
+// copy copies from to the new path to. The plan's next flush covers the copy.
+func (p *Plan) copy(from, to disk.Path, owner bool) (skipped []string, err error) {
 	copier := disk.Copier{Owner: owner}
 	if err := copier.Copy(p.ctx, from, to); err != nil {
-		return nil, disk.Explain(from.Path, err)
+		return nil, disk.Explain(from.Abs, err)
 	}
-	return copier.Skipped, disk.At(to.Path).Walk(p.ctx, func(entry disk.Place, _ fs.FileInfo) bool {
-		p.unsynced = append(p.unsynced, entry.Path)
+	return copier.Skipped, disk.At(to.Abs).Walk(p.ctx, func(entry disk.Path, _ fs.FileInfo) bool {
+		p.unsynced = append(p.unsynced, entry.Abs)
 		return true
 	})
 }
 
-// flush puts what has been written so far on its disk, with the paths.
+// flush syncs what has been written so far, and the paths.
 func (p *Plan) flush(paths ...string) error {
 	paths, p.unsynced = append(p.unsynced, paths...), nil
 	return atomicfile.SyncAll(paths...)

@@ -18,11 +18,11 @@ import (
 )
 
 // Write adds a step that gives the file at path this content. old is the file that is there, or nil.
-func (p *Plan) Write(path disk.Place, old fs.FileInfo, content string) (*Step, error) {
+func (p *Plan) Write(path disk.Path, old fs.FileInfo, content string) (*Step, error) {
 	s := p.add(&Step{Step: history.Step{Do: history.Put, Content: true}, path: path, Old: old})
 	f, err := p.create(s)
 	if old != nil && folderRefuses(err) { // There is no state folder either.
-		s.source, s.staged, s.text = disk.Place{}, false, section(content)
+		s.source, s.staged, s.text = disk.Path{}, false, section(content)
 		return s, nil
 	}
 	if err != nil {
@@ -33,7 +33,7 @@ func (p *Plan) Write(path disk.Place, old fs.FileInfo, content string) (*Step, e
 }
 
 // WriteFrom is Write for a stream of any length, whose size it returns.
-func (p *Plan) WriteFrom(path disk.Place, old fs.FileInfo, r io.Reader) (*Step, int64, error) {
+func (p *Plan) WriteFrom(path disk.Path, old fs.FileInfo, r io.Reader) (*Step, int64, error) {
 	s := p.add(&Step{Step: history.Step{Do: history.Put, Content: true}, path: path, Old: old})
 	f, err := p.create(s)
 	if err != nil {
@@ -47,7 +47,7 @@ func (p *Plan) WriteFrom(path disk.Place, old fs.FileInfo, r io.Reader) (*Step, 
 	return s, size, err
 }
 
-func (p *Plan) unlinkAtClose(temp disk.Place) {
+func (p *Plan) unlinkAtClose(temp disk.Path) {
 	dir, err := temp.Dir().Open(os.O_RDONLY, 0)
 	if err != nil {
 		return
@@ -75,7 +75,7 @@ func (p *Plan) create(s *Step) (*os.File, error) {
 	s.source, s.staged = p.temp(s.path.Dir()), true
 	f, err := s.source.Open(flag, perm)
 	if s.Old == nil || !folderRefuses(err) {
-		p.unsynced = append(p.unsynced, s.source.Path)
+		p.unsynced = append(p.unsynced, s.source.Abs)
 		return f, err
 	}
 	s.source, s.InPlace = p.scratch(), true
@@ -104,7 +104,7 @@ func fill(f *os.File, r io.Reader) (size int64, err error) {
 }
 
 // MakeDir makes a folder and its parents, and adds a step for them unless it exists.
-func (p *Plan) MakeDir(dir disk.Place) error {
+func (p *Plan) MakeDir(dir disk.Path) error {
 	s := &Step{Step: history.Step{Do: history.Mkdir}, path: dir}
 	err := p.makeDirs(s, dir)
 	if err == nil && s.Made != "" {
@@ -114,14 +114,14 @@ func (p *Plan) MakeDir(dir disk.Place) error {
 }
 
 // Append adds a step that adds content to the end of the file old, in place.
-func (p *Plan) Append(path disk.Place, old fs.FileInfo, content string) *Step {
+func (p *Plan) Append(path disk.Path, old fs.FileInfo, content string) *Step {
 	s := p.add(&Step{Step: history.Step{Do: history.Append, Size: old.Size(), Modified: old.ModTime()}, path: path, Old: old})
 	s.text = section(content)
 	return s
 }
 
 // Copy adds a step that puts a copy of from, which info describes, at path.
-func (p *Plan) Copy(from disk.Place, info fs.FileInfo, path disk.Place, old fs.FileInfo) (*Step, error) {
+func (p *Plan) Copy(from disk.Path, info fs.FileInfo, path disk.Path, old fs.FileInfo) (*Step, error) {
 	if old != nil && info.Mode().IsRegular() && needsInPlace(path, old) {
 		f, _, err := from.OpenRegular()
 		if err != nil {
@@ -146,7 +146,7 @@ func (p *Plan) Copy(from disk.Place, info fs.FileInfo, path disk.Place, old fs.F
 }
 
 // needsInPlace reports whether a rename cannot give the file old new content.
-func needsInPlace(path disk.Place, old fs.FileInfo) bool {
+func needsInPlace(path disk.Path, old fs.FileInfo) bool {
 	return old.Mode().IsRegular() && (disk.HardLinked(old) || path.Dir().MayWrite() != nil)
 }
 
@@ -157,7 +157,7 @@ func (p *Plan) noteSkipped(skipped []string) {
 }
 
 // Move adds a step that takes from to path. Across file systems it copies now, and removes the original last of all.
-func (p *Plan) Move(from, path disk.Place, old fs.FileInfo) (*Step, error) {
+func (p *Plan) Move(from, path disk.Path, old fs.FileInfo) (*Step, error) {
 	s := p.add(&Step{Step: history.Step{Do: history.Put}, path: path, Old: old, from: from, source: from})
 	if disk.CaseOnly(from, path) {
 		s.Do, s.Old = history.Respell, nil
@@ -184,7 +184,7 @@ func (p *Plan) copyOver(s *Step) (err error) {
 	temp := p.temp(s.path.Dir())
 	skipped, err := p.copy(original, temp, true)
 	if len(skipped) > 0 {
-		name := s.from.Path + strings.TrimPrefix(skipped[0], original.Path)
+		name := s.from.Abs + strings.TrimPrefix(skipped[0], original.Abs)
 		return fault.Because(fault.ErrNotRegular, "%s is a FIFO, a socket or a device, which cannot go to another file system", name)
 	}
 	if err == nil {
@@ -194,23 +194,23 @@ func (p *Plan) copyOver(s *Step) (err error) {
 }
 
 // Remove adds a step that deletes old, which is at path.
-func (p *Plan) Remove(path disk.Place, old fs.FileInfo) *Step {
+func (p *Plan) Remove(path disk.Path, old fs.FileInfo) *Step {
 	return p.add(&Step{Step: history.Step{Do: history.Remove}, path: path, Old: old})
 }
 
 // complete does the last of a step's preparation, which needs the lock: it settles how the step is made.
 func (p *Plan) complete(s *Step) {
 	if s.Old != nil {
-		s.path = p.spelled(s.path)
+		s.path = p.ownSpelling(s.path)
 	}
 	if !s.from.IsZero() && s.Do != history.Respell {
-		if s.from = p.spelled(s.from); !s.staged {
+		if s.from = p.ownSpelling(s.from); !s.staged {
 			s.source = s.from
 		}
 	}
 	if s.Do == history.Put && s.Content {
 		s.Content = s.Old != nil
-		s.InPlace = s.Content && (s.InPlace || s.text != nil || disk.HardLinked(s.Old) || !adopt(s.source, s.Old))
+		s.InPlace = s.Content && (s.InPlace || s.text != nil || disk.HardLinked(s.Old) || !copyOwnerAndMode(s.source, s.Old))
 	}
 	if s.Do == history.Put && s.staged && s.from.IsZero() {
 		setTime(s.source, s.modified)
@@ -221,10 +221,10 @@ func (p *Plan) complete(s *Step) {
 	}
 }
 
-// spelled gives an entry its own spelling where its folder takes any, so that it is kept and comes back under that.
-func (p *Plan) spelled(place disk.Place) disk.Place {
-	dir := place.Dir()
-	names, known := p.names[dir.Path]
+// ownSpelling gives an entry its own spelling where its folder takes any, so that it is kept and comes back under that.
+func (p *Plan) ownSpelling(path disk.Path) disk.Path {
+	dir := path.Dir()
+	names, known := p.names[dir.Abs]
 	if !known && dir.IgnoresCase() {
 		names = map[string]string{}
 		listed, _ := dir.Names()
@@ -236,11 +236,11 @@ func (p *Plan) spelled(place disk.Place) disk.Place {
 			names[strings.ToLower(name)] = name
 		}
 	}
-	p.names[dir.Path] = names
-	if name := names[strings.ToLower(place.Name())]; name != "" {
+	p.names[dir.Abs] = names
+	if name := names[strings.ToLower(path.Name())]; name != "" {
 		return dir.Join(name)
 	}
-	return place
+	return path
 }
 
 // touchIfSame leaves a file that has the new content already, so that no copy is kept. It only gets the new time.
@@ -251,7 +251,7 @@ func touchIfSame(s *Step) {
 	info, err := s.source.Lstat()
 	if err == nil && (s.Content || info.Mode() == s.Old.Mode()) && disk.SameBytes(s.source, s.path) && s.source.Remove() == nil {
 		s.Step = history.Step{Do: history.Touch, Modified: s.Old.ModTime()}
-		s.source, s.staged, s.modified = disk.Place{}, false, info.ModTime()
+		s.source, s.staged, s.modified = disk.Path{}, false, info.ModTime()
 	}
 }
 
@@ -286,12 +286,12 @@ func (s *Step) fingerprint() {
 	}
 	// What is only moved or brought back may be huge, and taking it away again loses nothing.
 	if s.After == "" || s.After == disk.Folder {
-		s.After = s.source.Tree().Mark()
+		s.After = s.source.Tree().Sample()
 	}
 }
 
-// adopt gives the file at source the owner and mode of old, and reports false if the owner would be lost.
-func adopt(source disk.Place, old fs.FileInfo) bool {
+// copyOwnerAndMode gives the file at source the owner and mode of old, and reports false if the owner would be lost.
+func copyOwnerAndMode(source disk.Path, old fs.FileInfo) bool {
 	f, info, err := source.OpenRegular()
 	if err != nil {
 		return true // The rename will fail, and say why.
@@ -299,7 +299,7 @@ func adopt(source disk.Place, old fs.FileInfo) bool {
 	defer f.Close()
 	have, want := disk.Stat(info), disk.Stat(old)
 	if have.Uid != want.Uid || have.Gid != want.Gid {
-		if f.Chown(int(want.Uid), int(want.Gid)) != nil && atomicfile.HasOwners(source.Path) {
+		if f.Chown(int(want.Uid), int(want.Gid)) != nil && atomicfile.HasOwners(source.Abs) {
 			return false
 		}
 	}

@@ -29,8 +29,8 @@ func Recover(store *history.Store) {
 	})
 }
 
-// patience is how long a recovery waits for a missing folder to come back.
-const patience = 24 * time.Hour
+// maxWaitForFolder is how long a recovery waits for a missing folder to come back.
+const maxWaitForFolder = 24 * time.Hour
 
 var errLater = errors.New("the next start will see to it")
 
@@ -43,17 +43,17 @@ func (p *Plan) recover(done bool) error {
 		return nil
 	}
 	for _, step := range record.Steps {
-		at := func(path history.Path) disk.Place { return disk.At(string(path)) }
+		at := func(path history.Path) disk.Path { return disk.At(string(path)) }
 		s := p.add(&Step{Step: step, path: at(step.Path), from: at(step.From), source: at(step.Source)})
-		s.kept, s.aside, s.staged = at(step.Kept), at(step.Aside), atomicfile.IsTemp(s.source.Path)
+		s.kept, s.aside, s.staged = at(step.Kept), at(step.Aside), atomicfile.IsTemp(s.source.Abs)
 	}
 	if err := p.LockAll(); err != nil {
 		return fmt.Errorf("%w; %w", err, errLater)
 	}
 	if !done && record.Change.Steps > 0 { // Format 1 has too little on record to tell, so its change stays.
 		// After a reboot shared storage may come late, and until then every step there looks as if it was never made.
-		lost := p.firstLost()
-		if lost != "" && time.Since(record.Time) < patience {
+		lost := p.firstUnreachable()
+		if lost != "" && time.Since(record.Time) < maxWaitForFolder {
 			return fmt.Errorf("the folder of %s is not there; %w", lost, errLater)
 		}
 		if lost != "" {
@@ -64,7 +64,7 @@ func (p *Plan) recover(done bool) error {
 			return nil
 		}
 		if slices.ContainsFunc(p.steps, func(s *Step) bool { return s.Void }) {
-			return fmt.Errorf("%s has changed since, so it was left as it is", stuck.path.Path)
+			return fmt.Errorf("%s has changed since, so it was left as it is", stuck.path.Abs)
 		}
 	}
 	for _, s := range p.steps {
@@ -72,7 +72,7 @@ func (p *Plan) recover(done bool) error {
 			_ = s.aside.Remove() // It takes only room.
 		}
 	}
-	p.takes = p.store.TakenBy(record)
+	p.undone = p.store.UndoneBy(record)
 	p.markUndone()
 	if record.Transient {
 		p.journal.Drop()
@@ -80,22 +80,22 @@ func (p *Plan) recover(done bool) error {
 	return nil
 }
 
-// firstLost returns the first path whose folder is missing or reached through a symlink. An undo moves and makes folders
+// firstUnreachable returns the first path whose folder is missing or reached through a symlink. An undo moves and makes folders
 // as it goes, so there only the folder of a slot's trash tells.
-func (p *Plan) firstLost() string {
+func (p *Plan) firstUnreachable() string {
 	seen := map[string]bool{}
 	for _, s := range p.steps {
-		dirs := []disk.Place{s.path.Dir(), s.from.Dir()}
+		dirs := []disk.Path{s.path.Dir(), s.from.Dir()}
 		if s.Back != (history.Ref{}) {
-			dirs = []disk.Place{s.kept.Dir().Dir().Dir(), disk.At(string(s.Origin)).Dir().Dir().Dir()}
+			dirs = []disk.Path{s.kept.Dir().Dir().Dir(), disk.At(string(s.Origin)).Dir().Dir().Dir()}
 		}
 		for _, dir := range dirs {
-			if dir.Path == "." || seen[dir.Path] || history.InTrash(dir.Path) {
+			if dir.Abs == "." || seen[dir.Abs] || history.InTrash(dir.Abs) {
 				continue
 			}
-			seen[dir.Path] = true
-			if resolved, err := dir.View.Resolve(dir.Path); err != nil || resolved != dir.Path && s.Back == (history.Ref{}) || !dir.Exists() {
-				return s.path.Path
+			seen[dir.Abs] = true
+			if resolved, err := dir.View.Resolve(dir.Abs); err != nil || resolved != dir.Abs && s.Back == (history.Ref{}) || !dir.Exists() {
+				return s.path.Abs
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func (p *Plan) revert(s *Step) error {
 	case s.Do == history.Remove:
 		return disk.RenameNew(s.kept, s.path)
 	case s.Do == history.Mkdir:
-		_ = s.path.View.Rmdir(s.path.Path) // One that holds something stays.
+		_ = s.path.View.Rmdir(s.path.Abs) // One that holds something stays.
 		return nil
 	case s.Do == history.Respell:
 		if s.path.Exists() && !s.from.Listed() {

@@ -14,8 +14,8 @@ import (
 	"termux-mcp/internal/history"
 )
 
-// An undo of more than manyTurns steps holds frugal, and has the collector run more often meanwhile: a phone has little memory.
-const manyTurns = 5000
+// An undo of more than manySteps steps holds frugal, and has the collector run more often meanwhile: a phone has little memory.
+const manySteps = 5000
 
 var frugal sync.Mutex
 
@@ -37,13 +37,13 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	u.single = len(request.Records) == 1
 	var oldest *history.Record
 	counted := map[*history.Record]bool{}
-	turns := p.turns(request)
-	if len(turns) > manyTurns && frugal.TryLock() {
+	past := p.selectSteps(request)
+	if len(past) > manySteps && frugal.TryLock() {
 		usual := debug.SetGCPercent(15)
 		p.cleanUp = append(p.cleanUp, func() { debug.SetGCPercent(usual) }, frugal.Unlock)
 	}
-	for i, t := range turns {
-		turns[i] = turn{} // The plan takes as much memory again.
+	for i, t := range past {
+		past[i] = pastStep{} // The plan takes as much memory again.
 		if err := p.ctx.Err(); err != nil {
 			return history.Effects{}, err
 		}
@@ -130,17 +130,17 @@ func (u *inversion) verdict(force bool) error {
 // effects compares where each thing that a step touches is now with where it ends up.
 func (u *inversion) effects() history.Effects {
 	effects := history.Effects{Changed: u.changed.Paths, Lost: u.lost.Paths}
-	for _, n := range u.touched {
+	for _, n := range u.tracked {
 		top, path := n.location()
 		switch {
-		case top != u.files && !n.stored && !n.planned:
-			if now := u.files.at(n.last); !now.stored || !now.exists() { // Otherwise it only makes way for its old self.
-				effects.Removed.Add(n.real.Path)
+		case top != u.files && !n.inSlot && !n.planned:
+			if now := u.files.at(n.last); !now.inSlot || !now.exists() { // Otherwise it only makes way for its old self.
+				effects.Removed.Add(n.onDisk.Abs)
 			}
 		case top != u.files || n.planned || n.altered && n.isDir() && !n.moved:
-		case n.stored || n.altered && path == n.real.Path:
+		case n.inSlot || n.altered && path == n.onDisk.Abs:
 			effects.Restored.Add(path)
-		case path != n.real.Path:
+		case path != n.onDisk.Abs:
 			effects.MovedBack.Add(path)
 		}
 	}
@@ -148,15 +148,15 @@ func (u *inversion) effects() history.Effects {
 }
 
 var (
-	errDamaged  = fault.Because(fault.ErrNoChange, "what was kept of it is missing or damaged")
-	errTaken    = fault.Because(fault.ErrChanged, "it has changed since: something else has that name now")
-	errMissing  = fault.Because(fault.ErrChanged, "it has changed since: it was deleted or moved")
-	errDetour   = fault.Because(fault.ErrChanged, "it has changed since: a folder on the way to it is now a symlink")
-	errNotEmpty = errors.New("it is no longer empty")
-	errNoFile   = errors.New("it is no longer a file")
-	errNoStart  = errors.New("the text that it was appended to has changed, and an append keeps no copy of that")
+	errDamaged    = fault.Because(fault.ErrNoChange, "what was kept of it is missing or damaged")
+	errTaken      = fault.Because(fault.ErrChanged, "it has changed since: something else has that name now")
+	errMissing    = fault.Because(fault.ErrChanged, "it has changed since: it was deleted or moved")
+	errViaSymlink = fault.Because(fault.ErrChanged, "it has changed since: a folder on the way to it is now a symlink")
+	errNotEmpty   = errors.New("it is no longer empty")
+	errNoFile     = errors.New("it is no longer a file")
+	errNoStart    = errors.New("the text that it was appended to has changed, and an append keeps no copy of that")
 )
 
-func (u *inversion) at(path history.Path) disk.Place {
-	return disk.Place{View: u.view, Path: string(path)}
+func (u *inversion) at(path history.Path) disk.Path {
+	return disk.Path{View: u.view, Abs: string(path)}
 }

@@ -29,8 +29,8 @@ type Copier struct {
 	Skipped []string
 }
 
-// Copy copies from to the new place to. An error is a *fs.PathError that names the source's entry.
-func (c *Copier) Copy(ctx context.Context, from, to Place) error {
+// Copy copies from to the new path to. An error is a *fs.PathError that names the source's entry.
+func (c *Copier) Copy(ctx context.Context, from, to Path) error {
 	info, err := from.Lstat()
 	if err != nil {
 		return err
@@ -46,19 +46,19 @@ func (c *Copier) Copy(ctx context.Context, from, to Place) error {
 	case IsLink(info):
 		err = c.link(from, to, info)
 	default:
-		c.Skipped = append(c.Skipped, from.Path)
+		c.Skipped = append(c.Skipped, from.Abs)
 		return nil
 	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == to.Path {
-		failed.Path = from.Path
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == to.Abs {
+		failed.Path = from.Abs
 	}
 	if err == nil {
-		_ = to.View.Chtimes(to.Path, time.Now(), info.ModTime())
+		_ = to.View.Chtimes(to.Abs, time.Now(), info.ModTime())
 	}
 	return err
 }
 
-func (c *Copier) file(ctx context.Context, from, to Place, info fs.FileInfo) error {
+func (c *Copier) file(ctx context.Context, from, to Path, info fs.FileInfo) error {
 	in, err := from.Open(os.O_RDONLY, 0)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (c *Copier) file(ctx context.Context, from, to Place, info fs.FileInfo) err
 	return closeErr
 }
 
-func (c *Copier) folder(ctx context.Context, from, to Place, info fs.FileInfo) error {
+func (c *Copier) folder(ctx context.Context, from, to Path, info fs.FileInfo) error {
 	names, err := from.Names()
 	if err != nil {
 		return err
@@ -119,16 +119,16 @@ func (c *Copier) finish(f *os.File, info fs.FileInfo) error {
 	return nil
 }
 
-func (c *Copier) link(from, to Place, info fs.FileInfo) error {
-	target, err := from.View.Readlink(from.Path)
+func (c *Copier) link(from, to Path, info fs.FileInfo) error {
+	target, err := from.View.Readlink(from.Abs)
 	if err != nil {
 		return err
 	}
-	if err := to.View.Symlink(target, to.Path); err != nil {
+	if err := to.View.Symlink(target, to.Abs); err != nil {
 		return err
 	}
 	if c.Owner {
-		_ = to.View.Lchown(to.Path, int(Stat(info).Uid), int(Stat(info).Gid))
+		_ = to.View.Lchown(to.Abs, int(Stat(info).Uid), int(Stat(info).Gid))
 	}
 	return nil
 }

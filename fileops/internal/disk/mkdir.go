@@ -13,19 +13,19 @@ import (
 )
 
 // MakeDirs makes the folder p and its parents. It returns those that it made, from the top down, even with an error.
-func (p Place) MakeDirs() (made []string, err error) {
-	missing := func(dir Place) bool {
-		_, err := dir.View.Stat(dir.Path)
+func (p Path) MakeDirs() (made []string, err error) {
+	missing := func(dir Path) bool {
+		_, err := dir.View.Stat(dir.Abs)
 		return errors.Is(err, fs.ErrNotExist)
 	}
-	info, err := p.View.Stat(p.Path)
+	info, err := p.View.Stat(p.Abs)
 	if err == nil && !info.IsDir() {
-		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Path)
+		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Abs)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var dirs []Place
+	var dirs []Path
 	for dir := p; dir != dir.Dir(); dir = dir.Dir() {
 		dirs = append(dirs, dir)
 	}
@@ -34,9 +34,9 @@ func (p Place) MakeDirs() (made []string, err error) {
 	for _, dir := range dirs[sort.Search(len(dirs), func(i int) bool { return missing(dirs[i]) }):] {
 		switch err := atomicfile.Do(func() error { return dir.mkdir(0o777) }); {
 		case err == nil:
-			made = append(made, dir.Path)
+			made = append(made, dir.Abs)
 		case !errors.Is(err, fs.ErrExist): // else someone was quicker
-			return made, fault.BadName(dir.Path, err)
+			return made, fault.BadName(dir.Abs, err)
 		}
 	}
 	return made, nil
@@ -44,18 +44,18 @@ func (p Place) MakeDirs() (made []string, err error) {
 
 // mkdir makes one folder. Android's shared storage takes any name for a folder, and then refuses every file inside
 // one whose name it forbids. So such a name is tried with a file.
-func (p Place) mkdir(perm fs.FileMode) error {
-	if err := p.View.Mkdir(p.Path, perm); err != nil || fault.Forbidden(p.Name()) < 0 {
+func (p Path) mkdir(perm fs.FileMode) error {
+	if err := p.View.Mkdir(p.Abs, perm); err != nil || fault.Forbidden(p.Name()) < 0 {
 		return err
 	}
 	trial := p.Join(".trial")
-	f, err := p.View.OpenFile(trial.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := p.View.OpenFile(trial.Abs, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
-		return errors.Join(f.Close(), p.View.Remove(trial.Path))
+		return errors.Join(f.Close(), p.View.Remove(trial.Abs))
 	}
 	if !errors.Is(err, syscall.EPERM) {
 		return nil
 	}
-	_ = p.View.Rmdir(p.Path)
-	return &fs.PathError{Op: "mkdir", Path: p.Path, Err: syscall.EPERM}
+	_ = p.View.Rmdir(p.Abs)
+	return &fs.PathError{Op: "mkdir", Path: p.Abs, Err: syscall.EPERM}
 }

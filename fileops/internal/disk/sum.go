@@ -21,15 +21,15 @@ const (
 	// Folder is the Sum of every folder.
 	Folder = "folder"
 
-	sumEnd      = 64 << 10 // how much Sum reads at each end of a larger file
-	markEnd     = 4 << 10  // how much Mark does
-	markEntries = 100      // how much of a folder Mark looks at
-	markPrefix  = "mark:"
-	sizePrefix  = "size:"
+	sumEnd        = 64 << 10 // how much Sum reads at each end of a larger file
+	sampleEnd     = 4 << 10  // how much Sample does
+	sampleEntries = 100      // how much of a folder Sample looks at
+	samplePrefix  = "mark:"
+	sizePrefix    = "size:"
 )
 
 // Sum is the fingerprint of a file or symlink.
-func (p Place) Sum() string {
+func (p Path) Sum() string {
 	info, err := p.Lstat()
 	if err != nil {
 		return ""
@@ -37,14 +37,14 @@ func (p Place) Sum() string {
 	return p.sum(info)
 }
 
-func (p Place) sum(info fs.FileInfo) string {
+func (p Path) sum(info fs.FileInfo) string {
 	switch {
 	case info.IsDir():
 		return Folder
 	case info.Mode().IsRegular():
 		return p.SumStart(info.Size(), info.ModTime())
 	case IsLink(info):
-		target, _ := p.View.Readlink(p.Path)
+		target, _ := p.View.Readlink(p.Abs)
 		return fmt.Sprintf("link:%08x", crc32.ChecksumIEEE([]byte(target)))
 	}
 	return "other"
@@ -52,7 +52,7 @@ func (p Place) sum(info fs.FileInfo) string {
 
 // SumStart is the Sum that the file would have if it were cut to size and had that time.
 // A file that is not Small is known by its two ends and its time.
-func (p Place) SumStart(size int64, modified time.Time) string {
+func (p Path) SumStart(size int64, modified time.Time) string {
 	end := size
 	if size > Small {
 		end = sumEnd
@@ -65,7 +65,7 @@ func (p Place) SumStart(size int64, modified time.Time) string {
 }
 
 // checksum covers so many bytes at each end of the file's first size.
-func (p Place) checksum(size, end int64) (uint32, error) {
+func (p Path) checksum(size, end int64) (uint32, error) {
 	f, err := p.Open(os.O_RDONLY, 0)
 	if err != nil {
 		return 0, err
@@ -82,18 +82,18 @@ func (p Place) checksum(size, end int64) (uint32, error) {
 
 // A Tree visits an entry and all below it, in the order of Walk, until visit returns false. name is an entry's path from
 // the top, and at is where its content is, which differs in a tree that is only planned.
-type Tree func(visit func(name string, at Place, info fs.FileInfo) bool)
+type Tree func(visit func(name string, at Path, info fs.FileInfo) bool)
 
 // Tree is what is at p.
-func (p Place) Tree() Tree {
-	return func(visit func(string, Place, fs.FileInfo) bool) {
-		p.walk(func(entry Place, info fs.FileInfo) bool { return visit(entry.Path[len(p.Path):], entry, info) })
+func (p Path) Tree() Tree {
+	return func(visit func(string, Path, fs.FileInfo) bool) {
+		p.walk(func(entry Path, info fs.FileInfo) bool { return visit(entry.Abs[len(p.Abs):], entry, info) })
 	}
 }
 
 // Sum is the Sum of the top.
 func (t Tree) Sum() (sum string) {
-	t(func(_ string, at Place, info fs.FileInfo) bool {
+	t(func(_ string, at Path, info fs.FileInfo) bool {
 		sum = at.sum(info)
 		return false
 	})
@@ -106,35 +106,35 @@ func (t Tree) DeepSum(ctx context.Context) (string, error) {
 		return shallow, nil
 	}
 	hash := crc32.NewIEEE()
-	t(func(name string, at Place, info fs.FileInfo) bool {
+	t(func(name string, at Path, info fs.FileInfo) bool {
 		fmt.Fprintf(hash, "%s\x00%s\x00", name, at.sum(info))
 		return ctx.Err() == nil
 	})
 	return fmt.Sprintf("%s:%08x", Folder, hash.Sum32()), ctx.Err()
 }
 
-// Mark tells what was moved from a stranger of the same name, at a cost that does not grow with its size.
-// It is a sample of the content and, for a folder, its identity where the file system gives it a lasting one.
-func (t Tree) Mark() string {
+// Sample tells something that was moved from another thing that has taken its name, at a cost that does not grow with its size.
+// It covers a little of the content and, for a folder, its identity where the file system gives it a lasting one.
+func (t Tree) Sample() string {
 	hash, seen, identity := crc32.NewIEEE(), 0, ""
-	t(func(name string, at Place, info fs.FileInfo) bool {
+	t(func(name string, at Path, info fs.FileInfo) bool {
 		if seen == 0 && info.IsDir() {
 			identity = at.identity(info)
 		}
 		fmt.Fprintf(hash, "%s\x00", name)
 		if info.Mode().IsRegular() {
-			checksum, _ := at.checksum(info.Size(), markEnd)
+			checksum, _ := at.checksum(info.Size(), sampleEnd)
 			fmt.Fprintln(hash, info.Size(), checksum)
 		} else {
 			fmt.Fprintln(hash, at.sum(info))
 		}
 		seen++
-		return seen < markEntries
+		return seen < sampleEntries
 	})
 	if seen == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s%08x/%s", markPrefix, hash.Sum32(), identity)
+	return fmt.Sprintf("%s%08x/%s", samplePrefix, hash.Sum32(), identity)
 }
 
 // OfSize is the fingerprint of any file of that size. It stands in for one that is known only after a write.
@@ -143,9 +143,9 @@ func OfSize(size int64) string { return fmt.Sprint(sizePrefix, size) }
 // Matches reports whether t has the fingerprint, which may be of any kind.
 func (t Tree) Matches(ctx context.Context, fingerprint string) bool {
 	switch {
-	case strings.HasPrefix(fingerprint, markPrefix):
+	case strings.HasPrefix(fingerprint, samplePrefix):
 		sample, identity, _ := strings.Cut(fingerprint, "/")
-		sampleNow, identityNow, _ := strings.Cut(t.Mark(), "/")
+		sampleNow, identityNow, _ := strings.Cut(t.Sample(), "/")
 		return sample == sampleNow || identity != "" && identity == identityNow
 	case strings.HasPrefix(fingerprint, sizePrefix):
 		return strings.HasPrefix(t.Sum(), "file:"+fingerprint[len(sizePrefix):]+":")
@@ -157,7 +157,7 @@ func (t Tree) Matches(ctx context.Context, fingerprint string) bool {
 }
 
 // SameBytes reports whether two files can be read and have the same content.
-func SameBytes(a, b Place) bool {
+func SameBytes(a, b Path) bool {
 	first, firstInfo, err := a.OpenRegular()
 	if err != nil {
 		return false

@@ -7,7 +7,7 @@ import (
 )
 
 // identity is the folder's inode number, which APFS never uses twice.
-func (Place) identity(info fs.FileInfo) string { return fmt.Sprintf("%x", Stat(info).Ino) }
+func (Path) identity(info fs.FileInfo) string { return fmt.Sprintf("%x", Stat(info).Ino) }
 
 // Lease gets none, as macOS has no leases for ordinary programs.
 func Lease(*os.File) (held, busy bool) { return false, false }

@@ -17,13 +17,13 @@ const getVersion = 0x80007601 | strconv.IntSize/8<<16
 
 // identity is the folder's inode number with its generation, as a new folder often gets the number of the last one
 // that was removed. It is empty where there are no generations, as on shared storage.
-func (p Place) identity(info fs.FileInfo) string {
+func (p Path) identity(info fs.FileInfo) string {
 	dir, err := p.Open(os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return ""
 	}
 	defer dir.Close()
-	if !atomicfile.HasOwners(p.Path) {
+	if !atomicfile.HasOwners(p.Abs) {
 		return ""
 	}
 	generation, err := unix.IoctlGetInt(int(dir.Fd()), getVersion)

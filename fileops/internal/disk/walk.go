@@ -20,7 +20,7 @@ const Block = 4096
 func Blocks(size int64) int64 { return (min(size, math.MaxInt64/4) + Block - 1) / Block * Block }
 
 // Names lists what the view shows of the folder p, in order.
-func (p Place) Names() ([]string, error) {
+func (p Path) Names() ([]string, error) {
 	dir, err := p.Open(os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (p Place) Names() ([]string, error) {
 	defer dir.Close()
 	entries, err := dir.ReadDir(-1)
 	var names []string
-	for _, entry := range p.View.Visible(p.Path, entries) {
+	for _, entry := range p.View.Visible(p.Abs, entries) {
 		names = append(names, entry.Name())
 	}
 	slices.Sort(names)
@@ -36,7 +36,7 @@ func (p Place) Names() ([]string, error) {
 }
 
 // IsEmpty reports whether the folder p holds nothing.
-func (p Place) IsEmpty() (bool, error) {
+func (p Path) IsEmpty() (bool, error) {
 	dir, err := p.Open(os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return false, err
@@ -50,12 +50,12 @@ func (p Place) IsEmpty() (bool, error) {
 }
 
 // Walk visits p and all below it in a fixed order, until visit returns false. What cannot be listed counts as empty.
-func (p Place) Walk(ctx context.Context, visit func(Place, fs.FileInfo) bool) error {
-	p.walk(func(entry Place, info fs.FileInfo) bool { return ctx.Err() == nil && visit(entry, info) })
+func (p Path) Walk(ctx context.Context, visit func(Path, fs.FileInfo) bool) error {
+	p.walk(func(entry Path, info fs.FileInfo) bool { return ctx.Err() == nil && visit(entry, info) })
 	return ctx.Err()
 }
 
-func (p Place) walk(visit func(Place, fs.FileInfo) bool) (more bool) {
+func (p Path) walk(visit func(Path, fs.FileInfo) bool) (more bool) {
 	info, err := p.Lstat()
 	if err != nil {
 		return true
@@ -75,8 +75,8 @@ func (p Place) walk(visit func(Place, fs.FileInfo) bool) (more bool) {
 }
 
 // Size estimates the disk that p takes. It stops counting once that is over limit.
-func (p Place) Size(ctx context.Context, limit int64) (size int64, err error) {
-	err = p.Walk(ctx, func(_ Place, info fs.FileInfo) bool {
+func (p Path) Size(ctx context.Context, limit int64) (size int64, err error) {
+	err = p.Walk(ctx, func(_ Path, info fs.FileInfo) bool {
 		size += Blocks(info.Size())
 		return size <= limit
 	})
@@ -84,10 +84,10 @@ func (p Place) Size(ctx context.Context, limit int64) (size int64, err error) {
 }
 
 // Stamp sums up names, sizes and times, to tell cheaply whether anything at p was written between two calls.
-func (p Place) Stamp(ctx context.Context) (uint32, error) {
+func (p Path) Stamp(ctx context.Context) (uint32, error) {
 	hash := crc32.NewIEEE()
-	err := p.Walk(ctx, func(entry Place, info fs.FileInfo) bool {
-		fmt.Fprintln(hash, entry.Path, info.Size(), info.ModTime().UnixNano())
+	err := p.Walk(ctx, func(entry Path, info fs.FileInfo) bool {
+		fmt.Fprintln(hash, entry.Abs, info.Size(), info.ModTime().UnixNano())
 		return true
 	})
 	return hash.Sum32(), err
@@ -95,8 +95,8 @@ func (p Place) Stamp(ctx context.Context) (uint32, error) {
 
 // Remove removes p and all below it, read-only folders too, as Go's module cache has them.
 // It goes on past a failure and returns the first.
-func (p Place) Remove() error {
-	err := p.View.Remove(p.Path)
+func (p Path) Remove() error {
+	err := p.View.Remove(p.Abs)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (p Place) Remove() error {
 	}
 	locked := info.Mode()&0o700 != 0o700
 	if locked {
-		_ = p.View.Chmod(p.Path, info.Mode()|0o700)
+		_ = p.View.Chmod(p.Abs, info.Mode()|0o700)
 	}
 	names, err := p.Names()
 	for _, name := range names {
@@ -119,13 +119,13 @@ func (p Place) Remove() error {
 		}
 	}
 	if err == nil {
-		err = p.View.Remove(p.Path)
+		err = p.View.Remove(p.Abs)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil && locked {
-		_ = p.View.Chmod(p.Path, info.Mode())
+		_ = p.View.Chmod(p.Abs, info.Mode())
 	}
 	return err
 }

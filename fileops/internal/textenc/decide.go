@@ -57,7 +57,7 @@ type Decision struct {
 	seen tally
 }
 
-// Decide is the one place that gives a file its encoding: the given one, else that of a byte order mark,
+// Only Decide gives a file its encoding: the given one, else that of a byte order mark,
 // else UTF-8, else the legacy one. head is the file's start, at least HeadSize bytes or all of it.
 // Where head leaves the matter open, file is read from the end of head on; with a nil file, head alone decides.
 func Decide(ctx context.Context, head []byte, file io.ReaderAt, hints Hints) (Decision, error) {

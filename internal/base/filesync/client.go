@@ -93,7 +93,7 @@ func (c *Client) Send(wanted []Entry, deliver func(Entry, io.Reader) error) erro
 	}
 	return c.ask(message{Op: "send", Entries: wanted}, func(m message) (bool, error) {
 		err := c.stream.readFile(m, func(e Entry, content io.Reader) error {
-			e.Name, e.Kind = wanted[0].Name, File // The phone does not get to choose.
+			e.Name, e.Kind = wanted[0].Name, File // The phone must not choose which file the laptop writes.
 			return deliver(e, content)
 		})
 		wanted = wanted[1:]

@@ -14,7 +14,7 @@ type Server struct {
 	Root    string
 	Allowed func() error       // asked before each request but a put, which changes nothing before the flush
 	Hint    func(error) string // what to do about the error that ends the sync, if that is known
-	Failed  bool               // is set once a file has
+	Failed  bool               // some file has failed
 
 	notes []Entry // from a flush that the laptop did not ask for
 }
@@ -77,6 +77,6 @@ func (v *Server) answer(s *stream, request message) (err error) {
 		return err
 	}
 	v.Failed = v.Failed || slices.ContainsFunc(answer.Entries, func(e Entry) bool { return e.Problem != "" })
-	answer.ChangeID, _ = v.Finish() // On this side it only tells.
+	answer.ChangeID, _ = v.Finish() // On the phone, Finish only returns the id.
 	return s.write(answer)
 }

@@ -17,32 +17,32 @@ import (
 	"termux-mcp/internal/base/confine"
 )
 
-// A Place is a path, with the view through which it is reached. The zero Place is nowhere.
-type Place struct {
+// A Path is an absolute path, with the view through which it is reached. The zero Path names nothing.
+type Path struct {
 	View *confine.View
-	Path string
+	Abs  string
 }
 
-// At is a place that no view confines: one of our own, or any of the owner's.
-func At(path string) Place { return Place{Path: path} }
+// At is a path that no view confines: one in the state folder, or any that the owner names.
+func At(path string) Path { return Path{Abs: path} }
 
-// IsZero reports whether p is nowhere.
-func (p Place) IsZero() bool { return p.Path == "" }
+// IsZero reports whether p names nothing.
+func (p Path) IsZero() bool { return p.Abs == "" }
 
 // Dir is the folder that holds p.
-func (p Place) Dir() Place { return Place{p.View, filepath.Dir(p.Path)} }
+func (p Path) Dir() Path { return Path{p.View, filepath.Dir(p.Abs)} }
 
 // Join is the entry of that name in the folder p.
-func (p Place) Join(name string) Place { return Place{p.View, filepath.Join(p.Path, name)} }
+func (p Path) Join(name string) Path { return Path{p.View, filepath.Join(p.Abs, name)} }
 
 // Name is the last part of p's path.
-func (p Place) Name() string { return filepath.Base(p.Path) }
+func (p Path) Name() string { return filepath.Base(p.Abs) }
 
 // Lstat describes what is at p.
-func (p Place) Lstat() (fs.FileInfo, error) { return p.View.Lstat(p.Path) }
+func (p Path) Lstat() (fs.FileInfo, error) { return p.View.Lstat(p.Abs) }
 
 // Look is Lstat, with nil for nothing there.
-func (p Place) Look() (fs.FileInfo, error) {
+func (p Path) Look() (fs.FileInfo, error) {
 	info, err := p.Lstat()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -51,15 +51,15 @@ func (p Place) Look() (fs.FileInfo, error) {
 }
 
 // Exists reports whether anything can be seen at p.
-func (p Place) Exists() bool {
+func (p Path) Exists() bool {
 	_, err := p.Lstat()
 	return err == nil
 }
 
-// Open opens p. It never waits, as it would on a FIFO that has taken a file's place.
-func (p Place) Open(flag int, perm fs.FileMode) (f *os.File, err error) {
+// Open opens p. It never waits, as it would on a FIFO that has replaced a file.
+func (p Path) Open(flag int, perm fs.FileMode) (f *os.File, err error) {
 	open := func() error {
-		f, err = p.View.OpenFile(p.Path, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, perm)
+		f, err = p.View.OpenFile(p.Abs, flag|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|syscall.O_NOCTTY, perm)
 		return err
 	}
 	if flag&os.O_WRONLY == 0 {
@@ -71,7 +71,7 @@ func (p Place) Open(flag int, perm fs.FileMode) (f *os.File, err error) {
 }
 
 // OpenRegular opens the file at p for reading, and refuses anything else.
-func (p Place) OpenRegular() (*os.File, fs.FileInfo, error) {
+func (p Path) OpenRegular() (*os.File, fs.FileInfo, error) {
 	f, err := p.Open(os.O_RDONLY, 0)
 	if err != nil {
 		return nil, nil, err
@@ -88,10 +88,10 @@ func (p Place) OpenRegular() (*os.File, fs.FileInfo, error) {
 }
 
 // MayWrite returns why this user cannot write the file or folder at p.
-func (p Place) MayWrite() error { return p.View.Access(p.Path, unix.W_OK) }
+func (p Path) MayWrite() error { return p.View.Access(p.Abs, unix.W_OK) }
 
 // Writable is Look that refuses all but a regular file that may be written.
-func (p Place) Writable() (fs.FileInfo, error) {
+func (p Path) Writable() (fs.FileInfo, error) {
 	info, err := p.Look()
 	if info == nil {
 		return nil, err
@@ -120,20 +120,20 @@ func HardLinked(info fs.FileInfo) bool { return info.Mode().IsRegular() && Stat(
 func IsLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
 
 // Rename moves from to to in one step, replacing a file that is there.
-func Rename(from, to Place) error { return move(from, to, unix.Renameat) }
+func Rename(from, to Path) error { return move(from, to, unix.Renameat) }
 
 // Exchange swaps two entries in one step. Many file systems cannot, Android's shared storage among them.
-func Exchange(a, b Place) error { return move(a, b, atomicfile.Exchange) }
+func Exchange(a, b Path) error { return move(a, b, atomicfile.Exchange) }
 
 // RenameNew is Rename that fails with EEXIST instead of replacing anything.
-func RenameNew(from, to Place) error {
+func RenameNew(from, to Path) error {
 	err := move(from, to, atomicfile.RenameNew)
 	if !errors.Is(err, syscall.EACCES) {
-		return fault.BadName(to.Path, err)
+		return fault.BadName(to.Abs, err)
 	}
 	// A read-only folder must be writable for a moment to get another parent.
 	info, statErr := from.Lstat()
-	if statErr != nil || !info.IsDir() || info.Mode()&0o200 != 0 || from.View.Chmod(from.Path, info.Mode()|0o200) != nil {
+	if statErr != nil || !info.IsDir() || info.Mode()&0o200 != 0 || from.View.Chmod(from.Abs, info.Mode()|0o200) != nil {
 		return err
 	}
 	now := from
@@ -141,13 +141,13 @@ func RenameNew(from, to Place) error {
 	if err == nil {
 		now = to
 	}
-	_ = now.View.Chmod(now.Path, info.Mode())
+	_ = now.View.Chmod(now.Abs, info.Mode())
 	return err
 }
 
 // SameMount reports whether a rename can lead from one of these folders to the other.
-func SameMount(a, b Place) bool { return atomicfile.SameMount(a.Path, b.Path) }
+func SameMount(a, b Path) bool { return atomicfile.SameMount(a.Abs, b.Abs) }
 
-func move(from, to Place, rename func(int, string, int, string) error) error {
-	return atomicfile.Do(func() error { return confine.Move(from.View, from.Path, to.View, to.Path, rename) })
+func move(from, to Path, rename func(int, string, int, string) error) error {
+	return atomicfile.Do(func() error { return confine.Move(from.View, from.Abs, to.View, to.Abs, rename) })
 }
