@@ -94,7 +94,7 @@ func recordSpec(inst *instance.Instance) func(keeper.Spec) []byte {
 type keepersRecorder struct{ *recorder.Recorder }
 
 func (r keepersRecorder) Start(spec []byte, fork func([]*os.File) error) (keeper.Recording, error) {
-	return r.StartSharing(spec, fork)
+	return r.Recorder.Start(spec, fork)
 }
 
 func (r keepersRecorder) Resume(files []*os.File) (keeper.Recording, error) {

@@ -184,6 +184,7 @@ func init() {
 
 func TestOtherNamesAndOpenDescriptorsSeeNoDifference(t *testing.T) {
 	testenv.HardLink(t, os.Args[0], t.TempDir()+"/link")
+	newRig(t).decoys("ln a hard").comesBack("echo new >hard; rm a")
 	harmless(t, "ln a hard", `rm a; stat -c %h hard; inode=$(stat -c %i b); exec 3<b 4>>dir/one; echo new >b; cat <&3; test $inode = $(stat -c %i b); echo $?
 		rm dir/one; ln -s /dev/fd/4 fd; truncate -s 0 fd; mkfifo pipe; cat pipe & echo through >pipe; wait; rm pipe`)
 }

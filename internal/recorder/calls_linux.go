@@ -107,7 +107,7 @@ func identify(n notification) (call, bool) {
 			}
 		}
 	}
-	return call{}, false
+	return call{notification: n}, false
 }
 
 func (c call) wide() bool { return c.abi == unix.AUDIT_ARCH_AARCH64 || c.abi == unix.AUDIT_ARCH_X86_64 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/history"
 )
 
@@ -146,7 +147,8 @@ func (r *Recording) slot(e *entry, step *history.Step, writes int64) error {
 	if err := r.begin(); err != nil {
 		return err
 	}
-	slot, err := r.journal.Slot(e.path())
+	// The ending keeps `find ~ -name '*.jpg' -delete` from meeting in the trash what it has just deleted, and failing there.
+	slot, err := r.journal.Slot(e.path() + ".kept")
 	if step.Kept = history.Path(slot); !e.is(unix.S_IFDIR) {
 		step.Bytes, d.holds = e.stat.Size, true
 	}
@@ -158,7 +160,7 @@ func (r *Recording) wasUndone() bool {
 	if r.journal == nil || r.journal.Err() == nil {
 		return false
 	}
-	clear(r.watched) // Their slots are the undo's now.
+	r.unwatchKept("/") // Their slots are the undo's now.
 	r.finish()
 	return true
 }
@@ -172,13 +174,42 @@ type watch struct {
 }
 
 func (r *Recording) watch(e *entry, step history.Step, failed error) {
-	switch old := r.watched[e.path()]; {
-	case errors.Is(failed, errTheirs), old != nil && old.failed != nil && failed != nil:
-	case len(r.watched) < maxWatched:
+	if old := r.watched[e.path()]; errors.Is(failed, errTheirs) || old != nil && old.failed != nil && failed != nil {
+		return
+	}
+	if r.unwatch(e); failed != nil {
+		r.lossy = 1
+	}
+	if len(r.watched) < maxWatched {
 		r.watched[e.path()] = &watch{e.stat, time.Now(), step, failed}
-	case failed != nil:
+	} else if failed != nil {
 		r.missed(Miss{history.Path(e.path()), reason(failed)})
 	}
+}
+
+// unwatch ends the watch on a name, and names its file if that has changed without being kept. If it was not kept and
+// still may change, the watch is returned.
+func (r *Recording) unwatch(e *entry) (atRisk *watch) {
+	w := r.watched[e.path()]
+	delete(r.watched, e.path())
+	switch {
+	case w == nil || w.failed == nil:
+	case w.finds(&e.stat):
+		return w
+	default:
+		r.missed(Miss{history.Path(e.path()), reason(w.failed)})
+	}
+	return nil
+}
+
+// unwatchKept ends the watches on the files in a folder that have been kept.
+func (r *Recording) unwatchKept(folder string) {
+	maps.DeleteFunc(r.watched, func(path string, w *watch) bool { return w.failed == nil && confine.Within(path, folder) })
+}
+
+// finds reports whether the file looks as it did.
+func (w *watch) finds(now *unix.Stat_t) bool {
+	return same(now, &w.before) && now.Size == w.before.Size && now.Mtim == w.before.Mtim
 }
 
 // outcome is what became of a watched file.
@@ -195,7 +226,7 @@ func (w *watch) outcome(path string) outcome {
 	if unix.Lstat(path, &now) != nil {
 		return altered
 	}
-	stayed := same(&now, &w.before) && now.Size == w.before.Size && now.Mtim == w.before.Mtim
+	stayed := w.finds(&now)
 	// A file system's clock moves in steps, so a write soon after the last may leave the times as they were.
 	certain := now.Ctim == w.before.Ctim && w.since.Sub(time.Unix(now.Ctim.Unix())) > 2*time.Second
 	switch {
@@ -242,10 +273,12 @@ func reason(err error) string {
 }
 
 func (r *Recording) missed(m Miss) {
-	if len(r.result.Missed) >= maxMisses {
-		r.result.MissedMore++
-	} else if !slices.Contains(r.result.Missed, m) {
+	switch r.lossy = 1; {
+	case slices.Contains(r.result.Missed, m):
+	case len(r.result.Missed) < maxMisses:
 		r.result.Missed = append(r.result.Missed, m)
+	default:
+		r.result.MissedMore++
 	}
 }
 
@@ -301,7 +334,11 @@ func (r *Recording) finish() {
 			r.journal.Void(step)
 		}
 		_ = r.journal.Close()
-		r.store.Trim()
+		for _, c := range r.store.Trim() {
+			if time.Since(c.Time) < time.Hour { // as the file tools do
+				r.gaveWay(c.ID)
+			}
+		}
 	} else if r.journal != nil {
 		r.journal.Drop()
 	}
@@ -311,7 +348,7 @@ func (r *Recording) finish() {
 // reset forgets all that was known by way of the journal.
 func (r *Recording) reset() {
 	r.journal, r.changeID, r.marks, r.appends = nil, [64]byte{}, marks{}, 0
-	r.watched = map[string]*watch{}
+	r.unwatchKept("/")
 	for _, f := range r.folders {
 		f.dated = false
 	}

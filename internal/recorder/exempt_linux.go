@@ -36,6 +36,8 @@ func processOf(pid int32) process {
 
 func (p process) runs(thread uint32) bool { return unix.Tgkill(int(p.pid), int(thread), 0) == nil }
 
+func (l *listener) anyExempt() bool { return l.exempt != [len(l.exempt)]process{} }
+
 // isExempt reports whether the call is Exempt's, or from a process that has made that one.
 func (l *listener) isExempt(c call) bool {
 	introduces := c.action == removes && c.descriptor(c.at) == exemptMe

@@ -138,8 +138,13 @@ func (r *Recording) create(e *entry, isFolder bool) {
 
 // overwrite keeps a file whose content is about to change.
 func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
-	if e.location == protected && !e.wasOpen { // A file that the command has deleted may still be open.
+	if e.location == protected && !e.wasOpen {
 		return r.refuse()
+	}
+	if e.location == protected && history.InTrash(e.folder.path) { // The file was deleted while the command had it open.
+		if err := e.replaceByCopy(); err != nil {
+			r.missed(Miss{history.Path(e.path()), reason(err)})
+		}
 	}
 	// These are the flags of touch, which writes nothing. Setting the dates of a thousand photos must not copy them.
 	const touches = unix.O_WRONLY | unix.O_CREAT | unix.O_NOCTTY | unix.O_NONBLOCK
@@ -150,6 +155,7 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 	}
 	r.names.correct(e)
 	r.date(e) // An undo will put the copy back by a rename.
+	r.wroteLinked = r.wroteLinked || e.stat.Nlink > 1
 	step := history.Step{Do: history.Put, Path: history.Path(e.path()), Content: true}
 	var err error
 	switch {
@@ -208,7 +214,8 @@ func (r *Recording) remove(c call, e *entry) verdict {
 		err = errRights
 	case isFolder:
 		err = r.act(e, &step, r.keepTwin(e, &step), unlink)
-	case e.stat.Nlink > 1 && r.keepCopy(e, &step) == nil: // In the trash it would still count among the other names' links.
+	// In the trash it would still count among the other names' links. But only there does it get back what was written through those.
+	case e.stat.Nlink > 1 && !r.wroteLinked && r.keepCopy(e, &step) == nil:
 		err = r.act(e, &step, nil, unlink)
 	default:
 		err = r.act(e, &step, r.keepAside(e, &step), func() error { return e.moveTo(step.Kept) })
@@ -226,13 +233,13 @@ func (r *Recording) act(e *entry, step *history.Step, failed error, call func() 
 	if failed != nil {
 		return failed
 	}
-	r.acting = e.stat.Ino + 1
+	r.current.acting = e.stat.Ino + 1
 	err := call()
 	for errors.Is(err, unix.EINTR) {
 		err = call()
 	}
 	if err != nil {
-		r.acting = 0
+		r.current.acting = 0
 		r.void(*step)
 	}
 	return err
@@ -241,7 +248,7 @@ func (r *Recording) act(e *entry, step *history.Step, failed error, call func() 
 // left forgets what was known of a name that its file has left.
 func (r *Recording) left(e *entry) {
 	r.marks.set(e, unmarked)
-	delete(r.watched, e.path())
+	r.unwatch(e)
 	if e.is(unix.S_IFDIR) {
 		delete(r.folders, e.path())
 	}

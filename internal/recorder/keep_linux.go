@@ -66,7 +66,7 @@ func (r *Recording) fill(e *entry, step *history.Step, size int64, write func(sl
 	slot := string(step.Kept)
 	err := write(slot)
 	if err == nil {
-		_ = unix.UtimesNanoAt(unix.AT_FDCWD, slot, []unix.Timespec{e.stat.Atim, e.stat.Mtim}, unix.AT_SYMLINK_NOFOLLOW)
+		e.giveTimes(slot)
 		err = r.add(step)
 	}
 	if err != nil {
@@ -86,11 +86,12 @@ func (r *Recording) swapForEmpty(e *entry, step *history.Step) error {
 	attributes, _ := unix.Flistxattr(int(f.Fd()), nil)
 	_ = f.Close()
 	mine := e.folder.shared || int(e.stat.Uid) == os.Geteuid()
-	if err != nil && !(e.folder.shared && errors.Is(err, unix.EACCES)) || !mine || e.stat.Nlink > 1 || attributes > len("security.selinux\x00") {
+	unopened := err == nil || e.folder.shared && errors.Is(err, unix.EACCES) // Shared storage grants no leases.
+	if !unopened || !mine || e.stat.Nlink > 1 || attributes > len("security.selinux\x00") {
 		return errLarge
 	}
 	step.Content = false
-	err = r.act(e, step, r.keepAside(e, step), func() error {
+	return r.act(e, step, r.keepAside(e, step), func() error {
 		return e.displace(step, func() error {
 			empty, err := e.open(unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 			if err == nil {
@@ -100,7 +101,6 @@ func (r *Recording) swapForEmpty(e *entry, step *history.Step) error {
 			return err
 		})
 	})
-	return err
 }
 
 func (e *entry) open(flags int, mode uint32) (*os.File, error) {
@@ -130,6 +130,24 @@ func (e *entry) copyTo(slot string) error {
 	_, err = io.Copy(to, io.LimitReader(from, e.stat.Size))
 	e.giveRights(to)
 	return errors.Join(err, to.Close())
+}
+
+// replaceByCopy gives the name to a copy, so that whoever has the file open can no longer change what is there.
+func (e *entry) replaceByCopy() error {
+	if e.stat.Size > maxCopy {
+		return errLarge
+	}
+	temporary := e.folder.path + "/copy"
+	defer os.Remove(temporary)
+	if err := e.copyTo(temporary); err != nil {
+		return err
+	}
+	e.giveTimes(temporary)
+	return os.Rename(temporary, e.path())
+}
+
+func (e *entry) giveTimes(path string) {
+	_ = unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{e.stat.Atim, e.stat.Mtim}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
 func (e *entry) moveTo(slot history.Path) error {

@@ -13,11 +13,17 @@ import (
 // progress is what a successor needs if the keeper is killed. It lies in a file in memory, which the daemons hold together with
 // the listener, and is followed there by the Spec. The successor may be a later release, so fields are only ever added.
 type progress struct {
-	call     notification // the kernel delivers a call once, so it is received straight into this
-	acting   uint64       // while we make the call ourselves: the inode that it takes from its name, plus 1 so that it is never 0
+	calls    [32]received // the kernel delivers a call once, so it is received straight into one of these
 	blind    uint64       // an index in blindness
+	lossy    uint64       // 1 once a file could not be kept
 	changeID [64]byte     // the id of the open change
 	exempt   [64]process
+}
+
+// received is a call that has not been answered yet, unless its thread is 0.
+type received struct {
+	notification
+	acting uint64 // while we make the call ourselves: the inode that it takes from its name, plus 1 so that it is never 0
 }
 
 const progressSize = 4096
@@ -110,33 +116,15 @@ func (l *listener) poll(limit time.Duration) int16 {
 	return fds[0].Revents
 }
 
-// Why next returned no call.
-var (
-	errQuiet = errors.New("no call came")
-	errEnded = errors.New("no process has the filter any more")
-)
-
-// next waits for a call.
-func (l *listener) next(limit time.Duration) (call, error) {
-	l.call, l.acting = notification{}, 0
+// receive waits for a call, and leaves into empty if none comes. It reports false once no process has the filter.
+func (l *listener) receive(into *received, limit time.Duration) bool {
+	*into = received{}
 	// Receiving would wait for ever once the last process has gone; only poll tells of that.
-	switch events := l.poll(limit); {
-	case events&(unix.POLLHUP|unix.POLLNVAL) != 0:
-		return call{}, errEnded
-	case events&unix.POLLIN == 0, l.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&l.call)) != nil:
-		return call{}, errQuiet
+	events := l.poll(limit)
+	if events&unix.POLLIN != 0 {
+		_ = l.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&into.notification)) // The caller may have been killed.
 	}
-	return l.inHand()
-}
-
-// inHand returns the call that has been received and not answered, be it by a keeper that was killed.
-func (l *listener) inHand() (call, error) {
-	c, known := identify(l.call)
-	if !known {
-		l.answer(l.call.id, proceed)
-		return c, errQuiet
-	}
-	return c, nil
+	return events&(unix.POLLHUP|unix.POLLNVAL) == 0
 }
 
 // waits reports whether the caller still waits. If so, what was read of its memory and of /proc was its own.

@@ -10,7 +10,6 @@ package recorder
 
 import (
 	"encoding/json"
-	"os"
 	"sync"
 
 	"termux-mcp/internal/history"
@@ -19,11 +18,6 @@ import (
 // Recorder starts the recordings of one keeper. The zero value is ready, and holds nothing until a command changes a file.
 type Recorder struct {
 	stores sync.Map // by their Options, so that each index is in memory once
-}
-
-// Start is StartSharing for a fork that shares nothing.
-func (r *Recorder) Start(spec []byte, fork func() error) (*Recording, error) {
-	return r.StartSharing(spec, func([]*os.File) error { return fork() })
 }
 
 func (r *Recorder) store(options history.Options) *history.Store {

@@ -12,8 +12,8 @@ var errSystem = errors.New("it needs Linux")
 // Recording is empty where there is no seccomp.
 type Recording struct{}
 
-// StartSharing only calls fork.
-func (*Recorder) StartSharing(_ []byte, fork func([]*os.File) error) (*Recording, error) {
+// Start only calls fork.
+func (*Recorder) Start(_ []byte, fork func([]*os.File) error) (*Recording, error) {
 	return &Recording{}, fork(nil)
 }
 

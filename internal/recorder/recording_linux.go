@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,32 +18,37 @@ type Recording struct {
 	*listener // nil if the command is not recorded
 	scope
 	change
-	done chan struct{}
+	done  chan struct{}
+	pause atomic.Int64 // how long the disks can wait for the next look, as a Duration
 
-	mu       sync.Mutex // held while a call is handled, and for the Result
-	marks    marks
-	names    spellings
-	mixed    bool              // a file of the owner's has been moved, so a folder that the command made may hold one
-	unheard  map[uint32]effect // by thread: a call that we made for it, after a signal had interrupted it
-	result   Result
-	reported bool
+	mu          sync.Mutex // held while a call is handled, and for the Result
+	current     *received  // that call
+	marks       marks
+	names       spellings
+	mixed       bool              // a file of the owner's has been moved, so a folder that the command made may hold one
+	wroteLinked bool              // a file with several names has been opened for writing
+	unheard     map[uint32]effect // by thread: a call that we made for it, after a signal had interrupted it
+	result      Result
+	reported    bool
 }
 
-// blindness has the reasons why some or all of a command's calls were not seen. From the second on, recording stops for good.
+// blindness has the reasons why some or all of a command's calls were not seen. From sandboxed on, recording stops for good.
 var blindness = [...]string{
+	forgotten:  "the keeper was killed, and with it the list of files that could not be kept",
 	unreadable: "the calls of a process that it started could not be read, so what that one changed was not kept",
 	sandboxed:  "recording stopped when it entered a Landlock sandbox, whose rules the recorder cannot follow",
 	mounting:   "recording stopped when it opened /dev/fuse, as the recorder and the file system would wait for each other",
 }
 
 const (
-	unreadable = iota + 1
+	forgotten = iota + 1
+	unreadable
 	sandboxed
 	mounting
 )
 
 func (r *Recorder) recording(spec []byte) (*Recording, error) {
-	rec := &Recording{done: make(chan struct{})}
+	rec := &Recording{done: make(chan struct{}), unheard: map[uint32]effect{}}
 	err := json.Unmarshal(spec, &rec.spec)
 	rec.store = r.store(rec.spec.History)
 	rec.watched = map[string]*watch{}
@@ -50,9 +56,9 @@ func (r *Recorder) recording(spec []byte) (*Recording, error) {
 	return rec, err
 }
 
-// StartSharing calls fork once, and records the process that it makes. If that cannot be, fork runs unrecorded, and the Result
+// Start calls fork once, and records the process that it makes. If that cannot be, fork runs unrecorded, and the Result
 // says why. fork gets the Files, so that another process can hold them before the command exists.
-func (r *Recorder) StartSharing(spec []byte, fork func(files []*os.File) error) (*Recording, error) {
+func (r *Recorder) Start(spec []byte, fork func(files []*os.File) error) (*Recording, error) {
 	rec, refused := r.recording(spec)
 	if refused == nil {
 		refused = traced()
@@ -87,7 +93,9 @@ func (r *Recorder) Resume(files []*os.File) (*Recording, error) {
 		l.unmap()
 		return nil, err
 	}
-	rec.listener = l
+	if rec.listener = l; l.lossy != 0 {
+		l.blind = max(l.blind, forgotten)
+	}
 	if id, _, _ := bytes.Cut(l.changeID[:], []byte{0}); len(id) > 0 {
 		rec.reopen(string(id))
 	}
@@ -107,22 +115,34 @@ func (r *Recording) Files() []*os.File {
 // Done is closed when the last process of the command has gone, and its change is complete.
 func (r *Recording) Done() <-chan struct{} { return r.done }
 
+// serve answers calls until the last process has gone.
 func (r *Recording) serve() {
-	c, err := call{}, errQuiet
-	if r.call.thread != 0 { // The last keeper was killed with it in hand.
-		if c, err = r.inHand(); r.acting != 0 {
-			r.unheard = map[uint32]effect{c.thread: {inode: r.acting}}
+	var handlers sync.WaitGroup
+	free := make(chan *received, len(r.calls))
+	handle := func(in *received) {
+		r.handle(in)
+		*in = received{}
+		free <- in
+	}
+	dispatch := func(in *received) {
+		switch c, known := identify(in.notification); {
+		case in.thread != 0 && (!known || r.isExempt(c)):
+			r.answer(in.id, proceed)
+			*in = received{}
+			free <- in
+		case r.anyExempt(): // That process may hold a lock of the history, and need an answer before it lets go.
+			handlers.Go(func() { handle(in) })
+		default:
+			handle(in)
 		}
 	}
-	for !errors.Is(err, errEnded) {
-		r.mu.Lock()
-		wait := r.tend()
-		if err == nil {
-			r.handle(c)
-		}
-		r.mu.Unlock()
-		c, err = r.next(wait)
+	for i := range r.calls { // A keeper that was killed may have left calls here.
+		dispatch(&r.calls[i])
 	}
+	for in := <-free; r.receive(in, time.Duration(r.pause.Load())); in = <-free {
+		dispatch(in)
+	}
+	handlers.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.finish()
@@ -164,13 +184,26 @@ func (r *Recording) Result() []byte {
 	return r.result.encode()
 }
 
+const maxUnheard = 1024
+
 // effect is a removal or a rename that we have made for a caller.
 type effect struct {
-	inode uint64 // as in progress.acting
+	inode uint64 // as in received.acting
 	path  string // where that inode was; empty if a killed keeper made the call
 }
 
-func (r *Recording) handle(c call) {
+// handle looks after the disks, and answers the call if there is one.
+func (r *Recording) handle(in *received) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pause.Store(int64(r.tend()))
+	c, known := identify(in.notification)
+	if !known {
+		return
+	}
+	if r.current = in; in.acting != 0 { // The last keeper was killed as it made this call.
+		r.unheard[c.thread] = effect{inode: in.acting}
+	}
 	var from string
 	v := proceed
 	switch {
@@ -180,16 +213,16 @@ func (r *Recording) handle(c call) {
 		}
 	case c.action == confines:
 		r.blind = sandboxed
-	case r.blind < sandboxed && !r.isExempt(c):
+	case r.blind < sandboxed:
 		v, from = r.judge(c)
 	}
 	if r.answer(c.id, v) {
 		delete(r.unheard, c.thread)
 	} else if v == succeeded {
-		if r.unheard == nil || len(r.unheard) > 1024 {
-			r.unheard = map[uint32]effect{}
+		if len(r.unheard) > maxUnheard {
+			clear(r.unheard)
 		}
-		r.unheard[c.thread] = effect{r.acting, from}
+		r.unheard[c.thread] = effect{in.acting, from}
 	}
 }
 
@@ -199,6 +232,6 @@ func (r *Recording) repeats(c call, e *entry) bool {
 	if !ok || c.action != removes && c.action != renames || before.path != "" && before.path != e.path() {
 		return false
 	}
-	r.acting = before.inode
+	r.current.acting = before.inode
 	return !e.exists() || c.action == renames && c.flagBits() == unix.RENAME_EXCHANGE && e.stat.Ino+1 != before.inode
 }

@@ -3,7 +3,6 @@ package recorder
 import (
 	"crypto/rand"
 	"errors"
-	"maps"
 
 	"golang.org/x/sys/unix"
 
@@ -130,12 +129,15 @@ func (r *Recording) renameOwn(from, to *entry, m mark, swaps bool) {
 
 // moved forgets what a move has made wrong. If it took a file of the owner's, the folder where that went is watched from now on.
 func (r *Recording) moved(from, to *entry, owners bool) {
+	atRisk := r.unwatch(from)
 	r.left(from)
-	r.left(to)
+	if r.left(to); atRisk != nil {
+		r.watched[to.path()] = atRisk
+	}
 	if from.is(unix.S_IFDIR) {
 		r.forget(from.path())
 		r.forget(to.path())
-		maps.DeleteFunc(r.watched, func(path string, _ *watch) bool { return within(path, from.path()) })
+		r.unwatchKept(from.path())
 	}
 	r.mixed = r.mixed || owners
 	switch {
@@ -150,9 +152,9 @@ func (r *Recording) moved(from, to *entry, owners bool) {
 // swap exchanges two names, which the history knows as three moves. They are added afterwards, since an undo could not
 // tell from the disk whether they came about.
 func (r *Recording) swap(a, b *entry, exchange func() error) error {
-	r.acting = a.stat.Ino + 1
+	r.current.acting = a.stat.Ino + 1
 	if err := exchange(); err != nil {
-		r.acting = 0
+		r.current.acting = 0
 		return err
 	}
 	first, second, between := history.Path(a.path()), history.Path(b.path()), history.Path(a.folder.path+"/swapping-"+rand.Text()[:8])

@@ -139,7 +139,7 @@ func (r *rig) start(script string, recorded bool) *running {
 	}
 	if recorded {
 		spec, _ := json.Marshal(r.spec)
-		p.Recording, err = r.recorder.Start(spec, fork)
+		p.Recording, err = r.recorder.Start(spec, forks(fork))
 	} else {
 		err = fork()
 	}
@@ -161,7 +161,7 @@ func (r *rig) wait(p *running) ran {
 		case <-time.After(2 * time.Minute):
 			r.Fatal("the recording did not end")
 		}
-		result.Result = ParseResult(string(p.Recording.Result()))
+		result.Result = ParseResult(string(p.Result()))
 	}
 	output, err := os.ReadFile(p.output)
 	must(r, err)

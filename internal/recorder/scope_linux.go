@@ -159,7 +159,7 @@ func (s *scope) adopt(path string) {
 // holds reports whether a folder of that location lies at or below path.
 func (s *scope) holds(path string, l location) bool {
 	for root, location := range s.roots {
-		if location == l && within(root, path) {
+		if location == l && confine.Within(root, path) {
 			return true
 		}
 	}
@@ -168,12 +168,7 @@ func (s *scope) holds(path string, l location) bool {
 
 // forget drops what is known of a folder that has been moved, and of those in it.
 func (s *scope) forget(path string) {
-	maps.DeleteFunc(s.folders, func(known string, _ *folder) bool { return within(known, path) })
-}
-
-func within(path, top string) bool {
-	rest, found := strings.CutPrefix(path, top)
-	return found && (rest == "" || rest[0] == '/')
+	maps.DeleteFunc(s.folders, func(known string, _ *folder) bool { return confine.Within(known, path) })
 }
 
 // isCache follows the Cache Directory Tagging Specification.

@@ -58,14 +58,11 @@ func probe(l *listener) error {
 	defer l.close()
 	failure := errors.New("no call was trapped")
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); {
-		c, err := l.next(time.Second)
-		if errors.Is(err, errEnded) {
+		if !l.receive(&l.calls[0], time.Second) {
 			return failure
 		}
-		if err != nil {
-			continue
-		}
-		if c.action == opens && failure != nil && !(process{pid: int32(os.Getpid())}).runs(c.thread) {
+		c, known := identify(l.calls[0].notification)
+		if known && c.action == opens && failure != nil && !(process{pid: int32(os.Getpid())}).runs(c.thread) {
 			failure = probeCall(l, c)
 		}
 		l.answer(c.id, proceed)

@@ -68,10 +68,14 @@ func TestInsideProotTheGuestsFileGoesAndComesBack(t *testing.T) {
 
 func init() {
 	roles["start"] = func([]string) {
-		rec, err := (&Recorder{}).Start([]byte(`{}`), exec.Command("rm", "a").Run)
+		rec, err := (&Recorder{}).Start([]byte(`{}`), forks(exec.Command("rm", "a").Run))
 		fmt.Println(ParseResult(string(rec.Result())).Unrecorded, err)
 	}
 	roles["selftest"] = func([]string) { fmt.Println(errors.Join(Possible(), selfTest())) }
+}
+
+func forks(start func() error) func([]*os.File) error {
+	return func([]*os.File) error { return start() }
 }
 
 func TestUnderProotNothingIsRecorded(t *testing.T) {
@@ -144,6 +148,12 @@ func TestAnInterruptedCallIsMadeOnce(t *testing.T) {
 	}
 }
 
+func holdsACall(memory *os.File) bool {
+	var p progress
+	_, _ = memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&p)), unsafe.Sizeof(p)), 0)
+	return p.calls != progress{}.calls
+}
+
 func TestAReceivedCallWaitsThroughASignalWithoutRestart(t *testing.T) {
 	testenv.Need(t, "python3")
 	r := newRig(t).decoys("")
@@ -151,11 +161,7 @@ func TestAReceivedCallWaitsThroughASignalWithoutRestart(t *testing.T) {
 	r.printed(p, "ready")
 	p.mu.Lock() // The call is received, and then has to wait for this.
 	fmt.Fprintln(p.input)
-	r.until("the call is in hand", func() bool {
-		var received notification
-		_, _ = p.memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&received)), unsafe.Sizeof(received)), 0)
-		return received.thread != 0
-	})
+	r.until("the call is in hand", func() bool { return holdsACall(p.memory) })
 	must(t, unix.Kill(p.pid, unix.SIGUSR1))
 	r.until("it has slept on", func() bool {
 		stat, _ := os.ReadFile(fmt.Sprint("/proc/", p.pid, "/stat"))
@@ -193,7 +199,7 @@ func init() {
 		} else {
 			shell := exec.Command("sh", "-c", args[1])
 			shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stderr, os.Stderr
-			rec, _ = (&Recorder{}).Start([]byte(args[0]), shell.Start)
+			rec, _ = (&Recorder{}).Start([]byte(args[0]), forks(shell.Start))
 			_ = unix.Sendmsg(3, []byte{0}, unix.UnixRights(rec.fd, int(rec.memory.Fd())), nil, 0)
 		}
 		fmt.Println("keeping")
@@ -249,8 +255,7 @@ func TestKillingTheKeeperDuringRmHangsNoCallAndLosesNoFile(t *testing.T) {
 		_ = unix.Nanosleep(new(unix.NsecToTimespec(random.Int64N(1_500_000))), nil)
 		must(t, cmd.Process.Kill())
 		_ = cmd.Wait()
-		var thread [4]byte
-		if _, _ = held[1].ReadAt(thread[:], 8); thread != [4]byte{} {
+		if holdsACall(held[1]) {
 			inHand++
 		}
 		cmd, lines = keeper(held)
@@ -312,13 +317,13 @@ func init() {
 		fmt.Println(os.Remove("a"))
 	}
 	// It records a script without root, which could read any process.
-	roles["unprivileged"] = func(args []string) {
+	roles["unprivileged"] = func([]string) {
 		if os.Geteuid() == 0 {
 			_ = errors.Join(syscall.Setgid(65534), syscall.Setuid(65534), unix.Prctl(unix.PR_SET_DUMPABLE, 1, 0, 0, 0))
 		}
 		child := exec.Command("/proc/self/exe", "undumpable")
 		child.Stdout = os.Stdout
-		rec, err := (&Recorder{}).Start([]byte(`{}`), child.Start)
+		rec, err := (&Recorder{}).Start([]byte(`{}`), forks(child.Start))
 		fmt.Println(errors.Join(err, child.Wait()), ParseResult(string(rec.Result())).Unrecorded)
 	}
 }

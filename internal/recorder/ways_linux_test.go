@@ -1,12 +1,15 @@
 package recorder
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"termux-mcp/fileops/lock"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -52,6 +55,8 @@ var ways = []struct {
 	{script: "sed -i s/decoy/loss/ a b"},
 	{script: "gzip a"},
 	{script: "find . -name 't*' -delete"},
+	{posix: true, setUp: "touch x.jpg dir/y.jpg", script: "rm x.jpg; find .. -name '*.jpg' -delete"}, // which walks through the trash
+	{posix: true, script: "exec 3<a; rm a; ln -s /dev/fd/3 fd; echo new >fd"},
 	{script: "(sleep 0.05; rm -r dir) >/dev/null 2>&1 &"},
 	{needs: "setsid", script: "setsid -f sh -c 'rm a; echo new >b' >/dev/null 2>&1"},
 	{posix: true, script: "rm link"},
@@ -179,9 +184,23 @@ func TestAProjectThatWasMadeAVirtualEnvironmentIsStillTheOwners(t *testing.T) {
 func TestWhatCannotBeKeptIsSaid(t *testing.T) {
 	const big = "truncate -s 70000000 big"
 	newRig(t).decoys(big).losesNothing(": 1<>big; touch big")
+	newRig(t).decoys(big).comesBack(": 1<>big; mv big other; rm other")
 	for _, script := range []string{"printf X 1<>big", "exec 3<big; echo new >big; cat <&3"} {
 		r, _, result := harmless(t, big, script)
 		if want := []Miss{{pathOf(r, "big"), errLarge.Error()}}; !slices.Equal(result.Missed, want) || result.ChangeID != "" {
+			t.Errorf("%s: %+v", script, result)
+		}
+	}
+}
+
+// What is kept of such a file afterwards is the damaged one, so the counts alone would mislead.
+func TestALossIsSaidWhateverBecomesOfTheFile(t *testing.T) {
+	for _, script := range []string{
+		"printf X 1<>dir/big; rm dir/big", "printf X 1<>dir/big; mv dir/big c", "printf X 1<>dir/big; mv dir c", "printf X 1<>dir/big; mv a dir/big",
+		"truncate -s 1 dir/big; echo new >dir/big", "exec 3<>dir/big; mv dir/big big; printf X >&3",
+	} {
+		result := newRig(t).decoys("truncate -s 70000000 dir/big").run(script)
+		if len(result.Missed) != 1 || !strings.HasSuffix(string(result.Missed[0].Path), "/big") {
 			t.Errorf("%s: %+v", script, result)
 		}
 	}
@@ -225,6 +244,33 @@ func init() {
 	roles["exempt"] = func(args []string) {
 		Exempt()
 		fmt.Println(os.WriteFile(args[0], nil, 0o600), os.Remove(args[0]), os.Remove("b"))
+	}
+}
+
+// The role holds the lock of the history's index, as a subcommand does for a moment, and needs a trapped call before it lets go.
+func init() {
+	roles["locks"] = func(args []string) {
+		Exempt()
+		holder := lock.NewSet(args[0]).Holder()
+		fmt.Println("locked", holder.Lock(context.Background(), "index"))
+		_, _ = fmt.Scanln()
+		fmt.Println("wrote", os.WriteFile(os.DevNull, nil, 0))
+		_, _ = fmt.Scanln()
+	}
+}
+
+func TestThisProgramIsAnsweredWhileTheRecorderWaitsForItsLock(t *testing.T) {
+	r := newRig(t).decoys("")
+	p := r.start("exec 3<&0; $ROLE locks ../state/undo/index <&3 | { read line; rm a & echo $line $!; cat; wait; }", true)
+	r.printed(p, "locked <nil>")
+	r.until("the recorder waits for the lock", func() bool {
+		fds, _ := filepath.Glob("/proc/self/fd/*")
+		return slices.ContainsFunc(fds, func(fd string) bool { path, _ := os.Readlink(fd); return path == r.spec.History.Dir+"/index" })
+	})
+	fmt.Fprintln(p.input)
+	r.printed(p, "wrote <nil>")
+	if result := r.wait(p); result.Deleted != 1 {
+		t.Errorf("%+v", result)
 	}
 }
 

@@ -80,7 +80,7 @@ func (b *Box) noteRecording(e *extras, record session.Record) {
 		e.note("Not kept for undo: %s.", strings.Join(missed, ", "))
 	}
 	if len(r.GaveWay) > 0 {
-		e.note("The disk is nearly full, so these changes were dropped and cannot be undone: %s.", strings.Join(r.GaveWay, ", "))
+		e.note("For lack of room, these changes were dropped and cannot be undone: %s.", strings.Join(r.GaveWay, ", "))
 	}
 	if r.Refused {
 		e.note("A command cannot change the trash or the undo history; `termux-mcp trash empty` frees their space.")
