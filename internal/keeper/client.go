@@ -105,7 +105,7 @@ func (c *Client) launch() (l *link, err error) {
 	}
 	program := c.opts.Program
 	if program == nil {
-		self, _ := os.Executable() // starting it then fails
+		self, _ := os.Readlink("/proc/self/exe") // If that fails, so does the start.
 		home, _ := filepath.Abs(string(c.home))
 		program = []string{self, serveFlag, home}
 	}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"net"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"syscall"
 	"time"
 
 	"termux-mcp/internal/base/proc"
@@ -75,9 +77,20 @@ func Serve(home Home, opts Options) error {
 	k := newKeeper(opts, home, idleLimit)
 	k.alone, k.shrink = true, time.AfterFunc(quietBeforeShrink, debug.FreeOSMemory)
 	go k.reap()
+	go k.endOnRequest()
 	go k.accept(listener)
 	<-k.done
 	return nil
+}
+
+// endOnRequest obeys TERM only with nothing to keep. `pkill termux-mcp` hits the daemon too, and with both gone a
+// recorded process that has detached could never write a file again.
+func (k *keeper) endOnRequest() {
+	requests := make(chan os.Signal, 1)
+	signal.Notify(requests, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT)
+	for range requests {
+		k.locked(k.endIfIdle)
+	}
 }
 
 // serveFlag asks a program that has no subcommand for it to be a keeper.

@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"debug/elf"
+	"bytes"
 	"fmt"
 	"maps"
 	"net"
@@ -166,16 +166,12 @@ func TestTheProgramDoesNotDependOnOsExecutable(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("macOS has no other way")
 	}
-	file, err := elf.Open(build(t, "termux-mcp"))
+	binary, err := os.ReadFile(build(t, "termux-mcp"))
 	must(t, err)
-	defer file.Close()
-	symbols, err := file.Symbols()
-	must(t, err)
-	linked := func(name string) bool {
-		return slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })
-	}
-	equal(t, linked("os.executable"), false)
-	equal(t, linked("os.readlink"), true)
+	// The symbols would not do: unlike the names for stack traces, they lack what has been inlined.
+	linked := func(name string) bool { return bytes.Contains(binary, []byte("\x00"+name+"\x00")) }
+	equal(t, linked("os.Executable"), false)
+	equal(t, linked("os.Readlink"), true)
 }
 
 func TestTheCallCheckCatchesLookPath(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 )
 
 // recording starts a daemon that records commands, in a home with three decoys.
-func recording(t *testing.T, env ...string) *daemon {
+func recording(t *testing.T) *daemon {
 	t.Helper()
 	t.Parallel()
-	h := newHome(t, append(env, "MCP_UNDO_COMMANDS=on")...)
+	h := newHome(t, "MCP_UNDO_COMMANDS=on")
 	if out, err := h.mcp("keeper", "--self-test").Output(); err != nil && len(program) > 1 {
 		t.Skipf("not under emulation: %s", out)
 	} else if err != nil {
@@ -90,6 +90,11 @@ func TestTheReplySaysWhereUndoFallsShort(t *testing.T) {
 	contains(t, d.run("printf X 1<>database").Note, "Not kept for undo: "+d.path("database")+" (it is over 64 MiB")
 	contains(t, d.run("rm video").Note, "not free yet", "termux-mcp trash empty")
 	contains(t, d.run("rm -r .local/state/termux-mcp/undo").Note, "cannot change the trash")
+	d.sh("truncate -s 1500M first second")
+	first := d.run("rm first").ChangeID
+	contains(t, d.run("rm second").Note, "dropped and cannot be undone", first)
+	log, _ := d.cli(0, "log")
+	contains(t, log, "1 not kept", "dropped for room")
 }
 
 func TestOurOwnSubcommandsWorkInARecordedCommand(t *testing.T) {
@@ -101,7 +106,7 @@ func TestOurOwnSubcommandsWorkInARecordedCommand(t *testing.T) {
 	d.run("rm a")
 	r = d.run(self + " trash empty --yes || " + self + " trash empty")
 	equal(t, r.exit(), 0)
-	equal(t, d.sh("find .local/state/termux-mcp/undo -name '*-a'"), "")
+	equal(t, d.sh("find .local/state/termux-mcp/undo -name '*-a*'"), "")
 }
 
 func TestAChangeIsKeptThroughAKillOfTheDaemonOrTheKeeper(t *testing.T) {
@@ -125,6 +130,7 @@ func TestADetachedChildIsRecordedAfterItsCommandAndTheDaemonHaveEnded(t *testing
 	d := recording(t)
 	d.sh("mkfifo gate")
 	d.run("setsid -f sh -c 'cat gate; rm a b c; touch done' >/dev/null 2>&1")
+	must(t, syscall.Kill(d.keeper(), syscall.SIGTERM)) // as `pkill termux-mcp` does to both
 	d.stop(syscall.SIGTERM)
 	must(t, os.WriteFile(d.path("gate"), nil, 0))
 	eventually(t, "it is done", func() bool { return exists(d.path("done")) })
@@ -139,6 +145,16 @@ func TestWithoutRecordingCommandsWorkAndTheModelIsToldToUseTheFileTools(t *testi
 	contains(t, d.toldToModels(), "use delete_path and move_path", "nothing that a command does")
 	status, _ := d.cli(0, "status")
 	contains(t, status, "not for commands: MCP_UNDO_COMMANDS is off")
+}
+
+func TestOnAnOldKernelCommandsWorkUnrecorded(t *testing.T) {
+	t.Parallel()
+	h := newHome(t)
+	h.program = append([]string{testenv.Need(t, "setarch"), "--uname-2.6"}, program...)
+	h.write("a", "decoy")
+	equal(t, h.serve().text("run_command", args{"command": "rm a"}), "exit_code=0")
+	status, _ := h.cli(0, "status")
+	contains(t, status, "not for commands: it needs Linux 5.10")
 }
 
 // Below a recorded command the kernel refuses a second listener, so the self-test fails there.
