@@ -78,7 +78,7 @@ func TestSharedStorageHasOneHiddenTrashOfItsOwn(t *testing.T) {
 	deleted := b.id(b.delete(b.put("DCIM/Camera/1.jpg", large)))
 	replaced := b.write(b.put("Movies/2.mp4", large), "small").ChangeID
 	for _, id := range []string{deleted, replaced} {
-		if len(inTrash(shared, id)) != 1 {
+		if found := inTrash(shared, id); len(found) != 1 || filepath.Ext(found[0]) != ".kept" {
 			t.Fatal(snapshot(t, b.undoDir))
 		}
 	}

@@ -74,6 +74,7 @@ func TestAnOpenChangeIsSeenByOthersAndOutlastsItsWriter(t *testing.T) {
 	j, err := s.Begin(Change{Op: OpCommand, Command: "rm a", Retention: Command})
 	must(t, err)
 	lists(t, other)
+	must(t, j.Add(&Step{Do: Put, Path: "/temporary"}))
 	keep(t, j, Remove, 1)
 	failed := keep(t, j, Remove, 1)
 	j.Void(failed)
@@ -91,7 +92,7 @@ func TestAnOpenChangeIsSeenByOthersAndOutlastsItsWriter(t *testing.T) {
 	must(t, next.Close())
 	r, err := s.Read(j.ID)
 	must(t, err)
-	if r.Counts != (Counts{Deleted: 2, Replaced: 1}) || len(r.Steps) != 3 || r.Steps[2] != last || r.End.IsZero() || r.Path != "/a b\xff" {
+	if r.Counts != (Counts{Deleted: 2, Replaced: 1, Created: 1}) || len(r.Steps) != 4 || r.Steps[3] != last || r.End.IsZero() || r.Path != "/a b\xff" {
 		t.Fatalf("%+v", r)
 	}
 }

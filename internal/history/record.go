@@ -27,7 +27,7 @@ var (
 	ErrUnknown = errors.New("no such change")
 	ErrUndone  = errors.New("it has been undone already")
 
-	errDamaged = fmt.Errorf("%w: its record is damaged", ErrUnknown)
+	errDamaged = fmt.Errorf("%w: its record is damaged; what it kept stays for now in the trash, in a folder named by its id", ErrUnknown)
 	errDropped = fmt.Errorf("%w: it was dropped, to make room for newer ones or with the old files in the trash", ErrUnknown)
 )
 
@@ -113,7 +113,7 @@ func (r *Record) take(l line, indices map[int]int, dir string) {
 		r.Steps[i] = l.Step
 	default:
 		indices[l.N], r.Steps, r.End = len(r.Steps), append(r.Steps, l.Step), time.Time{}
-		if r.Path == "" && l.Kind() != "" {
+		if r.Path == "" && l.Kind() != "" && l.Kind() != "created" { // What a command creates first is often a temporary file.
 			r.Path, r.From = l.Path, l.From
 		}
 	}

@@ -64,9 +64,10 @@ func (j *Journal) CopySlot(path string) (string, error) {
 	return j.slot(j.store.HomeTrash(), path)
 }
 
-// slot keeps the path's name, so that a person who looks into the trash can tell what it was.
+// slot keeps the path's name, so that a person who looks into the trash can tell what it was. Its ending keeps
+// a command such as `find ~ -name '*.jpg' -delete` from taking it for one of the owner's files.
 func (j *Journal) slot(trash, path string) (string, error) {
-	const longest = 240
+	const longest = 230
 	slotDir := trash + "/" + j.ID
 	if !j.slotDirs[slotDir] {
 		if err := atomicfile.Do(func() error { return makeSlotDir(slotDir) }); err != nil {
@@ -81,7 +82,7 @@ func (j *Journal) slot(trash, path string) (string, error) {
 	if len(name) > longest || outsideStore(trash) && strings.ContainsAny(name, `"*:<>?\|`) { // Shared storage refuses those.
 		return slot, nil
 	}
-	return slot + "-" + name, nil
+	return slot + "-" + name + keptFile, nil
 }
 
 // Existing returns dir, or else the nearest folder above it that exists.
