@@ -20,6 +20,7 @@ import (
 const (
 	maxLineBytes    = 256 << 10
 	maxJournalBytes = 256 << 20
+	maxPresized     = 100_000 // steps, since a damaged journal may claim any number
 )
 
 // Errors of Get, Read and Reopen.
@@ -77,6 +78,9 @@ func (s *Store) read(number int64, ext string, all bool) (r Record, err error) {
 			var c Change
 			if json.Unmarshal(text, &c) == nil && Number(c.ID) == number {
 				r.Change = c
+			}
+			if all { // Growing the list bit by bit would leave several times its size as garbage.
+				r.Steps = make([]Step, 0, min(max(r.Change.Steps, 0), maxPresized))
 			}
 		} else if l := (line{Step: Step{N: -1}}); json.Unmarshal(text, &l) == nil {
 			r.take(l, indices, s.Dir)

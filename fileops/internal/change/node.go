@@ -102,6 +102,7 @@ func (n *node) setChild(name string, child *node) {
 	if n.children == nil {
 		n.children = map[string]*node{}
 	}
+	name = strings.Clone(name) // A part of a path would keep the whole in memory.
 	child.parent, child.name, n.children[n.key(name)] = n, name, child
 }
 

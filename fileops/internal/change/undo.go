@@ -14,10 +14,26 @@ import (
 	"termux-mcp/internal/history"
 )
 
-// An undo of more than manySteps steps holds frugal, and has the collector run more often meanwhile: a phone has little memory.
+// manySteps is the size from which an undo saves memory. Its plan takes about 1 KiB a step.
 const manySteps = 5000
 
-var frugal sync.Mutex
+// savingMemory is held while a plan has changed the garbage collector's setting, which is the whole process's.
+var savingMemory sync.Mutex
+
+// saveMemory keeps the heap from growing to twice the plan's size, as Go would let it. The last collection comes
+// before the usual setting, or else the next call would be allowed that much.
+func (p *Plan) saveMemory() {
+	if !savingMemory.TryLock() {
+		return
+	}
+	usual := debug.SetGCPercent(10)
+	p.cleanUp = append(p.cleanUp, func() {
+		p.steps, p.undone = nil, nil
+		debug.FreeOSMemory()
+		debug.SetGCPercent(usual)
+		savingMemory.Unlock()
+	})
+}
 
 // A Request names what an undo takes back.
 type Request struct {
@@ -38,9 +54,8 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	var oldest *history.Record
 	counted := map[*history.Record]bool{}
 	past := p.selectSteps(request)
-	if len(past) > manySteps && frugal.TryLock() {
-		usual := debug.SetGCPercent(15)
-		p.cleanUp = append(p.cleanUp, func() { debug.SetGCPercent(usual) }, frugal.Unlock)
+	if len(past) > manySteps {
+		p.saveMemory()
 	}
 	for i, t := range past {
 		past[i] = pastStep{} // The plan takes as much memory again.
