@@ -3,6 +3,7 @@ package fileops
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -104,6 +105,9 @@ func failAt(n int, fail func() error) (reached func() bool) {
 const victimEnv = "FILEOPS_TEST_VICTIM"
 
 func TestMain(m *testing.M) {
+	// The power cuts in internal/test/vm show that changes are flushed. The benchmarks must pay for it.
+	flag.Parse()
+	atomicfile.SkipFlushes = flag.Lookup("test.bench").Value.String() == ""
 	if job := strings.Split(os.Getenv(victimEnv), "\n"); len(job) == 5 {
 		n, _ := strconv.Atoi(job[1])
 		failAt(n, func() error {
@@ -130,7 +134,6 @@ func (k kind) options(undoDir string) Options {
 // forEveryN upsets the kind's change at each of its file operations in turn. upset reports whether there was an nth, and
 // whether the change said that it was made (1), made without a record (2), or not (-1), or nothing (0).
 func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, said int)) {
-	// Most is in memory, where a flush costs nothing.
 	dir, far, undoDir := otherDevice(t), tempDir(t, ""), otherDevice(t)
 	round := func(n int) (s scene, before map[string]string, reached bool, said int) {
 		must(t, errors.Join(tree.Remove(dir), tree.Remove(far), tree.Remove(undoDir)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"os"
@@ -197,6 +198,9 @@ func snapshot(t testing.TB, roots ...string) map[string]string {
 			if info.Mode().IsRegular() {
 				data, _ := os.ReadFile(path)
 				content = string(data)
+				if len(data) > 1<<20 { // Property tests take hundreds of snapshots.
+					content = fmt.Sprintf("%d bytes with the checksum %x", len(data), crc32.ChecksumIEEE(data))
+				}
 			}
 			all[path] = fmt.Sprint(info.Mode(), " ", content)
 			return nil

@@ -12,9 +12,13 @@ import (
 // flushers is how many flushes wait at once. A file system commits those that wait together in one go.
 const flushers = 16
 
-// Fault is for tests. Where it is set, it is asked before each operation of a change that writes to a disk, and its
-// error stands for that operation's.
-var Fault func() error
+// These are for tests.
+var (
+	// Fault, if set, is asked before each operation of a change that writes to a disk. Its error stands for that operation's.
+	Fault func() error
+	// SkipFlushes saves the time of flushing, which only a power cut could tell.
+	SkipFlushes bool
+)
 
 // Do runs an operation that writes to a disk.
 func Do(operation func() error) error {
@@ -27,8 +31,13 @@ func Do(operation func() error) error {
 }
 
 // Sync flushes f to its disk. A file that cannot be synced, such as one in /proc, is no failure.
-func Sync(f *os.File) error {
-	err := Do(f.Sync)
+func Sync(f *os.File) error { return Do(func() error { return flush(f) }) }
+
+func flush(f *os.File) error {
+	if SkipFlushes {
+		return nil
+	}
+	err := f.Sync()
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		return nil
 	}
@@ -40,6 +49,13 @@ func SyncDir(dir string) { _ = SyncAll(dir + "/.") }
 
 // SyncAll flushes files and folders, each once. It passes over what cannot be opened, such as a link or what has gone.
 func SyncAll(paths ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return Do(func() error { return flushAll(paths) })
+}
+
+func flushAll(paths []string) error {
 	slices.Sort(paths)
 	var group errgroup.Group
 	group.SetLimit(flushers)
@@ -50,7 +66,7 @@ func SyncAll(paths ...string) error {
 				return nil //nolint:nilerr // There is nothing to flush.
 			}
 			defer f.Close()
-			return Sync(f)
+			return flush(f)
 		})
 	}
 	return group.Wait()
