@@ -18,12 +18,15 @@ var targets = []string{"android-arm64", "linux-arm"}
 func (m *machine) serve(flags ...string) {
 	m.t.Helper()
 	m.asRoot(fmt.Sprintf(`
-		asapp %s /bin/termux-mcp serve >/tmp/daemon.log 2>&1 &
+		mkfifo /tmp/output$$
+		asapp %s /bin/termux-mcp serve >/tmp/output$$ 2>&1 &
 		echo $! >/tmp/daemon.pid
-		until grep -q /mcp /tmp/daemon.log; do
-			kill -0 $! || { cat /tmp/daemon.log; exit 1; }
-			sleep 0.1
-		done`, strings.Join(flags, " ")))
+		exec 3</tmp/output$$
+		while read -r line <&3; do
+			case $line in */mcp) cat <&3 >/dev/null & exit ;; esac
+			echo "$line"
+		done
+		exit 1`, strings.Join(flags, " ")))
 }
 
 // result has the fields of the replies that these tests read.

@@ -50,7 +50,7 @@ func newMachine(t *testing.T, target string) *machine {
 		dir=$1 target=$3 PATH=$PATH:/usr/sbin
 		cp -a "$2" "$dir/root"
 		install init.sh "$dir/root/init"
-		CGO_ENABLED=0 GOARCH=arm64 go build -trimpath -o "$dir/root/bin/asapp" ./asapp
+		CGO_ENABLED=0 GOOS=android GOARCH=arm64 go build -trimpath -o "$dir/root/bin/asapp" ./asapp
 		[ -n "$TERMUX_MCP_DIST" ] || ../../../scripts/build.sh -o "$dir" "$target"
 		cp "${TERMUX_MCP_DIST:-$dir}/termux-mcp-$target" "$dir/root/bin/termux-mcp"
 		cd "$dir"
@@ -74,9 +74,10 @@ func (m *machine) onHost(script string, args ...string) {
 func (m *machine) boot() {
 	m.t.Helper()
 	// The kernel numbers the disks backwards. The host's cache stands for the flash memory, as it outlives qemu.
+	// With norandmaps a program has the same addresses at each start, so qemu translates its code only once.
 	m.qemu = exec.Command("qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a53", "-m", "768",
 		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-		"-kernel", m.kernel, "-initrd", "root.cpio", "-append", "console=ttyAMA0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off",
+		"-kernel", m.kernel, "-initrd", "root.cpio", "-append", "console=ttyAMA0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off norandmaps",
 		"-drive", "if=none,id=sdcard,format=raw,cache=unsafe,file=sdcard.img", "-device", "virtio-blk-device,drive=sdcard",
 		"-drive", "if=none,id=home,format=raw,cache=unsafe,file=home.img", "-device", "virtio-blk-device,drive=home")
 	m.qemu.Dir, m.qemu.Env, m.qemu.Stderr = m.dir, []string{}, os.Stderr

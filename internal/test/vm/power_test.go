@@ -23,6 +23,7 @@ var everyChange = [][2]string{
 	{"copy_path", `{"source":"%[1]s/album","destination":"%[1]s/copy"}`},
 	{"move_path", `{"source":"%[1]s/moved","destination":"%[1]s/album/moved"}`},
 	{"delete_path", `{"path":"%[1]s/trip","recursive":true}`},
+	{"run_command", `{"command":"rm -r scans; mv -f draft final","cwd":"%[1]s"}`},
 }
 
 // contents lists every name below the folders, and a checksum of each file.
@@ -34,8 +35,8 @@ func (m *machine) contents() string {
 // before the changes and after them, and the first one's id.
 func (m *machine) changeAndCutPower(flags ...string) (before, answered, first string) {
 	for _, dir := range folders {
-		m.sh(fmt.Sprintf(`rm -rf %[1]s; mkdir -p %[1]s/album %[1]s/trip; cd %[1]s
-			for name in replaced appended edited moved album/a album/b trip/c; do echo "old $name" >$name; done
+		m.sh(fmt.Sprintf(`rm -rf %[1]s; mkdir -p %[1]s/album %[1]s/trip %[1]s/scans; cd %[1]s
+			for name in replaced appended edited moved album/a album/b trip/c scans/d draft final; do echo "old $name" >$name; done
 			head -c 2000000 /dev/zero >large`, dir))
 	}
 	m.asRoot("sync")

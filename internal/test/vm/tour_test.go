@@ -35,7 +35,7 @@ func runsCommands(m *machine) {
 func keepsACommandThroughAKill(m *machine) {
 	m.sh("mkfifo gate")
 	r := m.call("run_command", `{"command":"cat gate; exit 7","wait":0}`)
-	m.asRoot(`kill -9 "$(cat /tmp/daemon.pid)"; rm /tmp/daemon.log`)
+	m.asRoot(`kill -9 "$(cat /tmp/daemon.pid)"`)
 	m.sh("echo through >gate")
 	m.serve()
 	r = m.call("wait_session", `{"session_id":%q}`, r.SessionID)

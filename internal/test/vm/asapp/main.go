@@ -23,6 +23,7 @@ const appUser = 10123
 var environment = []string{
 	"HOME=/data/home", "PREFIX=/data/usr", "TMPDIR=/data/usr/tmp", "PATH=/data/usr/bin", "LANG=C.UTF-8",
 	"TERMUX_VERSION=0.118.3", "ANDROID_ROOT=/system", "ANDROID_DATA=/data", "MCP_HOST=127.0.0.1",
+	"MCP_WAIT=150", // emulation on a busy machine is slow
 }
 
 func main() {
