@@ -30,7 +30,7 @@ const fatalCalls = `setuid setgid setreuid setregid setresgid setfsuid setfsgid 
 func build(t *testing.T, source string) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "program")
-	cmd := exec.Command(testenv.Need(t, "go"), "build", "-trimpath", "-o", binary, source)
+	cmd := exec.Command(testenv.Need(t, "go"), "build", "-trimpath", "-tags", "nethttpomithttp2", "-o", binary, source)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

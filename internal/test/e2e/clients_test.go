@@ -60,9 +60,11 @@ func (h *home) drive(argv []string, asked map[string]func()) {
 
 func TestTheTypeScriptClientFixesAProjectAcrossAKill(t *testing.T) {
 	script := node(t, "job.mjs")
-	cache, err := exec.Command(testenv.Need(t, "go"), "env", "GOCACHE").Output()
+	// With the tester's cache and flags, the standard library is compiled already.
+	settings, err := exec.Command(testenv.Need(t, "go"), "env", "GOCACHE", "GOFLAGS").Output()
 	must(t, err)
-	d := start(t, "GOCACHE="+strings.TrimSpace(string(cache)), "GOFLAGS=-count=1")
+	cache, flags, _ := strings.Cut(strings.TrimSpace(string(settings)), "\n")
+	d := start(t, "GOCACHE="+cache, "GOFLAGS=-count=1 -vet=off "+flags)
 	d.write("project/go.mod", "module project\n\ngo 1.26\n")
 	d.write("project/add.go", "package project\n\nfunc Add(a, b int) int { return a - b }\n")
 	d.write("project/add_test.go", `package project

@@ -213,7 +213,7 @@ func TestTheFirstReleaseUpgradesWithAllThatItStored(t *testing.T) {
 		t.Errorf("after the undo: %q", got)
 	}
 	m.mcp("log").want(0, "seq 20000")
-	m.run(old, "token").want(1, "it has format 2") // it would not see a lock
+	m.run(old, "token").want(1, "it has format 3") // it would not see a lock
 
 	// The run script is still the old one.
 	server := m.startDevServer()

@@ -50,6 +50,9 @@ var homeOfFormat2 []byte
 func HomeOfFormat2(t testing.TB, home string) {
 	t.Helper()
 	tar := exec.Command(Need(t, "tar"), "-xzpf", "-", "--no-same-owner", "-C", home)
+	if os.Getenv("TERMUX_VERSION") != "" {
+		tar.Args = append(tar.Args, "--exclude=linked-too") // Android denies hard links.
+	}
 	tar.Stdin = bytes.NewReader(homeOfFormat2)
 	if out, err := tar.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
