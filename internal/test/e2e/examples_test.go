@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"termux-mcp/internal/base/quote"
+	"termux-mcp/internal/test/testenv"
 )
 
 // An example is a fenced block of type mcp. A line `$ COMMAND` runs in a shell, `> TOOL {JSON}` is a call,
@@ -38,9 +39,12 @@ func TestTheExamplesInTheDocsAreReal(t *testing.T) {
 				t.Skip("some examples wait")
 			}
 			t.Parallel()
-			reader := newExampleReader(t)
-			if filepath.Base(page) == "files.md" {
+			reader := newExampleReader(t, strings.Contains(string(text), " deleted="))
+			switch filepath.Base(page) {
+			case "files.md":
 				reader.addSamples()
+			case "install.md":
+				reader.sh("mkdir -p storage/downloads")
 			}
 			for _, block := range blocks {
 				reader.follow(block[1])
@@ -52,10 +56,11 @@ func TestTheExamplesInTheDocsAreReal(t *testing.T) {
 // exampleReader does what a page says.
 type exampleReader struct {
 	*daemon
-	ids []string // pairs of an id on the page and the real one
+	ids       []string // pairs of an id on the page and the real one
+	functions string   // what the page has defined, as each command gets a new shell
 }
 
-func newExampleReader(t *testing.T) *exampleReader {
+func newExampleReader(t *testing.T, undoesCommands bool) *exampleReader {
 	bin := t.TempDir()
 	var words []string
 	for _, word := range program {
@@ -63,7 +68,14 @@ func newExampleReader(t *testing.T) *exampleReader {
 	}
 	must(t, os.WriteFile(filepath.Join(bin, "termux-mcp"), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+` "$@"`), 0o755))
 	h := newHome(t, "PATH="+bin+":"+os.Getenv("PATH"), "TZ=UTC")
-	return &exampleReader{daemon: h.serve(), ids: []string{exampleHome, h.dir}}
+	if undoesCommands {
+		if out, err := h.mcp("keeper", "--self-test").Output(); err != nil {
+			testenv.Missing(t, "commands cannot be undone here: "+string(out))
+		}
+		h.env = append(h.env, "MCP_UNDO_COMMANDS=on")
+	}
+	d := h.serve()
+	return &exampleReader{daemon: d, ids: []string{exampleHome, h.dir, "127.0.0.1:8088", "127.0.0.1:" + d.port}}
 }
 
 func (r *exampleReader) real(text string) string { return strings.NewReplacer(r.ids...).Replace(text) }
@@ -75,8 +87,10 @@ func (r *exampleReader) follow(block string) {
 	}
 	for i, step := range steps {
 		var got string
-		if step[1] != "" {
-			out, _ := r.command("bash", "-c", r.real(step[1])).CombinedOutput() // the output shows a failure
+		if strings.Contains(step[1], "() {") {
+			r.functions += r.real(step[1]) + "\n"
+		} else if step[1] != "" {
+			out, _ := r.command("bash", "-c", r.functions+r.real(step[1])).CombinedOutput() // the output shows a failure
 			got = string(out)
 		} else {
 			got = r.post("/mcp", toolCall(1, step[2], json.RawMessage(r.real(step[3])))).text()

@@ -21,7 +21,7 @@ func TestTheManualsCloudClientGetsOneFolderThroughATunnel(t *testing.T) {
 	typed := func(start string) string {
 		return regexp.MustCompile(`(?m)^\$ (termux-mcp ` + start + `.*)`).FindStringSubmatch(string(page))[1]
 	}
-	phone := newExampleReader(t)
+	phone := newExampleReader(t, false)
 	phone.write("notes/list.md", "milk\n")
 	phone.write("diary", "private\n")
 	address, _, _ := strings.Cut(phone.sh(typed("connect claude-ai")), "\n")
