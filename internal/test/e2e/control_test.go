@@ -133,49 +133,31 @@ func TestATokenFileDeletedAloneIsReplaced(t *testing.T) {
 	equal(t, d.pingStatus(), 401)
 }
 
-func TestTheNotificationsButtonLocks(t *testing.T) {
+// Package instance tests the rest of the notification, without the wait.
+func TestTheNotificationsButtonLocksWithTheDaemonDead(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits five seconds")
 	}
 	t.Parallel()
-	for _, then := range []string{"button", "button with the daemon dead", "the command ends", "turned off"} {
-		t.Run(then, func(t *testing.T) {
-			t.Parallel()
-			h, phone := onPhone(t)
-			h.env = append(h.env, "MCP_STATE_DIR=it's elsewhere", "MCP_AUTH_TOKEN=0123456789abcdef")
-			if then == "turned off" {
-				h.env = append(h.env, "MCP_NOTIFY=off")
-			}
-			d := h.serve()
-			d.auth = "0123456789abcdef"
-			d.run("true")
-			equal(t, len(phone.Calls()), 0)
-			if then == "turned off" {
-				d.run("sleep 6")
-				equal(t, len(phone.Calls()), 0)
-				return
-			}
-			id := d.call("run_command", args{"command": "echo $$ >pid; exec sleep 300", "wait": 0}).SessionID
-			var action string
-			eventually(t, "the notification shows the command", func() bool {
-				shown := phone.Notifications()["termux-mcp-daemon-1"]
-				action = shown.Action
-				return strings.Contains(shown.Text, "sleep 300")
-			})
-			if then == "button with the daemon dead" {
-				d.stop(syscall.SIGKILL)
-			}
-			if then == "the command ends" {
-				d.call("kill_session", args{"session_id": id})
-			} else {
-				// The button's shell has only Termux's own variables, and starts anywhere.
-				h.sh("unset MCP_STATE_DIR; cd /; " + strings.Replace(action, programOf(t), strings.Join(program, " "), 1))
-				equal(t, exists(h.path("it's elsewhere/locked")), true)
-			}
-			equal(t, d.alive("pid"), false)
-			eventually(t, "the notification is gone", func() bool { return len(phone.Notifications()) == 0 })
-		})
-	}
+	h, phone := onPhone(t)
+	h.env = append(h.env, "MCP_STATE_DIR=it's elsewhere", "MCP_AUTH_TOKEN=0123456789abcdef")
+	d := h.serve()
+	d.auth = "0123456789abcdef"
+	d.run("true")
+	equal(t, len(phone.Calls()), 0)
+	d.call("run_command", args{"command": "echo $$ >pid; exec sleep 300", "wait": 0})
+	var action string
+	eventually(t, "the notification shows the command", func() bool {
+		shown := phone.Notifications()["termux-mcp-daemon-1"]
+		action = shown.Action
+		return strings.Contains(shown.Text, "sleep 300")
+	})
+	d.stop(syscall.SIGKILL)
+	// The button's shell has only Termux's own variables, and starts anywhere.
+	h.sh("unset MCP_STATE_DIR; cd /; " + strings.Replace(action, programOf(t), strings.Join(program, " "), 1))
+	equal(t, exists(h.path("it's elsewhere/locked")), true)
+	equal(t, d.alive("pid"), false)
+	eventually(t, "the notification is gone", func() bool { return len(phone.Notifications()) == 0 })
 }
 
 // programOf is the path by which the daemon knows itself. Under that name, this binary would run the tests.
