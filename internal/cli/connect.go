@@ -91,7 +91,7 @@ func (a *app) connect(args []string) error {
 			return err
 		}
 		aboutToken = []string{fmt.Sprintf("This token is shown only once. It gives %s. `termux-mcp token revoke %s` takes it back.",
-			describeToken(holder, a.zone()), holder.Name)}
+			a.describeToken(holder, a.zone()), holder.Name)}
 	}
 	if want.Tunnel && holder.Folders == nil {
 		aboutToken = append(aboutToken, "The tunnel's operator can read it too. One made with --folder DIR --expires 8h is much safer.")

@@ -35,7 +35,7 @@ func (a *app) diff(args []string) error {
 	for step, diff := range o.Diffs(record, 0) {
 		switch text := diff.Text; {
 		case text != "" && isTerminal(a.stdout):
-			fmt.Fprint(a.stdout, asText(text))
+			fmt.Fprint(a.stdout, step.Kind(), " ", short(step.Path), "\n", asText(diff.Hunks()))
 		case text != "":
 			fmt.Fprint(a.stdout, text)
 		case step.From != "":

@@ -9,7 +9,6 @@ import (
 	"termux-mcp/fileops"
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/base/units"
-	"termux-mcp/internal/history"
 )
 
 // fileCommands let the owner get files back without an agent.
@@ -39,27 +38,33 @@ termux-mcp undo CHANGE brings them back.
 	}}
 }
 
-func pathAndMore(path string, count int) string {
+func (a *app) pathAndMore(path string, count int) string {
 	if count > 1 {
-		return fmt.Sprintf("%s (and %d more)", quote.Terminal(path), count-1)
+		return fmt.Sprintf("%s (and %d more)", a.path(path), count-1)
 	}
-	return quote.Terminal(path)
+	return a.path(path)
 }
 
-// changeLine puts the paths last, where an agent's choice of name cannot pass for another column.
-func changeLine(files *fileops.Engine, c fileops.Change, detail string) string {
-	what := pathAndMore(c.Path, c.Count)
+// printChange puts the paths last, where an agent's choice of name cannot pass for another column.
+// On a terminal the command and the paths get rows of their own.
+func (a *app) printChange(files *fileops.Engine, c fileops.Change, detail string) {
+	heading := wrap(c.ID+"  ", detail+labelled("  by ", quote.Terminal(c.Client)), a.columns())
+	paths := a.pathAndMore(c.Path, c.Count)
 	if c.From != "" {
-		what = quote.Terminal(c.From) + " -> " + what
+		paths = a.path(c.From) + " -> " + paths
 	}
-	if c.Op == history.OpCommand {
-		entry, _ := files.History().Get(c.ID)
-		what = fmt.Sprintf("%s: %s", quote.Terminal(fmt.Sprintf("$ %.60s", entry.Command)), what)
+	entry, _ := files.History().Get(c.ID)
+	command := labelled("$ ", quote.Terminal(fmt.Sprintf("%.60s", entry.Command)))
+	switch columns := a.columns(); {
+	case columns > 0 && command != "":
+		fmt.Fprintf(a.stdout, "%s\n%s\n%s\n", heading, cutEnd("  ", command, columns), cutStart("  ", paths, columns))
+	case columns > 0:
+		fmt.Fprintf(a.stdout, "%s\n%s\n", heading, cutStart("  "+c.Op+" ", paths, columns))
+	case command != "":
+		fmt.Fprintf(a.stdout, "%s  %s %s: %s\n", heading, c.Op, command, paths)
+	default:
+		fmt.Fprintf(a.stdout, "%s  %s %s\n", heading, c.Op, paths)
 	}
-	if c.Client != "" {
-		detail += "  by " + quote.Terminal(c.Client)
-	}
-	return fmt.Sprintf("%s  %s  %s %s", c.ID, detail, c.Op, what)
 }
 
 const minuteLayout = "2006-01-02 15:04"
@@ -71,7 +76,7 @@ func (a *app) listChanges(files *fileops.Engine, count int) error {
 	}
 	zone := a.zone()
 	for _, c := range changes {
-		fmt.Fprintln(a.stdout, changeLine(files, c, c.Time.In(zone).Format(minuteLayout)))
+		a.printChange(files, c, c.Time.In(zone).Format(minuteLayout))
 	}
 	switch {
 	case len(changes) == 0:
@@ -115,9 +120,8 @@ func (a *app) trash(args []string) error {
 	zone := a.zone()
 	for _, t := range trashed {
 		detail := units.Size(t.Bytes) + "  until " + t.Expires.In(zone).Format(minuteLayout)
-		fmt.Fprintln(a.stdout, changeLine(o.Files(), t.Change, detail))
+		a.printChange(o.Files(), t.Change, detail)
 	}
-	fmt.Fprintf(a.stdout, "%s in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space.\n",
-		units.Size(total))
-	return nil
+	const advice = " in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space."
+	return a.done(nil, wrap("", units.Size(total)+advice, a.columns()))
 }

@@ -4,14 +4,11 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/owner"
@@ -64,26 +61,22 @@ func wholeLine(e audit.Entry) string {
 }
 
 // fittedLine leaves out what is usual, and keeps the ids that `output` and `diff` take.
-// It cuts the end of a command, and the start of a path.
 func fittedLine(e audit.Entry, columns int) string {
-	const leastText = 10
-	outcome := "[" + e.Outcome + "]"
-	if e.Outcome == "ok" || e.Outcome == "exit 0" {
+	outcome, _, _ := strings.Cut(e.Outcome, ": ") // The reason for a refusal would leave no room for its path.
+	if outcome = "[" + outcome + "]"; e.Outcome == "ok" || e.Outcome == "exit 0" {
 		outcome = ""
 	}
-	if e.Command != "" {
-		start := joinColumns(e.Time.Format(" 15:04"), outcome, e.Session, e.ChangeID, e.Detail, "$")
-		return start + " " + ansi.Truncate(quote.Terminal(e.Command), max(columns-len(start)-1, leastText), "…")
-	}
-	start := joinColumns(e.Time.Format(" 15:04"), e.Tool, outcome, e.Session, e.ChangeID)
-	if e.MorePaths > 0 {
+	clock := e.Time.Format(" 15:04")
+	start := joinColumns(clock, e.Tool, outcome, e.Session, e.ChangeID) + " "
+	switch {
+	case e.Command != "":
+		return cutEnd(joinColumns(clock, outcome, e.Session, e.ChangeID, e.Detail, "$ "), quote.Terminal(e.Command), columns)
+	case e.Path == "":
+		return strings.TrimRight(cutEnd(start, quote.Terminal(e.Detail), columns), " ")
+	case e.MorePaths > 0:
 		e.Path += fmt.Sprintf(" +%d", e.MorePaths)
 	}
-	text := joinColumns(cmp.Or(e.Path, e.Detail), labelled("-> ", e.To))
-	if excess := ansi.StringWidth(text) - max(columns-len(start)-1, leastText); excess > 0 {
-		text = ansi.TruncateLeft(text, excess+1, "…")
-	}
-	return strings.TrimRight(start+" "+text, " ")
+	return cutStart(start, joinColumns(e.Path, labelled("-> ", e.To)), columns)
 }
 
 func labelled(label, text string) string {

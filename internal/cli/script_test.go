@@ -41,12 +41,14 @@ func TestTranscripts(t *testing.T) {
 	})
 }
 
+// await-daemon waits until the daemon listens, and sets $PORT.
 func awaitDaemon(ts *testscript.TestScript, _ bool, _ []string) {
 	for deadline := time.Now().Add(time.Minute); ts.Exec("termux-mcp", "status") != nil; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("the daemon did not start")
 		}
 	}
+	ts.Setenv("PORT", regexp.MustCompile(`:(\d+)/mcp`).FindStringSubmatch(ts.ReadFile("stdout"))[1])
 }
 
 // refused TEXT [NAME=VALUE…] ARG… expects termux-mcp to exit with 2, with TEXT on stderr and nothing on stdout.

@@ -54,7 +54,12 @@ func (a *app) printStatus(status owner.Status) {
 		a.row("commands", "%d running", len(running))
 	}
 	for _, c := range running {
-		fmt.Fprintf(a.stdout, "    %s %7s  %s\n", quote.Terminal(c.ID), since(c.Started), instance.CommandLine(c.Client, c.Line))
+		start, line := fmt.Sprintf("    %s %7s  ", quote.Terminal(c.ID), since(c.Started)), instance.CommandLine(c.Client, c.Line)
+		if a.columns() > 0 && len(start+line) > a.columns() { // The command gets a row of its own.
+			fmt.Fprintln(a.stdout, start+quote.Terminal(c.Client))
+			start, line = "      ", instance.CommandLine("", c.Line)
+		}
+		fmt.Fprintln(a.stdout, cutEnd(start, line, a.columns()))
 	}
 	for _, c := range status.Commands {
 		switch {
@@ -68,17 +73,12 @@ func (a *app) printStatus(status owner.Status) {
 		a.row("detached", "%d running; `termux-mcp kill PID` ends one", len(status.Detached))
 	}
 	for _, p := range status.Detached {
-		fmt.Fprintf(a.stdout, "    %8d  %s\n", p.Pid, quote.Terminal(p.Command))
+		fmt.Fprintln(a.stdout, cutEnd(fmt.Sprintf("    %8d  ", p.Pid), quote.Terminal(p.Command), a.columns()))
 	}
 }
 
 func (a *app) notRunning() error {
 	return fmt.Errorf("the daemon is not running\nStart it with `%s`", a.newService().StartCommand())
-}
-
-// row prints one line of a table of two columns.
-func (a *app) row(label, format string, values ...any) {
-	fmt.Fprintf(a.stdout, "  %-8s %s\n", label, quote.Terminal(fmt.Sprintf(format, values...)))
 }
 
 func since(t time.Time) time.Duration { return time.Since(t).Round(time.Second) }

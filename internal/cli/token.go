@@ -101,7 +101,8 @@ func (a *app) addToken(o *owner.Owner, client state.Client) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "This token is shown only once. It gives %s %s.\n", client.Name, describeToken(client, a.zone()))
+	about := fmt.Sprintf("This token is shown only once. It gives %s %s.", client.Name, a.describeToken(client, a.zone()))
+	fmt.Fprintln(a.stderr, wrap("", about, terminalWidth(a.stderr)))
 	return a.done(nil, token)
 }
 
@@ -123,6 +124,9 @@ func (a *app) makeToken(o *owner.Owner, client state.Client) (stored state.Clien
 	return client, token, err
 }
 
+// tokenTableColumns is the narrowest terminal on which the tokens are listed as a table.
+const tokenTableColumns = 100
+
 func (a *app) listTokens(o *owner.Owner) error {
 	clients, err := o.State.Clients()
 	if err != nil || len(clients) == 0 {
@@ -130,25 +134,32 @@ func (a *app) listTokens(o *owner.Owner) error {
 	}
 	zone := a.zone()
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tLAST USED\tSCOPE")
+	narrow := a.columns() > 0 && a.columns() < tokenTableColumns
+	if !narrow {
+		fmt.Fprintln(table, "NAME\tLAST USED\tSCOPE")
+	}
 	for _, c := range clients {
 		used := "never"
 		if !c.LastUsed.IsZero() {
-			used = c.LastUsed.In(zone).Format("2006-01-02 15:04")
+			used = c.LastUsed.In(zone).Format(minuteLayout)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", quote.Terminal(c.Name), used, describeToken(c, zone))
+		if name, scope := quote.Terminal(c.Name), a.describeToken(c, zone); narrow {
+			fmt.Fprintf(table, "%s, last used: %s\n%s\n", name, used, wrap("  ", scope, a.columns()))
+		} else {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", name, used, scope)
+		}
 	}
 	return table.Flush()
 }
 
 // describeToken says what a token gives, and for how long.
-func describeToken(c state.Client, zone *time.Location) string {
-	end := c.Expires.In(zone).Format("2006-01-02 15:04")
+func (a *app) describeToken(c state.Client, zone *time.Location) string {
+	end := c.Expires.In(zone).Format(minuteLayout)
 	switch {
 	case c.Expired():
 		return "nothing: it expired on " + end
 	case c.Expires.IsZero():
-		return quote.Terminal(owner.Scope(c))
+		return owner.Scope(c, a.path)
 	}
-	return quote.Terminal(owner.Scope(c)) + ", until " + end
+	return owner.Scope(c, a.path) + ", until " + end
 }

@@ -62,8 +62,13 @@ func (a *app) undo(args []string) error {
 		return adviseOnUndo(a.listChanges(files, cmp.Or(int(min(count, math.MaxInt32)), math.MaxInt32)))
 	}
 	if options.DryRun || since != "" {
+		newest := o.NewestChange()
 		if goOn, err := a.previewUndo(files, options, yes); !goOn {
 			return adviseOnUndo(err)
+		}
+		if !yes && o.NewestChange() != newest {
+			return errors.New("nothing was done, because a change was made after that summary\n" +
+				"Run this again to see it; `termux-mcp lock` keeps clients from making more")
 		}
 	}
 	result, err := o.Undo(context.Background(), options)
@@ -118,7 +123,7 @@ func (a *app) printEffects(effects history.Effects) {
 			fmt.Fprintf(a.stdout, "%s (%d):\n", effectHeadings[kind], paths.Count)
 		}
 		for _, path := range paths.First[:min(len(paths.First), named)] {
-			fmt.Fprintln(a.stdout, " ", quote.Terminal(path))
+			fmt.Fprintln(a.stdout, " ", a.path(path))
 		}
 		if paths.Count > named {
 			fmt.Fprintf(a.stdout, "  and %d more\n", paths.Count-named)
@@ -152,7 +157,7 @@ func (a *app) reportUndo(result fileops.UndoResult) {
 	case result.Effects.Changes > 1:
 		fmt.Fprintf(a.stdout, "Undid %s.\n", changesText(result.Effects.Changes))
 	default:
-		fmt.Fprintf(a.stdout, "Undid %s: %s %s\n", result.Undone.ID, result.Action, pathAndMore(result.Path, result.Effects.Paths()))
+		fmt.Fprintf(a.stdout, "Undid %s: %s %s\n", result.Undone.ID, result.Action, a.pathAndMore(result.Path, result.Effects.Paths()))
 	}
 	if result.Note != "" {
 		fmt.Fprintln(a.stdout, "Note:", quote.Terminal(result.Note))

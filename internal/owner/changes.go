@@ -29,8 +29,14 @@ const (
 // unless that is 0. The new text is the next version that the history keeps, or else the file as it is now.
 func (o *Owner) Diffs(record history.Record, maxBytes int) iter.Seq2[history.Step, Diff] {
 	return func(yield func(history.Step, Diff) bool) {
-		tried := 0
+		tried, created := 0, map[history.Path]bool{}
 		for _, step := range record.Steps {
+			if step.Kind() == "created" { // A command may make and remove the same temporary file many times.
+				if created[step.Path] {
+					continue
+				}
+				created[step.Path] = true
+			}
 			var d Diff
 			if !step.Undone && step.From == "" && (step.Do == history.Put || step.Do == history.Append) && tried < maxDiffedSteps {
 				d, tried = o.diff(record, step, maxBytes), tried+1
@@ -46,6 +52,14 @@ func (o *Owner) Diffs(record history.Record, maxBytes int) iter.Seq2[history.Ste
 type Diff struct {
 	Text string
 	Cut  bool
+}
+
+// Hunks is the text without the two lines that name the file.
+func (d Diff) Hunks() string {
+	if i := strings.Index(d.Text, "\n@@ "); i >= 0 {
+		return d.Text[i+1:]
+	}
+	return ""
 }
 
 func (o *Owner) diff(record history.Record, step history.Step, maxBytes int) (d Diff) {
@@ -107,6 +121,15 @@ func OpenKept(path string) (*os.File, error) {
 		return nil, errors.New("it is not a plain file")
 	}
 	return f, nil
+}
+
+// NewestChange is the id of the latest change, or empty. If it differs after a preview of going back,
+// the owner has not seen all that would go.
+func (o *Owner) NewestChange() string {
+	for newest := range o.Files().History().Newest("") {
+		return newest.ID
+	}
+	return ""
 }
 
 // Undo takes changes back, and logs that unless it is a dry run.

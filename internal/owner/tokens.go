@@ -131,15 +131,19 @@ func within(path, folder string) bool {
 	return errors.Join(pathErr, folderErr, err) == nil && filepath.IsLocal(relative)
 }
 
-// Scope says in words what a client's token gives.
-func Scope(c state.Client) string {
+// Scope says in words what a client's token gives. show writes a folder's path.
+func Scope(c state.Client, show func(string) string) string {
+	var folders []string
+	for _, folder := range c.Folders {
+		folders = append(folders, show(folder))
+	}
 	switch {
 	case len(c.Folders) == 0:
 		return "everything, the shell included"
 	case c.ReadOnly:
-		return "the files in " + strings.Join(c.Folders, ", ") + ", read-only"
+		return "the files in " + strings.Join(folders, ", ") + ", read-only"
 	}
-	return "the files in " + strings.Join(c.Folders, ", ")
+	return "the files in " + strings.Join(folders, ", ")
 }
 
 // CheckDaemonsUseOurToken fails if a daemon was started with a token of its own, which we cannot see.

@@ -36,6 +36,7 @@ type burst struct {
 	Rows        []row     `json:"rows"` // newest first
 	Pictures    []picture `json:"pictures"`
 	FirstChange string    `json:"first_change"` // the oldest that is not undone
+	Changes     int       `json:"changes"`      // how many are not undone
 }
 
 // row is one call, or a run of like calls.
@@ -93,8 +94,9 @@ func (p *Page) burstOf(events []owner.Event, budget *int) burst {
 			if c.Undoes != "" {
 				phrases = []string{tookBack}
 			} else if record, ok := p.readWithin(c, budget); ok {
-				phrases, steps = p.stepPhrases(record.Steps), append(steps, record.Steps...)
 				b.Pictures = append(b.Pictures, picturesOf(record, burstPictures-len(b.Pictures))...)
+				told := worthTelling(record)
+				phrases, steps = p.stepPhrases(told), append(steps, told...)
 			} else {
 				unread = history.Counts{
 					Deleted: unread.Deleted + c.Deleted, Replaced: unread.Replaced + c.Replaced,
@@ -103,7 +105,7 @@ func (p *Page) burstOf(events []owner.Event, budget *int) burst {
 			}
 			r.Title, r.Change, r.Undone, r.Lines, r.kind = sentence(phrases...), c.ID, c.Undone, nil, ""
 			if !c.Undone {
-				b.FirstChange = c.ID
+				b.FirstChange, b.Changes = c.ID, b.Changes+1
 			}
 		}
 		b.add(r)
@@ -129,6 +131,11 @@ func (p *Page) burstOf(events []owner.Event, budget *int) burst {
 	// Reading is worth the title only where nothing else was done.
 	b.Title = cmp.Or(sentence(phrases...), sentence(counted(looked, times[looked], "time")))
 	return b
+}
+
+// worthTelling leaves out what a command has created, since the history does not know which of that was temporary.
+func worthTelling(record history.Record) []history.Step {
+	return slices.DeleteFunc(slices.Clone(record.Steps), func(step history.Step) bool { return record.Command != "" && step.Kind() == "created" })
 }
 
 func (b *burst) add(r row) {

@@ -72,13 +72,12 @@ func (p *Page) change(_ context.Context, r byID) (change, error) {
 		if step.From != "" {
 			line = p.short(string(step.From)) + " → " + line
 		}
-		// The heading names the file, so the diff's own two lines for that are left out.
-		switch _, hunks, isText := strings.Cut(diff.Text, "\n@@ "); {
-		case isText && len(c.Diffs) < maxDiffs:
+		switch hunks := diff.Hunks(); {
+		case hunks != "" && len(c.Diffs) < maxDiffs:
 			if diff.Cut {
 				hunks += fmt.Sprintf("… “termux-mcp diff %s” shows the rest.", record.ID)
 			}
-			c.Diffs = append(c.Diffs, fileDiff{line, "@@ " + hunks})
+			c.Diffs = append(c.Diffs, fileDiff{line, hunks})
 		case len(g.Lines) < maxLines:
 			g.Lines = append(g.Lines, line)
 		default:
@@ -157,5 +156,9 @@ func (p *Page) decodePicture(ctx context.Context, wanted picture) (pictures.Imag
 		return pictures.Image{}, err
 	}
 	defer f.Close()
+	if converted, err := p.converter.Picture(ctx, f, 0); err == nil { // HEIC and AVIF need a converter.
+		defer converted.Close()
+		f = converted
+	}
 	return pictures.Thumbnail(ctx, f, thumbnailSide, nil)
 }

@@ -9,17 +9,17 @@ import (
 	"testing"
 	"time"
 
+	"termux-mcp/internal/config"
 	"termux-mcp/internal/history"
 	"termux-mcp/internal/instance"
 	"termux-mcp/internal/owner"
 	"termux-mcp/internal/policy/audit"
-	"termux-mcp/internal/state"
 	"termux-mcp/internal/termux"
 )
 
 func TestOnlyTheOwnersTouchKeepsThePageOpen(t *testing.T) {
 	const idle = 500 * time.Millisecond
-	p, err := Listen(Options{Owner: &owner.Owner{Instance: &instance.Instance{State: state.Dir(t.TempDir())}}, Idle: idle})
+	p, err := Listen(Options{Owner: &owner.Owner{Instance: instance.New(&config.Config{Settings: config.Settings{StateDir: t.TempDir()}}, termux.Host{}, nil)}, Idle: idle})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ interface Trash { bytes: number; partial: boolean }
 interface Token { name: string; scope: string; last_used?: string; expires?: string; expired: boolean }
 interface Picture { change: string; step: number; inside: string; name: string }
 interface Group { title: string; lines: string[]; more: number }
-interface Burst { who: string; from: string; to: string; title: string; rows: Row[]; pictures: List<Picture>; first_change: string }
+interface Burst { who: string; from: string; to: string; title: string; rows: Row[]; pictures: List<Picture>; first_change: string; changes: number }
 interface Row {
 	time: string;
 	title: string;

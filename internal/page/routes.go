@@ -131,12 +131,7 @@ type token struct {
 }
 
 func (p *Page) tokenOf(c state.Client) token {
-	var folders []string
-	for _, folder := range c.Folders {
-		folders = append(folders, p.short(folder))
-	}
-	c.Folders = folders
-	return token{c.Name, owner.Scope(c), c.LastUsed, c.Expires, c.Expired()}
+	return token{c.Name, owner.Scope(c, p.short), c.LastUsed, c.Expires, c.Expired()}
 }
 
 func (p *Page) short(path string) string { return owner.ShortPath(p.Owner.Machine.Home, path) }

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"termux-mcp/internal/document"
 	"termux-mcp/internal/owner"
 )
 
@@ -51,10 +52,11 @@ type Options struct {
 // Page is one opening of the page, with its port and secret.
 type Page struct {
 	Options
-	listener net.Listener
-	secret   string
-	touched  chan struct{}
-	decoding sync.Mutex // one picture at a time, which bounds the memory
+	listener  net.Listener
+	secret    string
+	touched   chan struct{}
+	converter document.Reader
+	decoding  sync.Mutex // one picture at a time, which bounds the memory
 }
 
 // Listen takes a free port on loopback.
@@ -63,7 +65,10 @@ func Listen(options Options) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Page{Options: options, listener: listener, secret: rand.Text(), touched: make(chan struct{}, 1)}, nil
+	return &Page{
+		Options: options, listener: listener, secret: rand.Text(), touched: make(chan struct{}, 1),
+		converter: document.Reader{Spawner: options.Owner.Spawner(), TempDir: options.Owner.Machine.Tmp},
+	}, nil
 }
 
 // URL has the secret as its fragment, which a browser sends to nobody.

@@ -40,10 +40,7 @@ func (p *Page) undo(ctx context.Context, r undoRequest) (undoResult, error) {
 	options := fileops.UndoOptions{ChangeID: r.ID, DryRun: r.DryRun, Force: r.Force}
 	if r.Since {
 		options.ChangeID, options.Since = "", history.Since{ID: r.ID}
-		for newest := range p.Owner.Files().History().Newest("") {
-			result.Newest = newest.ID
-			break
-		}
+		result.Newest = p.Owner.NewestChange()
 	}
 	if !r.DryRun && r.Newest != result.Newest {
 		return undoResult{Stale: true}, nil

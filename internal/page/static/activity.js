@@ -1,35 +1,35 @@
 import { ask } from './api.js';
 import { askToUndo, changeBody, pictures, undoButtons } from './changes.js';
 import { outputOf } from './output.js';
-import { button, clock, count, day, explain, fill, h, moment, note, question, reconcile, showAfter, size } from './ui.js';
+import { button, clock, day, explain, fill, h, moment, note, question, reconcile, showAfter, size } from './ui.js';
 
 const CALLS = 500; // asked for at first, and more with each "Show older"
-const STEPS = 3; // shown of a burst that is folded
+const FOLDED_ROWS = 3;
 
 /**
- * @param {Row} step
+ * @param {Row} row
  * @param {string} who
  */
-function showStep(step, who) {
-	return showAfter(step.title, async () => {
-		const output = step.session ? outputOf(step.session, 32000) : undefined;
-		const change = step.change ? await changeBody(step.change).catch((error) => [note('warn', explain(error))]) : [];
+function showRow(row, who) {
+	return showAfter(row.title, async () => {
+		const output = row.session ? outputOf(row.session, 32000) : undefined;
+		const change = row.change ? await changeBody(row.change).catch((error) => [note('warn', explain(error))]) : [];
 		return {
-			title: step.title, refresh: output?.refresh,
+			title: row.title, refresh: output?.refresh,
 			body: [
-				h('p', 'quiet', `${who}, ${moment(step.time)} `, badge(step)),
-				step.caveat && note('warn', `Not everything can be undone: ${step.caveat}.`),
-				step.command && h('pre', '', `$ ${step.command}`), output?.element,
-				step.command && !output && !step.outcome && h('p', 'quiet', 'Its output went to the client whole, and is not kept.'),
-				step.lines?.length && h('pre', 'paths', step.lines.join('\n')),
+				h('p', 'quiet', `${who}, ${moment(row.time)} `, badge(row)),
+				row.caveat && note('warn', `Not everything can be undone: ${row.caveat}.`),
+				row.command && h('pre', '', `$ ${row.command}`), output?.element,
+				row.command && !output && /^(exit|$)/.test(row.outcome ?? '') && h('p', 'quiet', 'Its output went to the client whole, and is not kept.'),
+				row.lines?.length && h('pre', 'paths', row.lines.join('\n')),
 				...change,
 			],
-			buttons: step.change && !step.undone ? undoButtons(step.change) : [],
+			buttons: row.change && !row.undone ? undoButtons(row.change) : [],
 		};
 	});
 }
 
-/** @param {Row} step */
+/** @param {Row} row */
 const badge = ({ undone, outcome, failed }) => (undone || outcome) && h('span', failed && !undone ? 'badge bad' : 'badge', undone ? 'undone' : outcome);
 
 /** @type {Set<string>} the bursts that the owner has unfolded, which stay so while they grow */
@@ -37,31 +37,35 @@ const unfolded = new Set();
 
 /** @param {Burst} burst */
 function burstCard(burst) {
-	const { who, from, to, title, rows: steps, first_change } = burst;
-	const rows = h('ul', 'rows');
+	const { who, from, to, title, rows, first_change, changes } = burst;
+	const list = h('ul', 'rows');
+	// A folded burst shows its latest call, and then prefers what can be undone, so that later commands do not hide a deletion.
+	const chosen = [...new Set([rows[0], ...rows.filter((row) => row.change && !row.undone), ...rows])].slice(0, FOLDED_ROWS);
+	const highlights = rows.filter((row) => chosen.includes(row));
 	const toggle = button('', 'plain', () => {
 		if (!unfolded.delete(who + from)) unfolded.add(who + from);
-		showRows();
+		fillList();
 	});
-	function showRows() {
+	function fillList() {
 		const all = unfolded.has(who + from);
-		fill(toggle, all ? 'Show fewer' : `All ${count(steps.length, 'step')}`).ariaExpanded = String(all);
-		fill(rows, ...steps.slice(0, all ? undefined : STEPS).map((step) => h('li', '',
-			h('button', { className: 'split', onclick: () => showStep(step, who) },
-				h('span', '', (step.change || !step.command) && step.title, step.command && h('code', 'clamp', `$ ${step.command}`)),
-				badge(step)))));
+		fill(toggle, all ? 'Show fewer' : `Show all ${rows.length}`).ariaExpanded = String(all);
+		fill(list, ...(all ? rows : highlights).map((row) => h('li', '',
+			h('button', { className: 'split', onclick: () => showRow(row, who) },
+				h('span', '', (row.change || !row.command) && row.title, row.command && h('code', 'clamp', `$ ${row.command}`)),
+				badge(row)))));
 	}
-	showRows();
+	fillList();
 	const strip = pictures(burst.pictures);
-	const pictured = steps.find((step) => step.change && step.change === burst.pictures?.[0]?.change);
-	if (strip && pictured) strip.onclick = () => showStep(pictured, who);
-	const buttons = [steps.length > STEPS && toggle, first_change && button('Go back to before', '', () => askToUndo(first_change, true), `Go back to before: ${title}`)];
+	const pictured = rows.find((row) => row.change && row.change === burst.pictures?.[0]?.change);
+	if (strip && pictured) strip.onclick = () => showRow(pictured, who);
+	const takeBack = changes > 1 ? 'Go back to before' : 'Undo';
+	const buttons = [rows.length > FOLDED_ROWS && toggle, changes && button(takeBack, changes > 1 ? '' : 'primary', () => askToUndo(first_change, changes > 1), `${takeBack}: ${title}`)];
 	return h('section', 'card',
 		h('div', '',
 			h('small', '', h('b', '', who), ` · ${clock(from)}${clock(to) === clock(from) ? '' : ` to ${clock(to)}`} `,
-				steps.length > STEPS && steps.some((step) => step.undone) && h('span', 'badge', first_change ? 'partly undone' : 'undone')),
-			steps.length > STEPS && h('h3', '', title)),
-		strip, rows,
+				rows.length > FOLDED_ROWS && rows.some((row) => row.undone) && h('span', 'badge', first_change ? 'partly undone' : 'undone')),
+			rows.length > FOLDED_ROWS && h('h3', '', title)),
+		strip, list,
 		buttons.some(Boolean) && h('div', 'buttons', ...buttons));
 }
 

@@ -43,7 +43,7 @@ function diff(text) {
 /** @param {Group[] | null} list */
 const groups = (list) => (list ?? []).map(({ title, lines, more }) => h('section', 'stack',
 	h('h3', '', `${title} (${(lines.length + more).toLocaleString('en')})`),
-	h('pre', 'paths', lines.join('\n'), more && h('span', 'quiet', `\nand ${more.toLocaleString('en')} more`))));
+	h('pre', 'paths', lines.toSorted().join('\n'), more && h('span', 'quiet', `\nand ${more.toLocaleString('en')} more`))));
 
 /**
  * What a change did, for a sheet.
@@ -64,7 +64,7 @@ export async function changeBody(id) {
  * @param {boolean} since also take back every later change
  */
 export function askToUndo(id, since) {
-	const title = since ? 'Go back to here?' : 'Undo this change?';
+	const title = since ? 'Go back to before this?' : 'Undo this change?';
 	/**
 	 * @param {string} [news] why the question is asked again
 	 * @returns {Promise<import('./ui.js').Sheet>}

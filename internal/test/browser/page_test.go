@@ -4,6 +4,8 @@ package browser
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,7 +53,7 @@ func TestTheOwnerSeesStopsAndTakesBack(t *testing.T) {
 	v.screenshot("now-empty")
 	v.tap("Activity")
 	v.sees("No client has done anything yet")
-	for _, part := range []func(){v.addClients, v.seeAndUndo, v.undoARunningCommand, v.meetConflicts, v.seeOlder, v.stopAndLock, v.revoke, v.outliveTheDaemon} {
+	for _, part := range []func(){v.addClients, v.seeAndUndo, v.undoCommands, v.meetConflicts, v.seeOlder, v.stopAndLock, v.revoke, v.outliveTheDaemon} {
 		part()
 		if console := v.takeConsole(); console != nil {
 			t.Fatalf("the console shows %q", console)
@@ -126,7 +128,7 @@ func (v *visit) seeAndUndo() {
 	v.screenshot("activity-laptop")
 	v.resize(360, 740)
 
-	v.tap("All 4 steps")
+	v.tap("Show all 4")
 	v.tap("Looked at files 2 times")
 	v.sees("~/notes/todo.md", "~/DCIM/Camera")
 	v.tap("Close")
@@ -170,12 +172,41 @@ func (v *visit) seeAndUndo() {
 	v.sees("Took changes back", "undone")
 }
 
-func (v *visit) undoARunningCommand() {
+func (v *visit) undoCommands() {
 	if !strings.Contains(v.phone.cli("status"), "covers commands") {
 		v.t.Log("this kernel does not let commands be recorded")
 		return
 	}
-	script := "until [ -e now ]; do sleep 0.1; done; rm DCIM/Camera/IMG_000[12].jpg; until [ -e done ]; do sleep 0.1; done"
+	v.undoACommand()
+	v.undoARunningCommand()
+}
+
+// undoACommand takes the README's screenshot, as readme-light.png.
+func (v *visit) undoACommand() {
+	token := v.phone.cli("token", "add", "tablet")
+	run := func(commands ...string) {
+		for _, command := range commands {
+			v.phone.call(token, "run_command", params{"command": command})
+		}
+	}
+	run("ls", "df -h .", "du -sh DCIM/*", "rm DCIM/Camera/*.jpg")
+	v.sees("Deleted 50 photos from Camera, ran 4 commands")
+	v.await("four thumbnails", func() bool { return v.pictures() == 4 })
+	v.eval("scrollTo(0, 0)")
+	v.screenshot("readme")
+	run("true", "true", "true")
+	v.sees("ran 7 commands", "$ rm DCIM")
+	v.tap("Undo: Deleted 50 photos")
+	v.sees("Undo this change?", "Comes back as it was (50)")
+	v.tap("Undo")
+	v.sees("Undone")
+	v.phone.holds("DCIM/Camera/IMG_0049.jpg", photo(49))
+	v.tap("Done")
+	v.phone.cli("token", "revoke", "tablet")
+}
+
+func (v *visit) undoARunningCommand() {
+	script := "until [ -e now ]; do sleep 0.1; done; touch scratch; rm scratch DCIM/Camera/IMG_000[12].jpg; until [ -e done ]; do sleep 0.1; done"
 	v.agent("run_command", params{"command": script, "wait": 0})
 	v.phone.write("now", "")
 	v.await("the photos to go", func() bool { return v.phone.read("DCIM/Camera/IMG_0002.jpg") == "" })
@@ -184,6 +215,7 @@ func (v *visit) undoARunningCommand() {
 	v.sees("Not everything can be undone: permanent")
 	v.tap("Close")
 	v.sees("partly undone")
+	v.sees("Deleted 2 photos from Camera\n") // and not a word of the scratch file
 	v.tap("Deleted 2 photos from Camera")
 	v.sees(script, "running", "No output yet")
 	v.await("their thumbnails", func() bool { return v.pictures() == 2 })
@@ -213,12 +245,20 @@ func (v *visit) meetConflicts() {
 	v.tap("Done")
 
 	v.phone.write("Trip/day 1/a.jpg", photo(1))
+	photos := 1
+	if _, err := exec.LookPath("heif-convert"); err == nil {
+		heic, err := os.ReadFile("../../document/testdata/turned.heic")
+		must(v.t, err)
+		v.phone.write("Trip/b.heic", string(heic))
+		photos++
+	}
 	v.agent("delete_path", params{"path": "Trip", "recursive": true})
 	v.tap("Deleted the folder Trip")
-	v.await("the thumbnail from inside the folder", func() bool { return v.pictures() == 1 })
+	v.await("the thumbnails from inside the folder", func() bool { return v.pictures() == photos })
 	v.tap("Close")
+	v.agent("make_dir", params{"path": "Album"})
 	v.tap("Go back to before: Deleted")
-	v.sees("Go back to here?", "~/Trip")
+	v.sees("Go back to before this?", "This takes back 2 changes", "~/Trip", "~/Album")
 	v.tap("Cancel")
 	v.tap("Empty the trash")
 	v.sees("can then never be brought back")
@@ -285,7 +325,7 @@ func (v *visit) stopAndLock() {
 	v.tap("Activity")
 	v.sees("Locked every client out", "refused: locked")
 	v.screenshot("activity-later")
-	v.tap("All ")
+	v.tap("Show all")
 	v.tap("$ printf")
 	v.sees("step-2", "cut off")
 	v.tap("Close")

@@ -1,9 +1,9 @@
 package e2e
 
 import (
+	"io"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,26 +14,6 @@ import (
 func (h *home) auditLog() string {
 	log, _ := os.ReadFile(h.state("audit.log"))
 	return string(log)
-}
-
-func TestABusyPortSaysWhatToDo(t *testing.T) {
-	d := start(t)
-	_, stderr := d.cli(1, "--port", d.port)
-	contains(t, stderr, "in use by termux-mcp", "--port")
-	_, stderr = newHome(t).cli(1, "--port", d.port)
-	contains(t, stderr, "port "+d.port+" is in use", "MCP_PORT")
-}
-
-func TestStatusShowsTheRunningDaemon(t *testing.T) {
-	d := start(t)
-	id := d.call("run_command", args{"command": "sleep 300 # \x1b[2J", "wait": 0}).SessionID
-	d.call("search_files", args{"text": "opens every file in the state folder", "all": true})
-	stdout, _ := d.cli(0, "status")
-	contains(t, stdout, d.base+"/mcp", "uptime", "1 running", id, `sleep 300 # \x1b[2J`)
-	d.call("kill_session", args{"session_id": id})
-	d.stop(syscall.SIGKILL)
-	_, stderr := d.cli(1, "status")
-	contains(t, stderr, "not running")
 }
 
 func TestTheLogShowsActionsButNoContentsInputOrToken(t *testing.T) {
@@ -81,17 +61,23 @@ func TestPromisedCommandsAndFlagsStay(t *testing.T) {
 	testenv.Promised(t, "testdata/promised.txt", offered)
 }
 
-func TestATokenIsNeverSaidToBeGoneWhileItWorks(t *testing.T) {
-	t.Parallel()
-	h := newHome(t)
-	withToken := *h
-	withToken.env = append(slices.Clone(h.env), "MCP_AUTH_TOKEN=0123456789abcdef")
-	d := withToken.serve()
-	_, stderr := h.cli(1, "token", "rotate")
-	contains(t, stderr, "MCP_AUTH_TOKEN", "not rotated")
+func TestATokenIsRevokedWhateverIsWrongWithTheSettings(t *testing.T) {
+	d := start(t)
+	guest := d.withNamedToken("guest")
+	d.write(".config/termux-mcp/env", "MCP_WAIT=soon\n")
+	d.cli(0, "token", "revoke", "guest")
+	equal(t, guest.accepted(), false)
+}
 
-	named, _ := h.cli(0, "token", "add", "guest")
-	h.write(".config/termux-mcp/env", "MCP_WAIT=soon\n")
-	h.cli(0, "token", "revoke", "guest")
-	equal(t, d.request("POST", "/mcp", touch, "X-API-Key: "+strings.TrimSpace(named)).status, 401)
+func TestGoingBackTakesNoChangeThatItsSummaryLacked(t *testing.T) {
+	d := start(t)
+	d.call("write_file", args{"path": "seen", "content": "x"})
+	undo := d.pipe("undo", "--since", "1h")
+	_, err := undo.out.ReadString('?')
+	must(t, err)
+	d.call("write_file", args{"path": "unseen", "content": "x"})
+	_, err = io.WriteString(undo.in, "y\n")
+	must(t, err)
+	equal(t, undo.cmd.Wait() != nil, true)
+	equal(t, d.read("seen")+d.read("unseen"), "xx")
 }
