@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/keeper"
+	"termux-mcp/internal/keeper/store"
 	"termux-mcp/session/spool"
 )
 
@@ -239,17 +241,24 @@ func TestACommandThatIsRefusedAtTheLastMomentDoesNotRun(t *testing.T) {
 }
 
 func TestLongRunningTellsOfEachChange(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits for five seconds")
-	}
-	r := newRig(t)
+	r := newDurableRig(t)
 	m := r.open()
 	_, changed := m.LongRunning()
 	r.run(m, Command{Line: "true"}, Caller{})
 	job := r.run(m, Command{Line: "echo up; " + awaitGo}, Caller{})
-	<-changed
+	if keeper.IsClosed(changed) && time.Since(job.Started) < longAfter/2 {
+		t.Error("a command that has just started counts as long")
+	}
+	// The next manager goes by the stored start, which spares us the wait.
+	m.own(job.ID).entry.Update(func(state *store.State) { state.Started = state.Started.Add(-longAfter) })
+	m.Detach()
+	m = r.open()
 	records, changed := m.LongRunning()
-	if len(records) != 1 || records[0].ID != job.ID || time.Since(job.Started) < longAfter {
+	if len(records) == 0 {
+		<-changed
+		records, changed = m.LongRunning()
+	}
+	if len(records) != 1 || records[0].ID != job.ID {
 		t.Errorf("got %+v", records)
 	}
 	r.letGo()

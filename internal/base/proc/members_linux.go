@@ -67,7 +67,15 @@ func leaderOnly(sid int) []member {
 
 // stat returns the fields of /proc/PID/stat that follow the name, which may hold any character.
 func stat(pid int) []string {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// It is read for every process in turn, and os.ReadFile would make four times as many system calls.
+	fd, err := syscall.Open(procFile(pid, "stat"), syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer syscall.Close(fd)
+	var buffer [1024]byte // more than the fields that we use can take
+	n, _ := syscall.Read(fd, buffer[:])
+	text := buffer[:max(n, 0)]
 	return strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
 }
 

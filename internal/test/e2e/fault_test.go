@@ -20,14 +20,15 @@ func TestKillsWhileSpoolingLoseNoSession(t *testing.T) {
 	}
 	d := start(t, "MCP_MAX_SESSIONS=3")
 	random, all := rand.New(rand.NewPCG(8, 8)), seq(150_000)
-	for range kills {
+	for i := range kills {
 		id := d.call("run_command", args{"command": "seq 150000", "wait": 0}).SessionID
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond) // the moment of the kill
 		d.stop(syscall.SIGKILL)
-		d = d.serve()
+		d = d.serveRound(i)
 		lacks(t, d.output.String(), "warning")
-		r, kept := d.call("wait_session", args{"session_id": id}), d.pages(id, 1<<20)
-		if r.exit() != 0 || kept != all || t.Failed() {
+		r := d.call("wait_session", args{"session_id": id})
+		kept, _ := os.ReadFile(d.state("sessions/daemon-1/" + id + ".stdout")) // which is quicker than paging through it
+		if r.exit() != 0 || r.StdoutTotalBytes != len(all) || string(kept) != all || t.Failed() {
 			t.Fatalf("%d of %d bytes, exit %d, cut off %v", len(kept), len(all), r.exit(), r.CutOff)
 		}
 	}

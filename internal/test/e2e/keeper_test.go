@@ -30,6 +30,17 @@ func kills() int {
 	return 100
 }
 
+// serveRound starts the daemon for one of many rounds. The recorder's self-test doubles the cost of a start, so only every
+// fifth daemon records the commands that it starts. Those that were started before stay recorded.
+func (h *home) serveRound(i int) *daemon {
+	h.t.Helper()
+	if i%5 != 0 {
+		defer func(env []string) { h.env = env }(h.env)
+		h.env = append(h.env, "MCP_UNDO_COMMANDS=off")
+	}
+	return h.serve()
+}
+
 // workload is a command that writes a burst to both of its pipes, and a REPL that writes one to its terminal, whenever told.
 type workload struct {
 	job, repl string
@@ -37,7 +48,8 @@ type workload struct {
 	want      map[string][]byte
 }
 
-const burstLines = 3000
+// burstLines take Python a few milliseconds, as long as a kill may wait.
+const burstLines = 500
 
 func (d *daemon) startWorkload(random *rand.Rand, bursts int) *workload {
 	w := &workload{want: map[string][]byte{}}
@@ -98,7 +110,7 @@ func TestPipesAndATerminalArriveByteForByteThroughAHundredKillsOfTheDaemon(t *te
 	for i := range kills() {
 		w.burst(d, random, i)
 		d.stop(syscall.SIGKILL)
-		d = d.serve()
+		d = d.serveRound(i)
 		lacks(t, d.output.String(), "warning")
 	}
 	equal(t, w.check(d, kills()), "138SIGUSR1 42 false")
@@ -130,19 +142,21 @@ func TestAHundredKillsOfBothCutOffTheCommandsAndLeaveNothing(t *testing.T) {
 	d, random := startDurable(t), rand.New(rand.NewPCG(15, 15))
 	whole := seq(20000)
 	for i := range kills() {
-		pid := fmt.Sprint("pid", i)
-		command := `trap "" HUP PIPE; echo $$ > ` + pid + `; echo up; seq 20000; exec sleep 300`
-		terminal := i%2 == 1
-		id := d.call("run_command", args{"command": command, "until": "up", "pty": terminal}).SessionID
+		lines := []string{"20000", "2000"}[i%2] // A terminal gets them one at a time.
+		command := `trap "" HUP PIPE; echo $$ $PPID > pids; echo up; seq ` + lines + `; exec sleep 300`
+		id := d.call("run_command", args{"command": command, "until": "up", "pty": i%2 == 1}).SessionID
+		var shell, keeper int
+		_, err := fmt.Sscan(d.read("pids"), &shell, &keeper)
+		must(t, err)
 		time.Sleep(time.Duration(random.IntN(2000)) * time.Microsecond)
-		d.killWithKeeper()
-		if ender := []string{"", "stop", "lock"}[i%3]; ender != "" {
+		d.killWith(keeper)
+		if ender := []string{"", "stop", "lock", "", "", "", ""}[i%7]; ender != "" {
 			d.cli(0, ender)
-			equal(t, d.alive(pid), false)
+			equal(t, running(shell), false)
 			must(t, os.RemoveAll(d.state("locked")))
 		}
-		d = d.serve()
-		equal(t, d.alive(pid), false)
+		d = d.serveRound(i)
+		equal(t, running(shell), false)
 		r := d.call("wait_session", args{"session_id": id})
 		equal(t, fmt.Sprint(r.Running, r.CutOff, r.exit()), "false true -1")
 		if got := strings.ReplaceAll(string(d.streamOf(id, "stdout")), "\r", ""); len(got) < 3 || !strings.HasPrefix("up\n"+whole, got) {

@@ -32,9 +32,10 @@ func (d *daemon) keeper() int {
 }
 
 // killWithKeeper kills both, and lets neither act on the other's death.
-func (d *daemon) killWithKeeper() {
+func (d *daemon) killWithKeeper() { d.t.Helper(); d.killWith(d.keeper()) }
+
+func (d *daemon) killWith(keeper int) {
 	d.t.Helper()
-	keeper := d.keeper()
 	must(d.t, d.cmd.Process.Signal(syscall.SIGSTOP))
 	eventually(d.t, "the daemon has stopped", func() bool { return processState(d.cmd.Process.Pid) == "T" })
 	must(d.t, syscall.Kill(keeper, syscall.SIGKILL))

@@ -42,16 +42,15 @@ func TestAServiceRunsOnceThroughItsOwnDeathTheDaemonsAndTheKeepers(t *testing.T)
 	contains(t, d.text("list_sessions", nil), "session_id="+id+" running=true service=bot restarts=1")
 	contains(t, d.text("wait_session", args{"session_id": "bot", "until": "up"}), "up\n", "bot died of SIGTERM; it starts again in 1s")
 
-	keeper := d.keeper()
-	must(t, syscall.Kill(keeper, syscall.SIGKILL))
-	d.sh("kill $(cat pid)")
-	d.awaitStarts(3)
-
 	d.sh("cp pid before")
 	d.killWithKeeper()
 	d = d.serve()
-	d.awaitStarts(4)
+	d.awaitStarts(3)
 	equal(t, d.alive("before"), false)
+
+	must(t, syscall.Kill(d.keeper(), syscall.SIGKILL))
+	d.sh("kill $(cat pid)")
+	d.awaitStarts(4)
 
 	d.cli(0, "stop")
 	equal(t, d.alive("pid"), false)
