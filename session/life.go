@@ -62,15 +62,15 @@ func (s *Session) leaveRunning() {
 		if record.Running {
 			return
 		}
-		s.entry.Hold()
+		s.entry.KeepUnseen()
 		if s.m.opts.Ended != nil {
 			s.m.opts.Ended(record)
 		}
 	})
 }
 
-// claim takes a session's command from whatever keeps it, or returns nil. It comes before the session is loaded.
-func (m *Manager) claim(state store.State) *keeper.Job {
+// attach takes a session's command from whatever keeps it, or returns nil. It comes before the session is loaded.
+func (m *Manager) attach(state store.State) *keeper.Job {
 	switch {
 	case !state.Direct:
 		return m.keeper.AttachHolder(m.opts.Dir, state) // which may linger after its result was stored
@@ -81,21 +81,21 @@ func (m *Manager) claim(state store.State) *keeper.Job {
 }
 
 // resume takes up a session that was loaded from disk.
-func (m *Manager) resume(entry *store.Entry, claim *keeper.Job, guest bool) {
+func (m *Manager) resume(entry *store.Entry, job *keeper.Job, foreign bool) {
 	s, state := m.newSession(entry), entry.State()
-	s.idIsOut, s.onTerminal, s.guest = true, state.Terminal, guest
+	s.idRevealed, s.onTerminal, s.foreign = true, state.Terminal, foreign
 	defer m.add(s)
 	if state.Running || state.Unlogged {
 		s.leaveRunning()
 	}
 	switch {
-	case state.Running && claim != nil:
-		s.resumeJob(claim)
+	case state.Running && job != nil:
+		s.resumeJob(job)
 		return
 	case state.Running:
-		keeper.GiveUp(m.opts.Dir, entry)
-	case claim != nil:
-		claim.Drop()
+		keeper.FinishLost(m.opts.Dir, entry)
+	case job != nil:
+		job.Release()
 	}
 	if state.Unlogged {
 		entry.Update(func(state *store.State) { state.Unlogged = false })

@@ -57,7 +57,7 @@ type Manager struct {
 	opts    Options
 	store   *store.Store
 	keeper  *keeper.Client
-	home    keeper.Home
+	folder  keeper.Folder
 	slots   chan struct{}  // one token for each running command
 	closing chan struct{}  // closed by Close and Detach
 	tasks   sync.WaitGroup // all that may still write to the store
@@ -80,12 +80,12 @@ func Open(opts Options) *Manager {
 		opts: opts, slots: make(chan struct{}, opts.MaxRunning), closing: make(chan struct{}),
 		sessions: map[string]*Session{}, longChanged: make(chan struct{}),
 	}
-	m.home = keeper.HomeOf(opts.Dir)
-	m.keeper = keeper.NewClient(m.home, opts.Spawner, opts.Keeper, opts.Warn)
+	m.folder = keeper.FolderOf(opts.Dir)
+	m.keeper = keeper.NewClient(m.folder, opts.Spawner, opts.Keeper, opts.Warn)
 	m.keeper.Join()
-	claims := map[string]*keeper.Job{}
+	jobs := map[string]*keeper.Job{}
 	for _, state := range store.Read(opts.Dir, func(error) {}) {
-		claims[state.ID] = m.claim(state)
+		jobs[state.ID] = m.attach(state)
 	}
 	m.store = store.Open(store.Options{
 		Dir: opts.Dir, MaxSessions: opts.MaxSessions, MaxOutput: opts.MaxOutput, MaxSpool: opts.MaxSpool,
@@ -93,17 +93,17 @@ func Open(opts Options) *Manager {
 	})
 	var resuming sync.WaitGroup // ending what is left of a lost command takes seconds
 	for _, entry := range m.store.Entries() {
-		claim := claims[entry.ID]
-		delete(claims, entry.ID)
-		resuming.Go(func() { m.resume(entry, claim, false) })
+		job := jobs[entry.ID]
+		delete(jobs, entry.ID)
+		resuming.Go(func() { m.resume(entry, job, false) })
 	}
 	resuming.Wait()
-	for _, claim := range claims {
-		if claim != nil { // its result has been evicted already
-			claim.Drop()
+	for _, job := range jobs {
+		if job != nil { // its result has been evicted already
+			job.Release()
 		}
 	}
-	m.survey()
+	m.scanOthers()
 	if m.isDaemon() {
 		m.startServices()
 	}
@@ -155,7 +155,7 @@ func (m *Manager) Get(id string) (*Session, error) {
 	id = strings.TrimSpace(id)
 	switch s := m.find(m.idOf(id)); {
 	case s != nil:
-		s.handOut()
+		s.revealID()
 		return s, nil
 	case store.WasIssued(id):
 		return nil, fmt.Errorf("session %s %w", id, ErrEvicted)
@@ -171,10 +171,10 @@ func (m *Manager) own(id string) *Session {
 
 // List returns every session that Get can find, oldest first.
 func (m *Manager) List() []Record {
-	records := m.survey()
+	records := m.scanOthers()
 	m.store.Trim() // its timer stands still while a phone sleeps
 	for _, s := range m.all() {
-		s.handOut()
+		s.revealID()
 		records = append(records, s.Record())
 	}
 	slices.SortFunc(records, byStart)
@@ -182,7 +182,7 @@ func (m *Manager) List() []Record {
 }
 
 // Detached lists the processes that commands have started, and that no session follows any more.
-func (m *Manager) Detached() []keeper.Process { return m.home.Detached(nil) }
+func (m *Manager) Detached() []keeper.Process { return m.folder.Detached(nil) }
 
 func byStart(a, b Record) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
 
@@ -226,7 +226,7 @@ func (m *Manager) Repair() { m.store.Repair() }
 // services end too; those of another process run on, as does a command that it took up from a daemon.
 func (m *Manager) Close() {
 	m.shutDown(func(s *Session) {
-		if !m.isDaemon() && (s.guest || s.entry.State().Service != "") {
+		if !m.isDaemon() && (s.foreign || s.entry.State().Service != "") {
 			s.leave(Stopped)
 		} else {
 			s.end(Stopped)

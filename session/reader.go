@@ -104,10 +104,10 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 	// The state is read first: if it says finished, the output read after it is complete.
 	left := keeper.IsClosed(s.done)
 	if !left {
-		s.job.NoteRecorded()
+		s.job.UpdateFileChanges()
 	}
 	state := s.entry.State()
-	reply = Reply{Record: recordOf(state), Kept: true, Detached: left && state.Running && s.elsewhere == ""}
+	reply = Reply{Record: recordOf(state), Kept: true, Detached: left && state.Running && s.followerDir == ""}
 	reply.Shown = state.Position(r.caller.Name)
 	var next [2]int64
 	for stream, buffer := range s.entry.Output {
@@ -130,12 +130,12 @@ func (r Reader) reply(cut spool.Cut) (reply Reply, err error) {
 		killed := reply.Signal == "SIGKILL" ||
 			reply.ExitCode != nil && *reply.ExitCode == 128+int(syscall.SIGKILL) && strings.Contains(stderr, "Killed")
 		reply.ForeignKill = killed && reply.EndedBy == "" && s.signalled == 0
-		reply.Kept = s.idIsOut || !whole
+		reply.Kept = s.idRevealed || !whole
 	})
 
 	if !reply.Kept {
 		// Only a client that never got this reply will ask again, so its position stays.
-		s.entry.Shelve(store.Recent)
+		s.entry.Enqueue(store.Recent)
 		return reply, nil
 	}
 	if next != reply.Shown {
@@ -158,7 +158,7 @@ func (r Reader) takeBack(reply Reply) {
 		state.SetPosition(r.caller.Name, [2]int64{min(now[0], reply.Shown[0]), min(now[1], reply.Shown[1])})
 	})
 	if !reply.Running {
-		s.entry.Shelve(store.Held)
+		s.entry.Enqueue(store.Unseen)
 	}
 }
 

@@ -27,12 +27,12 @@ type Record struct {
 	Bytes    [2]int64  `json:"bytes"`             // written, by Stream
 	Shown    [2]int64  `json:"shown"`             // covered so far by replies to the client without a name, by Stream
 
-	Service  string    `json:"service,omitempty"`  // its name, if it is one
-	Restarts int       `json:"restarts,omitempty"` // of a service
-	Due      time.Time `json:"due,omitzero"`       // when a service that has exited starts again
-	Left     string    `json:"left,omitempty"`     // the pids of the detached processes that ending it left working
-	Recorded string    `json:"recorded,omitempty"` // what the keeper's recorder says of it
-	Unkept   bool      `json:"unkept,omitempty"`   // it had no keeper, so it ends with this process and is not recorded
+	Service     string    `json:"service,omitempty"`      // its name, if it is one
+	Restarts    int       `json:"restarts,omitempty"`     // of a service
+	RestartAt   time.Time `json:"restart_at,omitzero"`    // when a service that has exited starts again
+	LeftRunning string    `json:"left_running,omitempty"` // the pids of the detached processes that ending it left working
+	FileChanges string    `json:"file_changes,omitempty"` // the recorder's result, as JSON
+	NoKeeper    bool      `json:"no_keeper,omitempty"`    // it had no keeper, so it ends with this process and is not recorded
 }
 
 func recordOf(s store.State) Record {
@@ -40,7 +40,7 @@ func recordOf(s store.State) Record {
 		ID: s.ID, Command: s.Command, Dir: s.Dir, Client: s.Client, Path: s.Path, Pid: s.Pid, Terminal: s.Terminal,
 		Started: s.Started, Ended: s.Ended, Running: s.Running, ExitCode: s.ExitCode, Signal: s.Signal,
 		EndedBy: Cause(s.EndedBy), Escaped: s.Escaped, Bytes: s.Bytes, Shown: s.Shown,
-		Service: s.Service, Restarts: s.Restarts, Due: s.Due, Left: s.Left, Recorded: s.Recorded, Unkept: s.Unkept,
+		Service: s.Service, Restarts: s.Restarts, RestartAt: s.RestartAt, LeftRunning: s.LeftRunning, FileChanges: s.FileChanges, NoKeeper: s.NoKeeper,
 	}
 }
 

@@ -24,7 +24,7 @@ type Caller struct {
 
 // Patience is how long Run waits.
 type Patience struct {
-	ForPlace time.Duration  // among the running commands
+	ForPlace time.Duration  // for one of the MaxRunning to become free
 	InAll    time.Duration  // 0 starts a background job
 	Until    *regexp.Regexp // as in Wait
 }
@@ -51,7 +51,7 @@ func (m *Manager) RunWithEnv(ctx context.Context, cmd Command, env []string, wai
 		reply = Reply{Record: s.Record(), Kept: true}
 	}
 	if cmd.Service == "" && (err != nil || reply.Running) {
-		s.handOut()
+		s.revealID()
 		s.leaveRunning()
 	}
 	if err != nil && ctx.Err() != nil && cmd.Service == "" {

@@ -19,7 +19,7 @@ func (m *Manager) idOf(name string) string {
 	if store.WasIssued(name) || keeper.CheckServiceName(name) != nil {
 		return name
 	}
-	if service, found := m.home.Service(name); found {
+	if service, found := m.folder.Service(name); found {
 		return service.Session
 	}
 	latest := Record{ID: name}
@@ -39,9 +39,9 @@ func (m *Manager) startService(ctx context.Context, cmd Command, env []string, c
 	if cmd.Terminal || cmd.Timeout > 0 {
 		return nil, errors.New("a service runs until it is killed, and takes neither pty nor timeout; nothing ran")
 	}
-	defer m.home.LockServices()()
-	before, found := m.home.Service(cmd.Service)
-	if !found && len(m.home.Services()) >= maxServices {
+	defer m.folder.LockServices()()
+	before, found := m.folder.Service(cmd.Service)
+	if !found && len(m.folder.Services()) >= maxServices {
 		return nil, fmt.Errorf("there are %d services already, which is the limit; end one first. Nothing ran", maxServices)
 	}
 	if s := m.find(before.Session); s != nil && !s.isEnding() {
@@ -56,8 +56,8 @@ func (m *Manager) startService(ctx context.Context, cmd Command, env []string, c
 		Name: cmd.Service, Client: client, Line: cmd.Line, Dir: keeper.Raw(cmd.Dir), Stdin: cmd.Stdin, Env: env, Permanent: cmd.Permanent,
 	})
 	if err != nil {
-		service, _ := m.home.Service(cmd.Service)
-		err = errors.Join(err, m.home.ForgetService(cmd.Service, service.Session))
+		service, _ := m.folder.Service(cmd.Service)
+		err = errors.Join(err, m.folder.ForgetService(cmd.Service, service.Session))
 	}
 	return s, err
 }
@@ -66,13 +66,13 @@ func (m *Manager) startService(ctx context.Context, cmd Command, env []string, c
 func (m *Manager) launchService(service keeper.Service) (*Session, error) {
 	entry := m.store.AddService()
 	service.Session = entry.ID
-	if err := m.home.SaveService(service); err != nil {
+	if err := m.folder.SaveService(service); err != nil {
 		m.opts.Warn(fmt.Errorf("the next daemon will not start the service %s: %w", service.Name, err))
 	}
 	cmd := Command{Line: service.Line, Dir: string(service.Dir), Stdin: service.Stdin, Service: service.Name, Permanent: service.Permanent}
 	s, err := m.launch(entry, cmd, service.Env, service.Client, func() {})
 	if err == nil {
-		s.handOut()
+		s.revealID()
 		s.leaveRunning()
 	}
 	return s, err
@@ -80,16 +80,16 @@ func (m *Manager) launchService(service keeper.Service) (*Session, error) {
 
 // startServices starts those that do not run.
 func (m *Manager) startServices() {
-	if len(m.home.Services()) == 0 {
+	if len(m.folder.Services()) == 0 {
 		return
 	}
-	defer m.home.LockServices()()
-	for _, service := range m.home.Services() {
+	defer m.folder.LockServices()()
+	for _, service := range m.folder.Services() {
 		var err error
 		switch s := m.find(service.Session); {
 		case s != nil && s.runsOn():
 		case !m.opts.Keeper.Allows(service.Client):
-			err = m.home.ForgetService(service.Name, service.Session)
+			err = m.folder.ForgetService(service.Name, service.Session)
 		default:
 			if err = CheckDir(string(service.Dir)); err == nil {
 				_, err = m.launchService(service)
@@ -109,23 +109,23 @@ func (s *Session) runsOn() bool {
 	return s.Record().Running
 }
 
-// visit shows a service that another living process follows, as it is now.
-func (m *Manager) visit(dir string, state store.State) *Session {
+// snapshot shows a service that another living process follows, as it is now.
+func (m *Manager) snapshot(dir string, state store.State) *Session {
 	s := m.newSession(store.Peek(dir, state))
-	s.elsewhere = dir
+	s.followerDir = dir
 	close(s.done)
 	return s
 }
 
 func (s *Session) killElsewhere(sig syscall.Signal, ends bool) {
 	if !ends {
-		keeper.Signal(s.elsewhere, s.entry.State(), sig)
+		keeper.Signal(s.followerDir, s.entry.State(), sig)
 		return
 	}
-	keeper.End([]string{s.elsewhere}, s.entry.ID, string(Killed), nil)
+	keeper.End([]string{s.followerDir}, s.entry.ID, string(Killed), nil)
 	for deadline := time.Now().Add(keeper.EndLimit); s.Record().Running && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if state, err := store.ReadOne(s.elsewhere, s.entry.ID); err == nil {
-			s.entry = store.Peek(s.elsewhere, state)
+		if state, err := store.ReadOne(s.followerDir, s.entry.ID); err == nil {
+			s.entry = store.Peek(s.followerDir, state)
 		}
 	}
 }

@@ -20,14 +20,14 @@ import (
 // Session is one command and its output, whether it runs in the foreground, in the
 // background or on a terminal, or was loaded from disk.
 type Session struct {
-	m          *Manager
-	entry      *store.Entry
-	job        *keeper.Job        // nil if it had ended before we got it
-	terminal   *terminal.Terminal // only with a pty
-	onTerminal bool               // also after it has ended, when terminal may be nil
-	fed        int64              // how much of the output the terminal has seen
-	guest      bool               // it was taken up from another kind of process
-	elsewhere  string             // the session folder of the living process that follows this service; the entry is then a snapshot
+	m           *Manager
+	entry       *store.Entry
+	job         *keeper.Job        // nil if it had ended before we got it
+	terminal    *terminal.Terminal // only with a pty
+	onTerminal  bool               // also after it has ended, when terminal may be nil
+	fed         int64              // how much of the output the terminal has seen
+	foreign     bool               // it was taken up from another kind of process
+	followerDir string             // the session folder of the living process that follows this service; the entry is then a snapshot
 
 	done chan struct{} // closed when the record is final, or the command is left to the next daemon
 
@@ -35,7 +35,7 @@ type Session struct {
 	exitShown map[string]int // the runs whose exit code each client has had; guarded by replying
 
 	mu          sync.Mutex
-	idIsOut     bool           // someone other than Run's caller may know the id
+	idRevealed  bool           // someone other than Run's caller may know the id
 	signalled   syscall.Signal // the last one that Kill sent
 	lastOutput  time.Time
 	moreOutput  chan struct{} // closed at the next output; nil while nobody waits
@@ -66,7 +66,7 @@ func (s *Session) locked(do func()) {
 	do()
 }
 
-func (s *Session) handOut() { s.locked(func() { s.idIsOut = true }) }
+func (s *Session) revealID() { s.locked(func() { s.idRevealed = true }) }
 
 // end starts to end every process in the session. done closes after it.
 func (s *Session) end(cause Cause) {
@@ -78,7 +78,7 @@ func (s *Session) end(cause Cause) {
 // leave lets the command run on without us, or ends it if it cannot.
 func (s *Session) leave(cause Cause) {
 	if s.job != nil && s.job.Durable() {
-		s.job.Detach()
+		s.job.Leave()
 	} else {
 		s.end(cause)
 	}
@@ -93,11 +93,11 @@ func (s *Session) Kill(ctx context.Context, signal string) error {
 	}
 	ends := sig == syscall.SIGTERM || sig == syscall.SIGKILL
 	if name := s.entry.State().Service; ends && name != "" {
-		if err := s.m.home.ForgetService(name, s.entry.ID); err != nil {
+		if err := s.m.folder.ForgetService(name, s.entry.ID); err != nil {
 			return err
 		}
 	}
-	if s.elsewhere != "" {
+	if s.followerDir != "" {
 		s.killElsewhere(sig, ends)
 	}
 	if keeper.IsClosed(s.done) {

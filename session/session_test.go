@@ -155,7 +155,7 @@ func TestWhereNoKeeperCanStartCommandsRunAndEndWithTheManager(t *testing.T) {
 		m = r.open()
 		r.expect(r.wait(m, reply.ID, "", 0), `"" exit 143 restart`)
 		m.Close()
-		if warnings != 1 || !reply.Unkept {
+		if warnings != 1 || !reply.NoKeeper {
 			t.Errorf("got %d warnings and %+v", warnings, reply)
 		}
 	}

@@ -14,7 +14,7 @@ func (m *Manager) otherDirs() []string {
 	if m.opts.Keeper.Borrow == nil {
 		return nil
 	}
-	return slices.DeleteFunc(m.home.Dirs(), func(dir string) bool { return dir == m.opts.Dir })
+	return slices.DeleteFunc(m.folder.Dirs(), func(dir string) bool { return dir == m.opts.Dir })
 }
 
 // isDaemon says that the Manager starts the services when it opens, and ends them when it closes.
@@ -34,7 +34,7 @@ func (m *Manager) find(id string) *Session {
 		}
 		m.opts.Keeper.Borrow(dir, func() { m.takeUp(dir, state) })
 		if m.own(id) == nil && state.Service != "" {
-			return m.visit(dir, state)
+			return m.snapshot(dir, state)
 		}
 	}
 	return m.own(id)
@@ -51,24 +51,24 @@ func (m *Manager) takeUp(dir string, state store.State) {
 	if _, err := store.ReadOne(dir, state.ID); err != nil { // another was first
 		return
 	}
-	claim := m.claim(state)
+	job := m.attach(state)
 	entry, err := m.store.Take(dir, state.ID)
 	if err != nil {
 		m.opts.Warn(err)
 		return
 	}
-	m.resume(entry, claim, keeper.Kind(dir) != keeper.Kind(m.opts.Dir))
+	m.resume(entry, job, keeper.Kind(dir) != keeper.Kind(m.opts.Dir))
 }
 
-// survey takes up what nobody else will: all that a process of our own kind has left, and commands that nothing keeps
+// scanOthers takes up what nobody else will: all that a process of our own kind has left, and commands that nothing keeps
 // any more. It returns the rest of what find can find in other session folders.
-func (m *Manager) survey() (others []Record) {
+func (m *Manager) scanOthers() (others []Record) {
 	for _, dir := range m.otherDirs() {
 		abandoned := false
 		m.opts.Keeper.Borrow(dir, func() {
 			abandoned = true
 			for _, state := range store.Read(dir, func(error) {}) {
-				if keeper.Kind(dir) == keeper.Kind(m.opts.Dir) || state.Running && !keeper.Kept(dir, state) {
+				if keeper.Kind(dir) == keeper.Kind(m.opts.Dir) || state.Running && !keeper.HasKeeper(dir, state) {
 					m.takeUp(dir, state)
 				}
 			}

@@ -29,5 +29,5 @@ func (a *app) keep(args []string) error {
 	if len(args) != 1 || args[0] == "--help" || args[0] == "-h" {
 		return usageError("the keeper is started by the daemon, not by hand")
 	}
-	return keeper.Serve(keeper.HomeIn(args[0]), daemon.KeeperOptions(a.host, state.Dir(args[0])))
+	return keeper.Serve(keeper.FolderIn(args[0]), daemon.KeeperOptions(a.host, state.Dir(args[0])))
 }

@@ -77,7 +77,7 @@ func (e engines) openSessions(shell proc.Shell) *session.Manager {
 		MaxOutput: int64(inst.MaxOutputBytes), MaxSpool: int64(inst.MaxSpoolBytes),
 		Ended: func(record session.Record) {
 			tools.LogEnd(e.Audit, record)
-			e.Files.History().Announce(recorder.ParseResult(record.Recorded).SharedPaths())
+			e.Files.History().Announce(recorder.ParseResult(record.FileChanges).SharedPaths())
 		},
 		Admit: func() error {
 			if e.Locked() {

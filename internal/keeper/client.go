@@ -15,19 +15,19 @@ import (
 const (
 	// tries is how often a client goes on to the next keeper. One may end, as it is idle, just as we call.
 	tries = 4
-	// insideIdle ends a keeper inside the daemon soon, so that the next command tries for a real one again.
-	insideIdle = time.Second
+	// embeddedIdle ends a keeper inside the daemon soon, so that the next command tries for a real one again.
+	embeddedIdle = time.Second
 )
 
 // Client is a daemon's side of the keeper. It starts one when it needs one.
 type Client struct {
-	home    Home
-	spawner proc.Spawner
-	opts    Options
-	suffix  string // of each command's mark
-	warn    func(error)
-	warned  sync.Once
-	standIn bool // it is the keeper's own
+	folder    Folder
+	spawner   proc.Spawner
+	opts      Options
+	suffix    string // of each command's mark
+	warn      func(error)
+	warned    sync.Once
+	ownClient bool // it is the keeper's own
 
 	connecting sync.Mutex // is taken before mu
 
@@ -39,9 +39,9 @@ type Client struct {
 }
 
 // NewClient connects to nothing yet. The spawner starts the keeper.
-func NewClient(home Home, spawner proc.Spawner, opts Options, warn func(error)) *Client {
+func NewClient(folder Folder, spawner proc.Spawner, opts Options, warn func(error)) *Client {
 	return &Client{
-		home: home, spawner: spawner, opts: opts, suffix: home.markSuffix(), warn: warn,
+		folder: folder, spawner: spawner, opts: opts, suffix: folder.markSuffix(), warn: warn,
 		runs: map[string]*run{}, recordings: map[string][]int{},
 	}
 }
@@ -62,7 +62,7 @@ func (c *Client) Join() {
 	if c.current() != nil {
 		return
 	}
-	if conn, err := c.home.dial(); err == nil {
+	if conn, err := c.folder.dial(); err == nil {
 		_, _ = c.greet(conn, false) // one that is just ending has no commands
 	}
 }
@@ -84,7 +84,7 @@ func (c *Client) connect() (*link, error) {
 		if err != nil {
 			return nil, err
 		}
-		go newKeeper(c.opts, c.home, insideIdle).serve(theirs, false)
+		go newKeeper(c.opts, c.folder, true).serve(theirs, false)
 		if l, err = c.greet(ours, true); err != nil {
 			return nil, err
 		}
@@ -106,12 +106,12 @@ func (c *Client) launch() (l *link, err error) {
 	program := c.opts.Program
 	if program == nil {
 		self, _ := os.Readlink("/proc/self/exe") // If that fails, so does the start.
-		home, _ := filepath.Abs(string(c.home))
-		program = []string{self, serveFlag, home}
+		folder, _ := filepath.Abs(string(c.folder))
+		program = []string{self, serveFlag, folder}
 	}
 	for range tries {
 		var conn *conn
-		if conn, err = c.home.dialOrLaunch(c.spawner, program); err != nil {
+		if conn, err = c.folder.dialOrLaunch(c.spawner, program); err != nil {
 			break
 		}
 		if l, err = c.greet(conn, false); !errors.Is(err, errGone) {
@@ -121,8 +121,8 @@ func (c *Client) launch() (l *link, err error) {
 	return l, err
 }
 
-func (c *Client) greet(conn *conn, inside bool) (*link, error) {
-	l := &link{conn: conn, home: c.home, inside: inside, gone: make(chan struct{}), calls: map[int]chan message{}}
+func (c *Client) greet(conn *conn, embedded bool) (*link, error) {
+	l := &link{conn: conn, folder: c.folder, embedded: embedded, gone: make(chan struct{}), calls: map[int]chan message{}}
 	go c.listen(l)
 	reply, err := l.call(message{Op: opHello}, nil)
 	c.mu.Lock()
@@ -148,7 +148,7 @@ func (c *Client) handOver(l *link) {
 	for _, r := range c.runs {
 		if r.shell != nil && r.link != l {
 			r.link = l
-			m := message{Op: opHold, Spec: &r.spec, Pid: r.shell.Pid, Birth: r.birth, fds: descriptors(r.outputs)}
+			m := message{Op: opAdopt, Spec: &r.spec, Pid: r.shell.Pid, Birth: r.birth, fds: descriptors(r.outputs)}
 			if IsClosed(r.exited) {
 				m.Exited, m.Exit = true, r.exit
 			}
@@ -178,7 +178,7 @@ func (c *Client) listen(l *link) {
 	if ours && needed {
 		_, _ = c.connect() // it fails only for want of descriptors, and the next command tries again
 	}
-	if ours && !l.inside {
+	if ours && !l.embedded {
 		// It is still our child if the daemon has restarted by executing itself.
 		time.AfterFunc(time.Second, func() { _, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil) })
 	}
@@ -205,8 +205,8 @@ func (c *Client) handle(l *link, m message) {
 		r.begin(l, m.Pid, m.Birth)
 	case m.Op == opExited && r.shell != nil && r.shell.Pid == m.Pid:
 		r.ended(m.Exit)
-	case m.Op == opNudge:
-		wake(r.nudged)
+	case m.Op == opEndAsked:
+		wake(r.endAsked)
 	}
 	closeAll(m.fds)
 }
@@ -223,14 +223,14 @@ func (c *Client) pruneRecordings() {
 // Repair gives the keeper a new socket, after someone has deleted the state folder.
 func (c *Client) Repair() {
 	l := c.current()
-	if l == nil || l.inside {
+	if l == nil || l.embedded {
 		return
 	}
-	defer c.home.lock("keeper.lock")()
-	if _, err := os.Lstat(c.home.join(socketFile)); err == nil {
+	defer c.folder.lock("keeper.lock")()
+	if _, err := os.Lstat(c.folder.join(socketFile)); err == nil {
 		return
 	}
-	if socket, err := c.home.listen(); err == nil {
+	if socket, err := c.folder.listen(); err == nil {
 		l.send(message{Op: opListen, fds: []int{descriptor(socket)}})
 		socket.Close()
 	}

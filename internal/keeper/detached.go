@@ -31,8 +31,8 @@ func processesOf(found []proc.Relative) (processes []Process) {
 // isKeeper tells the keeper from a process below it that has cleared its environment, and so has the keeper's mark.
 func isKeeper(p proc.Relative) bool { return p.Mark == keeperMark && !p.Inherited }
 
-// below splits off the processes that top picks, and their descendants.
-func below(all []proc.Relative, top func(proc.Relative) bool) (picked, rest []proc.Relative) {
+// splitTrees splits off the processes that top picks, and their descendants.
+func splitTrees(all []proc.Relative, top func(proc.Relative) bool) (picked, rest []proc.Relative) {
 	found := map[int]bool{}
 	for grew := true; grew; {
 		grew = false
@@ -45,9 +45,9 @@ func below(all []proc.Relative, top func(proc.Relative) bool) (picked, rest []pr
 	return picked, slices.DeleteFunc(all, func(p proc.Relative) bool { return found[p.Pid] })
 }
 
-// agents lists the processes that commands have started, lowest id first, but for this one and the daemons.
-// all says that none of those was among them.
-func agents(family *proc.Family, daemons []int) (found []proc.Relative, all bool) {
+// spawned lists the processes that commands have started, lowest id first, but for this one and the daemons.
+// all is false if one of those had to be left out.
+func spawned(family *proc.Family, daemons []int) (found []proc.Relative, all bool) {
 	all = true
 	for p := range family.All {
 		if p.Pid == os.Getpid() || slices.Contains(daemons, p.Pid) {
@@ -68,8 +68,8 @@ func signalAll(processes []proc.Relative, sig syscall.Signal) bool {
 	return len(processes) > 0
 }
 
-func (h Home) detached(daemons []int) []proc.Relative {
-	all, _ := agents(h.family(), daemons)
+func (h Folder) detached(daemons []int) []proc.Relative {
+	all, _ := spawned(h.family(), daemons)
 	if len(all) == 0 {
 		return nil
 	}
@@ -79,21 +79,21 @@ func (h Home) detached(daemons []int) []proc.Relative {
 			sessions[state.Pid] = true
 		}
 	}
-	_, detached := below(all, func(p proc.Relative) bool { return sessions[p.Session] })
+	_, detached := splitTrees(all, func(p proc.Relative) bool { return sessions[p.Session] })
 	return detached
 }
 
 // Detached lists the processes that commands have started, and that belong to none that runs.
 // A command may have started one of the daemons, which does not count.
-func (h Home) Detached(daemons []int) []Process { return processesOf(h.detached(daemons)) }
+func (h Folder) Detached(daemons []int) []Process { return processesOf(h.detached(daemons)) }
 
 // EndDetached ends one of the Detached, and the processes below it. It signals no other pid.
-func (h Home) EndDetached(daemons []int, pid int) []Process {
-	doomed, _ := below(h.detached(daemons), func(p proc.Relative) bool { return p.Pid == pid })
+func (h Folder) EndDetached(daemons []int, pid int) []Process {
+	doomed, _ := splitTrees(h.detached(daemons), func(p proc.Relative) bool { return p.Pid == pid })
 	ended, family := processesOf(doomed), h.family()
 	terminate(func(sig syscall.Signal) bool {
-		all, _ := agents(family, daemons)
-		doomed, _ = below(all, func(p proc.Relative) bool { return slices.ContainsFunc(doomed, p.Is) })
+		all, _ := spawned(family, daemons)
+		doomed, _ = splitTrees(all, func(p proc.Relative) bool { return slices.ContainsFunc(doomed, p.Is) })
 		return signalAll(doomed, sig)
 	})
 	return ended
@@ -101,11 +101,11 @@ func (h Home) EndDetached(daemons []int, pid int) []Process {
 
 // EndEverything ends every process that commands have started, but for the daemons and our own session.
 // The error names those that survive.
-func (h Home) EndEverything(daemons []int) ([]Process, error) {
+func (h Folder) EndEverything(daemons []int) ([]Process, error) {
 	family := h.family()
 	ownSession, _ := unix.Getsid(0)
 	find := func() ([]proc.Relative, bool) {
-		found, all := agents(family, daemons)
+		found, all := spawned(family, daemons)
 		return slices.DeleteFunc(found, func(p proc.Relative) bool { return p.Session == ownSession }), all
 	}
 	left, all := find()

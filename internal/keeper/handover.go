@@ -11,11 +11,11 @@ import (
 const watchPause = 200 * time.Millisecond
 
 // attach makes the client a command's follower. The client has the command's session folder, so any other follower has gone.
-func (k *keeper) attach(c *conn, m message, standIn bool) {
-	if !standIn { // whose request is part of a handover
+func (k *keeper) attach(c *conn, m message, ownClient bool) {
+	if !ownClient { // whose request is part of a handover
 		k.handover.Lock()
 		defer k.handover.Unlock()
-		k.recall(m.ID)
+		k.stopOwnJob(m.ID)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -35,17 +35,17 @@ func (k *keeper) attach(c *conn, m message, standIn bool) {
 	})
 }
 
-// recall stops the standIn from following a command, and waits until all of its output so far is on disk.
-func (k *keeper) recall(id string) {
-	if job := k.orphans[id]; job != nil {
-		job.Detach()
+// stopOwnJob stops the ownClient from following a command, and waits until all of its output so far is on disk.
+func (k *keeper) stopOwnJob(id string) {
+	if job := k.ownJobs[id]; job != nil {
+		job.Leave()
 		<-job.over
-		delete(k.orphans, id)
+		delete(k.ownJobs, id)
 	}
 }
 
-// hold takes a command from the daemon that followed it when the last keeper died.
-func (k *keeper) hold(c *conn, m message) {
+// adopt takes a command from the daemon that followed it when the last keeper died.
+func (k *keeper) adopt(c *conn, m message) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if m.Spec == nil || len(m.fds) != m.Spec.outputCount() {
@@ -66,8 +66,8 @@ func (k *keeper) hold(c *conn, m message) {
 	}()
 }
 
-// lose follows the commands of a client that has gone.
-func (k *keeper) lose(c *conn) {
+// disconnected follows the commands of a client that has gone.
+func (k *keeper) disconnected(c *conn) {
 	c.Close()
 	k.handover.Lock()
 	defer k.handover.Unlock()
@@ -81,47 +81,47 @@ func (k *keeper) lose(c *conn) {
 		if k.daemons[c] {
 			delete(k.daemons, c)
 			k.shareRecordings()
-			k.settle()
+			k.checkIdle()
 		}
 	})
 	for _, spec := range left {
-		if !k.alone || !k.follow(spec) {
+		if k.embedded || !k.follow(spec) {
 			k.locked(func() {
 				k.drop(spec.ID) // its processes now count as detached
-				k.settle()
+				k.checkIdle()
 			})
 		}
 	}
 }
 
-// follow has the standIn follow a command, which it cannot if the command has no record on disk.
+// follow has the ownClient follow a command, which it cannot if the command has no record on disk.
 func (k *keeper) follow(spec Spec) bool {
 	entry, err := store.OpenOne(string(spec.SessionDir), spec.ID, spec.MaxOutput)
 	if err != nil {
 		return false
 	}
-	if k.standIn == nil {
+	if k.ownClient == nil {
 		ours, theirs, err := connPair()
 		if err != nil {
 			return false
 		}
 		go k.serve(ours, true)
-		k.standIn = NewClient(k.home, proc.Spawner{}, k.opts, nil)
-		k.standIn.standIn = true
-		_, _ = k.standIn.greet(theirs, false) // Attach finds out
+		k.ownClient = NewClient(k.folder, proc.Spawner{}, k.opts, nil)
+		k.ownClient.ownClient = true
+		_, _ = k.ownClient.greet(theirs, false) // Attach finds out
 	}
-	job := k.standIn.Attach(spec.ID, string(spec.SessionDir))
+	job := k.ownClient.Attach(spec.ID, string(spec.SessionDir))
 	if job == nil {
 		return false
 	}
 	job.Resume(entry)
-	k.orphans[spec.ID] = job
+	k.ownJobs[spec.ID] = job
 	go func() {
 		job.Follow(Events{Output: func() {}, Exited: func() {}, Ending: func() {}})
 		k.handover.Lock()
 		defer k.handover.Unlock()
-		if k.orphans[spec.ID] == job {
-			delete(k.orphans, spec.ID)
+		if k.ownJobs[spec.ID] == job {
+			delete(k.ownJobs, spec.ID)
 		}
 	}()
 	return true

@@ -35,7 +35,7 @@ func (r *run) reopenHolder(state store.State) bool {
 
 // AttachHolder is Attach for a command that runs below a holder.
 func (c *Client) AttachHolder(dir string, state store.State) *Job {
-	r := recordedRun(dir, state)
+	r := storedRun(dir, state)
 	if !r.reopenHolder(state) {
 		return nil
 	}

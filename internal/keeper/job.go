@@ -24,12 +24,12 @@ const maxNamed = 20
 type Job struct {
 	client *Client
 	entry  *store.Entry
-	run    atomic.Pointer[run] // a service's changes
+	run    atomic.Pointer[run] // replaced each time that a service starts again
 
 	end    chan string // takes the first request to end, with its cause
 	atOnce atomic.Bool // ending skips TERM
-	detach chan struct{}
-	once   sync.Once     // closes detach
+	leave  chan struct{}
+	once   sync.Once     // closes leave
 	over   chan struct{} // closed when Follow returns
 }
 
@@ -52,7 +52,7 @@ type outcome struct {
 }
 
 func newJob(c *Client, entry *store.Entry, r *run) *Job {
-	j := &Job{client: c, entry: entry, end: make(chan string, 1), detach: make(chan struct{}), over: make(chan struct{})}
+	j := &Job{client: c, entry: entry, end: make(chan string, 1), leave: make(chan struct{}), over: make(chan struct{})}
 	j.run.Store(r)
 	return j
 }
@@ -74,8 +74,8 @@ func (j *Job) Kill(cause string, sig syscall.Signal) {
 	}
 }
 
-// Detach asks Follow to return, and to leave the command running.
-func (j *Job) Detach() { j.once.Do(func() { close(j.detach) }) }
+// Leave asks Follow to return, and to leave the command running.
+func (j *Job) Leave() { j.once.Do(func() { close(j.leave) }) }
 
 // Signal sends sig to every process in the session.
 func (j *Job) Signal(sig syscall.Signal) { j.run.Load().signal(sig) }
@@ -92,27 +92,27 @@ func (j *Job) Terminal() *os.File {
 }
 
 // Durable reports whether another process could go on with the command.
-func (j *Job) Durable() bool { return !j.inside() && j.entry.Stored() }
+func (j *Job) Durable() bool { return !j.embedded() && j.entry.Stored() }
 
-func (j *Job) inside() bool {
+func (j *Job) embedded() bool {
 	j.client.mu.Lock()
 	defer j.client.mu.Unlock()
 	l := j.run.Load().link
-	return l != nil && l.inside
+	return l != nil && l.embedded
 }
 
-// NoteRecorded brings the record up to date with the command's recording.
-func (j *Job) NoteRecorded() {
-	if text := j.recorded(); text != "" && text != j.entry.State().Recorded {
+// UpdateFileChanges brings the record up to date with the command's recording.
+func (j *Job) UpdateFileChanges() {
+	if text := j.fileChanges(); text != "" && text != j.entry.State().FileChanges {
 		j.entry.Update(func(state *store.State) {
 			if state.Running {
-				state.Recorded = text
+				state.FileChanges = text
 			}
 		})
 	}
 }
 
-func (j *Job) recorded() string {
+func (j *Job) fileChanges() string {
 	r, l := j.run.Load(), j.client.current()
 	if r.spec.Recording == nil || l == nil {
 		return ""
@@ -123,11 +123,11 @@ func (j *Job) recorded() string {
 
 func (j *Job) noteShell(state *store.State) {
 	r := j.run.Load()
-	state.Pid, state.Birth, state.Unkept = r.shell.Pid, r.birth, j.inside()
-	state.ExitCode, state.Signal, state.Due = nil, "", time.Time{} // of a service's last run
+	state.Pid, state.Birth, state.NoKeeper = r.shell.Pid, r.birth, j.embedded()
+	state.ExitCode, state.Signal, state.RestartAt = nil, "", time.Time{} // of a service's last run
 }
 
-// Follow runs the command to its end and stores the result, or until Detach.
+// Follow runs the command to its end and stores the result, or until Leave.
 func (j *Job) Follow(events Events) {
 	defer close(j.over)
 	if deadline := j.entry.State().Deadline; !deadline.IsZero() {
@@ -139,17 +139,17 @@ func (j *Job) Follow(events Events) {
 	}
 	if out.goesOn {
 		j.entry.Suspend()
-		j.leave()
+		j.closeOutputs()
 		return
 	}
 	events.Ending()
-	recorded := j.recorded()
+	recorded := j.fileChanges()
 	j.entry.Finish(func(state *store.State) {
 		setExit(state, out.exit)
-		state.EndedBy, state.Escaped, state.Left = cmp.Or(state.EndedBy, out.cause), out.escaped, out.left
-		state.Recorded, state.Due, state.Unlogged = cmp.Or(recorded, state.Recorded), time.Time{}, j.client.standIn
+		state.EndedBy, state.Escaped, state.LeftRunning = cmp.Or(state.EndedBy, out.cause), out.escaped, out.left
+		state.FileChanges, state.RestartAt, state.Unlogged = cmp.Or(recorded, state.FileChanges), time.Time{}, j.client.ownClient
 	})
-	j.Drop()
+	j.Release()
 }
 
 func setExit(state *store.State, exit *proc.Exit) {
@@ -167,8 +167,8 @@ func (j *Job) watch(events Events) outcome {
 			pump.stop()
 		}
 	}()
-	exited, detach := r.exited, j.detach
-	var drained, nudged chan struct{}
+	exited, leave := r.exited, j.leave
+	var drained, endAsked chan struct{}
 	for {
 		select {
 		case <-exited:
@@ -182,10 +182,10 @@ func (j *Job) watch(events Events) outcome {
 				j.entry.Update(func(state *store.State) { setExit(state, r.exit) })
 				events.Exited()
 			}
-			exited, drained, nudged = nil, r.whenDrained(), r.nudged
+			exited, drained, endAsked = nil, r.whenDrained(), r.endAsked
 		case <-drained:
 			return r.ownEnd()
-		case <-nudged:
+		case <-endAsked:
 			j.End(cmp.Or(r.storedCause(), causeLost))
 		case cause := <-j.end:
 			// We may have been frozen while the command finished in good time.
@@ -193,12 +193,12 @@ func (j *Job) watch(events Events) outcome {
 				return j.terminate(r, cause)
 			}
 			r.signal(syscall.SIGCONT) // in case a holder was stopped before it could report
-			detach = nil
-		case <-detach:
+			leave = nil
+		case <-leave:
 			if len(j.end) == 0 && !j.Over() {
 				return outcome{goesOn: true}
 			}
-			detach = nil
+			leave = nil
 		}
 	}
 }
@@ -219,7 +219,7 @@ func (j *Job) terminate(r *run, cause string) outcome {
 	}
 	r.kill(false)
 	if !waitFor(r.exited, linger) {
-		r.home.thaw()
+		r.folder.continueKeeper()
 	}
 	out := outcome{cause: cause, left: r.nameDetached()}
 	if waitFor(r.exited, 2*killGrace) {

@@ -21,21 +21,20 @@ const quietBeforeShrink = time.Second
 
 // keeper is the parent of commands: in a process of its own, or where there can be none, inside a daemon.
 type keeper struct {
-	opts   Options
-	home   Home
-	alone  bool // it has the process to itself
-	idle   time.Duration
-	forked chan struct{} // wakes the reaper
-	done   chan struct{} // closed when it has nothing left to do, and starts nothing more
+	opts     Options
+	folder   Folder
+	embedded bool          // it runs inside a daemon
+	forked   chan struct{} // wakes the reaper
+	done     chan struct{} // closed when it has nothing left to do, and starts nothing more
 
-	handover sync.Mutex      // one command at a time changes its follower; it is taken before mu
-	standIn  *Client         // follows the commands that no daemon does; guarded by handover
-	orphans  map[string]*Job // its jobs; the same
+	handover  sync.Mutex      // one command at a time changes its follower; it is taken before mu
+	ownClient *Client         // follows the commands that no daemon does; guarded by handover
+	ownJobs   map[string]*Job // what ownClient follows; guarded by handover
 
 	mu         sync.Mutex
 	commands   map[string]*command
 	recordings map[string]*recording
-	daemons    map[*conn]bool // the clients that have said hello, but for the standIn
+	daemons    map[*conn]bool // the clients that have said hello, but for the ownClient
 	children   bool
 	timer      *time.Timer // ends an idle keeper
 	shrink     *time.Timer // gives memory back once no command has started for a moment
@@ -54,17 +53,17 @@ type command struct {
 	follower  *conn
 }
 
-func newKeeper(opts Options, home Home, idle time.Duration) *keeper {
+func newKeeper(opts Options, folder Folder, embedded bool) *keeper {
 	k := &keeper{
-		opts: opts, home: home, idle: idle, forked: make(chan struct{}, 1), done: make(chan struct{}),
-		commands: map[string]*command{}, recordings: map[string]*recording{}, daemons: map[*conn]bool{}, orphans: map[string]*Job{},
+		opts: opts, folder: folder, embedded: embedded, forked: make(chan struct{}, 1), done: make(chan struct{}),
+		commands: map[string]*command{}, recordings: map[string]*recording{}, daemons: map[*conn]bool{}, ownJobs: map[string]*Job{},
 	}
 	k.timer = time.AfterFunc(idleLimit, func() { k.locked(k.endIfIdle) })
 	return k
 }
 
 // Serve is the keeper process, whose stdin is its socket. It returns when there is nothing left to keep.
-func Serve(home Home, opts Options) error {
+func Serve(folder Folder, opts Options) error {
 	listener, err := net.FileListener(os.Stdin)
 	if err != nil {
 		return errors.New("the keeper is started by the daemon, not by hand")
@@ -74,8 +73,8 @@ func Serve(home Home, opts Options) error {
 	runtime.GOMAXPROCS(min(2, runtime.NumCPU()))
 	proc.ResetChildSignals()
 	adoptOrphans()
-	k := newKeeper(opts, home, idleLimit)
-	k.alone, k.shrink = true, time.AfterFunc(quietBeforeShrink, debug.FreeOSMemory)
+	k := newKeeper(opts, folder, false)
+	k.shrink = time.AfterFunc(quietBeforeShrink, debug.FreeOSMemory)
 	go k.reap()
 	go k.endOnRequest()
 	go k.accept(listener)
@@ -99,7 +98,7 @@ const serveFlag = "--termux-mcp-keeper"
 // ServeIfAsked turns this process into a keeper if a client without a Program has started it as one. So any program that
 // imports package session has commands that outlive it.
 func ServeIfAsked() {
-	if len(os.Args) == 3 && os.Args[1] == serveFlag && Serve(Home(os.Args[2]), Options{}) == nil {
+	if len(os.Args) == 3 && os.Args[1] == serveFlag && Serve(Folder(os.Args[2]), Options{}) == nil {
 		os.Exit(0)
 	}
 }
@@ -127,12 +126,14 @@ func (k *keeper) locked(do func()) {
 
 func (k *keeper) busy() bool { return len(k.commands)+len(k.recordings) > 0 || k.children }
 
-// settle follows each change that may leave the keeper idle. It needs mu.
-func (k *keeper) settle() {
+// checkIdle ends an idle keeper: at once if it has no daemon, and otherwise after a while. It needs mu.
+func (k *keeper) checkIdle() {
 	if len(k.daemons) == 0 {
 		k.endIfIdle()
+	} else if !k.busy() && k.embedded {
+		k.timer.Reset(embeddedIdle)
 	} else if !k.busy() {
-		k.timer.Reset(k.idle)
+		k.timer.Reset(idleLimit)
 	}
 }
 
@@ -148,8 +149,8 @@ func (k *keeper) endIfIdle() {
 }
 
 // serve answers one client until it goes.
-func (k *keeper) serve(c *conn, standIn bool) {
-	defer k.lose(c)
+func (k *keeper) serve(c *conn, ownClient bool) {
+	defer k.disconnected(c)
 	for {
 		m, err := c.receive()
 		if err != nil {
@@ -157,13 +158,13 @@ func (k *keeper) serve(c *conn, standIn bool) {
 		}
 		switch m.Op {
 		case opHello:
-			k.hello(c, m, standIn)
+			k.hello(c, m, ownClient)
 		case opStart:
 			k.start(c, m)
 		case opAttach:
-			k.attach(c, m, standIn)
-		case opHold:
-			k.hold(c, m)
+			k.attach(c, m, ownClient)
+		case opAdopt:
+			k.adopt(c, m)
 		case opRecording:
 			k.resumeRecording(m)
 		case opResult:
@@ -177,14 +178,14 @@ func (k *keeper) serve(c *conn, standIn bool) {
 	}
 }
 
-func (k *keeper) hello(c *conn, m message, standIn bool) {
+func (k *keeper) hello(c *conn, m message, ownClient bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if IsClosed(k.done) {
 		c.Close()
 		return
 	}
-	if !standIn {
+	if !ownClient {
 		k.daemons[c] = true
 		k.shareRecordings()
 	}
@@ -198,9 +199,9 @@ func (k *keeper) answer(c *conn, m message) {
 	case cmd == nil:
 	case m.Op == opRelease:
 		k.drop(m.ID)
-		k.settle()
-	case m.Op == opNudge:
-		cmd.follower.send(message{Op: opNudge, ID: m.ID})
+		k.checkIdle()
+	case m.Op == opEndAsked:
+		cmd.follower.send(message{Op: opEndAsked, ID: m.ID})
 	case m.Op == opQuery:
 		reply.Pid = cmd.pid
 	}

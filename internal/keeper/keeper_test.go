@@ -14,7 +14,7 @@ import (
 func TestAnIdleKeeperEndsAndTheNextCommandGetsAnother(t *testing.T) {
 	dir := t.TempDir()
 	sessions := store.Open(store.Options{Dir: dir, MaxSessions: 9, MaxOutput: 99, MaxSpool: 999})
-	c := NewClient(Home(dir), proc.Spawner{}, Options{Program: []string{os.DevNull}}, func(error) {})
+	c := NewClient(Folder(dir), proc.Spawner{}, Options{Program: []string{os.DevNull}}, func(error) {})
 	defer c.Close()
 	for range 2 {
 		entry := sessions.Add()

@@ -18,10 +18,10 @@ var (
 // link is a client's connection to one keeper.
 type link struct {
 	*conn
-	home   Home
-	inside bool          // the keeper is in our own process
-	pid    int           // the keeper's; guarded by Client.mu
-	gone   chan struct{} // closed after the last message has been handled
+	folder   Folder
+	embedded bool          // the keeper is in our own process
+	pid      int           // the keeper's; guarded by Client.mu
+	gone     chan struct{} // closed after the last message has been handled
 
 	mu    sync.Mutex
 	seq   int
@@ -40,7 +40,7 @@ func (l *link) call(m message, forking *bool) (message, error) {
 		defer l.mu.Unlock()
 		delete(l.calls, m.Seq)
 	}()
-	defer time.AfterFunc(time.Second, l.home.thaw).Stop()
+	defer time.AfterFunc(time.Second, l.folder.continueKeeper).Stop()
 	l.send(m)
 	limit := time.NewTimer(answerLimit)
 	defer limit.Stop()
@@ -61,8 +61,8 @@ func (l *link) call(m message, forking *bool) (message, error) {
 	}
 }
 
-// thaw is for a keeper that a command has stopped, as with `kill -STOP $PPID`.
-func (h Home) thaw() {
+// continueKeeper wakes a keeper that a command has stopped, as with `kill -STOP $PPID`.
+func (h Folder) continueKeeper() {
 	for p := range h.family().All {
 		if isKeeper(p) {
 			p.Signal(syscall.SIGCONT)

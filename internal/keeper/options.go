@@ -73,8 +73,8 @@ type Spec struct {
 	MaxOutput  int64 // of each stream
 }
 
-// Home is the folder that has the session folders, the keeper's socket and the services.
-type Home string
+// Folder is the keeper's folder. It has the session folders, the keeper's socket and the services.
+type Folder string
 
 // Kind is "daemon" or "stdio" for a session folder in a state folder, and otherwise empty.
 func Kind(dir string) string {
@@ -85,19 +85,19 @@ func Kind(dir string) string {
 	return kind
 }
 
-// HomeOf returns the Home that a session folder is in. Another program's session folder, which may be anywhere, is its own.
-func HomeOf(dir string) Home {
+// FolderOf returns the Folder that a session folder is in. Another program's session folder, which may be anywhere, is its own.
+func FolderOf(dir string) Folder {
 	if Kind(dir) != "" {
-		return Home(filepath.Dir(dir))
+		return Folder(filepath.Dir(dir))
 	}
-	return Home(dir)
+	return Folder(dir)
 }
 
-// HomeIn returns the Home of a state folder.
-func HomeIn(stateDir string) Home { return Home(filepath.Join(stateDir, "sessions")) }
+// FolderIn returns the Folder of a state folder.
+func FolderIn(stateDir string) Folder { return Folder(filepath.Join(stateDir, "sessions")) }
 
 // Dirs lists the session folders of every process, living or gone.
-func (h Home) Dirs() (dirs []string) {
+func (h Folder) Dirs() (dirs []string) {
 	if filepath.Base(string(h)) != "sessions" {
 		return []string{string(h)}
 	}
@@ -110,9 +110,9 @@ func (h Home) Dirs() (dirs []string) {
 	return dirs
 }
 
-func (h Home) join(name string) string { return filepath.Join(string(h), name) }
+func (h Folder) join(name string) string { return filepath.Join(string(h), name) }
 
-// markVariable is in the environment of each command, as ID@HOME, and of the keeper. It is how a process
+// markVariable is in the environment of each command, as its id and the markSuffix, and of the keeper. It is how a process
 // is found that has left its session and outlived the keeper.
 const (
 	markVariable = "TERMUX_MCP_SESSION"
@@ -120,7 +120,7 @@ const (
 )
 
 // markSuffix is the same however the state folder is spelt.
-func (h Home) markSuffix() string {
+func (h Folder) markSuffix() string {
 	parent, _ := filepath.Abs(filepath.Dir(string(h)))
 	if resolved, err := filepath.EvalSymlinks(parent); err == nil {
 		parent = resolved
@@ -129,7 +129,7 @@ func (h Home) markSuffix() string {
 	return fmt.Sprintf("@%x", sum[:6])
 }
 
-func (h Home) family() *proc.Family { return proc.NewFamily(markVariable, h.markSuffix()) }
+func (h Folder) family() *proc.Family { return proc.NewFamily(markVariable, h.markSuffix()) }
 
 // Why a command did not run to its own end. They are stored, and are values of session.Cause.
 const (

@@ -20,7 +20,7 @@ func living(dir string, state store.State) *run {
 	if !state.Running {
 		return nil
 	}
-	r := recordedRun(dir, state)
+	r := storedRun(dir, state)
 	if r.reopenHolder(state) {
 		over := r.over()
 		closeFiles(append(r.outputs, r.holder))
@@ -30,7 +30,7 @@ func living(dir string, state store.State) *run {
 		return r
 	}
 	// With no process in its session, a service may be about to start again, or a detached child may hold the output.
-	if r.signal(0) || r.storedCause() == "" && (time.Since(state.Due) < EndLimit || len(r.detached()) > 0) {
+	if r.signal(0) || r.storedCause() == "" && (time.Since(state.RestartAt) < EndLimit || len(r.detached()) > 0) {
 		return r
 	}
 	return nil
@@ -38,7 +38,7 @@ func living(dir string, state store.State) *run {
 
 // Running lists the commands of a session folder that really run, oldest first.
 func Running(dir string) []store.State {
-	return slices.DeleteFunc(store.Read(dir, func(error) {}), func(state store.State) bool { return !Lives(dir, state) })
+	return slices.DeleteFunc(store.Read(dir, func(error) {}), func(state store.State) bool { return !Alive(dir, state) })
 }
 
 // End ends the running command with this id in any of the session folders, or with an empty id all of them, and returns
@@ -76,37 +76,37 @@ func End(dirs []string, id, cause string, beforeOurs func()) (ended []store.Stat
 }
 
 // Signal sends sig to every process in a running command's session.
-func Signal(dir string, state store.State, sig syscall.Signal) { recordedRun(dir, state).signal(sig) }
+func Signal(dir string, state store.State, sig syscall.Signal) { storedRun(dir, state).signal(sig) }
 
 // endFromOutside leaves the cause for whoever follows the command, or will.
 func (r *run) endFromOutside(cause string) {
 	_ = os.WriteFile(r.path(store.CauseSuffix), []byte(cause), 0o600) // on a full disk it ends without a reason
 	r.kill(false)
-	r.home.ask(message{Op: opNudge, ID: r.spec.ID})
+	r.folder.ask(message{Op: opEndAsked, ID: r.spec.ID})
 }
 
-// Kept reports whether the keeper, or a holder, still has a command that its record calls running.
-func Kept(dir string, state store.State) bool {
+// HasKeeper reports whether the keeper, or a holder, still has a command that its record calls running.
+func HasKeeper(dir string, state store.State) bool {
 	if !state.Direct {
-		return Lives(dir, state)
+		return Alive(dir, state)
 	}
-	reply, _ := HomeOf(dir).ask(message{Op: opQuery, ID: state.ID})
+	reply, _ := FolderOf(dir).ask(message{Op: opQuery, ID: state.ID})
 	return reply.Pid != 0
 }
 
-// GiveUp finishes the record of a command whose daemon and keeper have both died, and ends what is left of it,
+// FinishLost finishes the record of a command whose daemon and keeper have both died, and ends what is left of it,
 // which could never be read or typed at again.
-func GiveUp(dir string, entry *store.Entry) {
-	r := recordedRun(dir, entry.State())
+func FinishLost(dir string, entry *store.Entry) {
+	r := storedRun(dir, entry.State())
 	cause := cmp.Or(r.storedCause(), causeLost)
 	r.kill(entry.State().Service != "")
 	left := r.nameDetached()
 	entry.Finish(func(state *store.State) {
 		setExit(state, r.storedExit())
-		state.EndedBy, state.Left, state.Due = cmp.Or(state.EndedBy, cause), left, time.Time{}
+		state.EndedBy, state.LeftRunning, state.RestartAt = cmp.Or(state.EndedBy, cause), left, time.Time{}
 	})
 	os.Remove(r.path(store.ExitSuffix))
 }
 
-// Lives reports whether anything is left of a command that its record calls running.
-func Lives(dir string, state store.State) bool { return living(dir, state) != nil }
+// Alive reports whether anything is left of a command that its record calls running.
+func Alive(dir string, state store.State) bool { return living(dir, state) != nil }

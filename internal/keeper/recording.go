@@ -22,7 +22,7 @@ func (k *keeper) keepRecording(id string, r Recording) {
 		k.locked(func() {
 			closeAll(kept.fds)
 			delete(k.recordings, id)
-			k.settle()
+			k.checkIdle()
 		})
 	}()
 }

@@ -29,7 +29,7 @@ const (
 
 // run is one start of a command: its shell, the processes in the shell's session, and their outputs.
 type run struct {
-	home    Home
+	folder  Folder
 	spec    Spec
 	shell   *proc.Process // nil until it has started
 	birth   string
@@ -39,18 +39,18 @@ type run struct {
 	pumps   []*pump
 	seen    atomic.Int64 // when its session was last known to be its own
 
-	nudged chan struct{} // says that there may be a storedCause
-	exited chan struct{} // closed once exit is set
-	exit   *proc.Exit    // nil if it cannot be known
+	endAsked chan struct{} // says that the owner may have left a storedCause
+	exited   chan struct{} // closed once exit is set
+	exit     *proc.Exit    // nil if it cannot be known
 }
 
-func newRun(home Home, spec Spec) *run {
-	return &run{home: home, spec: spec, nudged: make(chan struct{}, 1), exited: make(chan struct{})}
+func newRun(folder Folder, spec Spec) *run {
+	return &run{folder: folder, spec: spec, endAsked: make(chan struct{}, 1), exited: make(chan struct{})}
 }
 
-// recordedRun is a run as its record has it, with no outputs.
-func recordedRun(dir string, state store.State) *run {
-	r := newRun(HomeOf(dir), Spec{ID: state.ID, SessionDir: Raw(dir), Terminal: state.Terminal})
+// storedRun makes a run of a stored record. It can be signalled, but has no outputs.
+func storedRun(dir string, state store.State) *run {
+	r := newRun(FolderOf(dir), Spec{ID: state.ID, SessionDir: Raw(dir), Terminal: state.Terminal})
 	r.begin(nil, state.Pid, state.Birth)
 	return r
 }
@@ -102,7 +102,7 @@ func (r *run) sessionIsOurs() bool {
 	if time.Since(time.Unix(0, r.seen.Load())) < termGrace || !canKeep && r.outputs != nil {
 		return true
 	}
-	for p := range r.home.family().All {
+	for p := range r.folder.family().All {
 		if p.Session == r.shell.Pid {
 			return true
 		}
@@ -131,7 +131,7 @@ func (r *run) kill(withDetached bool) {
 
 // detached returns the processes that the command started outside its session.
 func (r *run) detached() (found []proc.Relative) {
-	for p := range r.home.family().All {
+	for p := range r.folder.family().All {
 		if p.Mark == r.spec.ID && p.Session != r.shell.Pid {
 			found = append(found, p)
 		}

@@ -48,10 +48,10 @@ func CheckServiceName(name string) error {
 }
 
 // LockServices lets one process at a time start a service, so that it runs once.
-func (h Home) LockServices() (unlock func()) { return h.lock("services.lock") }
+func (h Folder) LockServices() (unlock func()) { return h.lock("services.lock") }
 
 // Service returns the service of that name.
-func (h Home) Service(name string) (s Service, found bool) {
+func (h Folder) Service(name string) (s Service, found bool) {
 	if CheckServiceName(name) != nil {
 		return s, false
 	}
@@ -62,7 +62,7 @@ func (h Home) Service(name string) (s Service, found bool) {
 }
 
 // Services lists them by name.
-func (h Home) Services() (services []Service) {
+func (h Folder) Services() (services []Service) {
 	entries, _ := os.ReadDir(string(h))
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), serviceSuffix); ok {
@@ -75,13 +75,13 @@ func (h Home) Services() (services []Service) {
 }
 
 // SaveService adds or replaces a service.
-func (h Home) SaveService(s Service) error {
+func (h Folder) SaveService(s Service) error {
 	data, _ := json.Marshal(s) // cannot fail for this type
 	return atomicfile.WriteFile(h.join(s.Name+serviceSuffix), data, 0o600)
 }
 
 // ForgetService keeps any daemon from starting the service again, unless it has been replaced since that session.
-func (h Home) ForgetService(name, session string) error {
+func (h Folder) ForgetService(name, session string) error {
 	if s, found := h.Service(name); !found || s.Session != session {
 		return nil
 	}
@@ -97,16 +97,16 @@ func (h Home) ForgetService(name, session string) error {
 // so the next follower goes on with it.
 func (j *Job) runAgain(last outcome, events Events) outcome {
 	r := j.run.Load()
-	if j.entry.State().Due.IsZero() {
+	if j.entry.State().RestartAt.IsZero() {
 		j.pause(describe(last.exit), last.exit, events)
 	}
 	r.kill(true)
 	select {
-	case <-time.After(time.Until(j.entry.State().Due)):
-	case <-r.nudged:
+	case <-time.After(time.Until(j.entry.State().RestartAt)):
+	case <-r.endAsked:
 		last.cause = cmp.Or(r.storedCause(), causeLost)
 	case last.cause = <-j.end:
-	case <-j.detach:
+	case <-j.leave:
 		if len(j.end) == 0 {
 			return outcome{goesOn: true}
 		}
@@ -116,7 +116,7 @@ func (j *Job) runAgain(last outcome, events Events) outcome {
 		return last
 	}
 	if !j.client.opts.Allows(r.spec.Client) {
-		_ = r.home.ForgetService(r.spec.Service, r.spec.ID) // each daemon asks again before it starts it
+		_ = r.folder.ForgetService(r.spec.Service, r.spec.ID) // each daemon asks again before it starts it
 		last.cause = CauseRevoked
 		return last
 	}
@@ -129,7 +129,7 @@ func (j *Job) runAgain(last outcome, events Events) outcome {
 	j.run.Store(next)
 	j.entry.Update(func(state *store.State) {
 		j.noteShell(state)
-		state.Restarts, state.Resumed = state.Restarts+1, time.Now()
+		state.Restarts, state.RestartedAt = state.Restarts+1, time.Now()
 	})
 	if cause := next.storedCause(); cause != "" { // the owner may have looked just before it started
 		j.End(cause)
@@ -141,13 +141,13 @@ func (j *Job) runAgain(last outcome, events Events) outcome {
 func (j *Job) pause(why string, exit *proc.Exit, events Events) {
 	state := j.entry.State()
 	pause := min(max(2*state.Pause, firstPause), longestPause)
-	if state.Due.IsZero() && time.Since(cmp.Or(state.Resumed, state.Started)) >= longestPause {
+	if state.RestartAt.IsZero() && time.Since(cmp.Or(state.RestartedAt, state.Started)) >= longestPause {
 		pause = firstPause
 	}
 	j.entry.Append(1, fmt.Appendf(nil, "[termux-mcp: %s %s; it starts again in %s]\n", state.Service, why, pause))
 	j.entry.Update(func(state *store.State) {
 		setExit(state, exit)
-		state.Pause, state.Due = pause, time.Now().Add(pause)
+		state.Pause, state.RestartAt = pause, time.Now().Add(pause)
 	})
 	events.Output()
 	events.Exited()

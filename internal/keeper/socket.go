@@ -19,7 +19,7 @@ const (
 )
 
 // atSocket calls use with an address of the keeper's socket, however long the folder's path is.
-func (h Home) atSocket(use func(*net.UnixAddr) error) error {
+func (h Folder) atSocket(use func(*net.UnixAddr) error) error {
 	path := h.join(socketFile)
 	if len(path) > maxSocketPath {
 		dir, err := os.Open(string(h))
@@ -32,7 +32,7 @@ func (h Home) atSocket(use func(*net.UnixAddr) error) error {
 	return use(&net.UnixAddr{Name: path, Net: "unix"})
 }
 
-func (h Home) dial() (*conn, error) {
+func (h Folder) dial() (*conn, error) {
 	c := &conn{}
 	err := h.atSocket(func(addr *net.UnixAddr) (err error) {
 		c.UnixConn, err = net.DialUnix("unix", nil, addr)
@@ -49,7 +49,7 @@ func (h Home) dial() (*conn, error) {
 }
 
 // listen makes the socket, in place of any that a dead keeper has left.
-func (h Home) listen() (socket *os.File, err error) {
+func (h Folder) listen() (socket *os.File, err error) {
 	os.Remove(h.join(socketFile))
 	err = h.atSocket(func(addr *net.UnixAddr) error {
 		listener, err := net.ListenUnix("unix", addr)
@@ -66,7 +66,7 @@ func (h Home) listen() (socket *os.File, err error) {
 
 // dialOrLaunch connects to the keeper, and starts one if none listens. The socket is made here and
 // becomes the keeper's stdin, so nobody has to wait for it to appear.
-func (h Home) dialOrLaunch(spawner proc.Spawner, program []string) (*conn, error) {
+func (h Folder) dialOrLaunch(spawner proc.Spawner, program []string) (*conn, error) {
 	defer h.lock("keeper.lock")()
 	if c, err := h.dial(); err == nil {
 		return c, nil
@@ -92,7 +92,7 @@ func (h Home) dialOrLaunch(spawner proc.Spawner, program []string) (*conn, error
 }
 
 // lock lets one process at a time go on. It gives up on one that is frozen, or on a full disk.
-func (h Home) lock(name string) (unlock func()) {
+func (h Folder) lock(name string) (unlock func()) {
 	f, err := os.OpenFile(h.join(name), os.O_RDONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return func() {}
@@ -104,7 +104,7 @@ func (h Home) lock(name string) (unlock func()) {
 }
 
 // ask makes one request of the keeper, if there is one and it answers in time.
-func (h Home) ask(m message) (reply message, answered bool) {
+func (h Folder) ask(m message) (reply message, answered bool) {
 	c, err := h.dial()
 	if err != nil {
 		return reply, false

@@ -19,8 +19,8 @@ func (s Spec) outputCount() int {
 	return 2
 }
 
-// lean is what is kept of a spec once it has started. Only a service starts again.
-func (s Spec) lean() Spec {
+// withoutInput drops what only a start needs, unless the command is a service, which starts again.
+func (s Spec) withoutInput() Spec {
 	if s.Service == "" {
 		s.Argv, s.Env, s.Stdin = nil, nil, ""
 	}
@@ -38,7 +38,7 @@ func (k *keeper) start(c *conn, m message) {
 		return
 	}
 	spec := *m.Spec
-	cmd := &command{spec: spec.lean(), outputs: m.fds[:spec.outputCount()], follower: c}
+	cmd := &command{spec: spec.withoutInput(), outputs: m.fds[:spec.outputCount()], follower: c}
 	theirs := filesOf(m.fds[spec.outputCount():])
 	c.send(message{Op: opForking, Seq: m.Seq})
 	shell, err := k.fork(cmd, spec, theirs)
@@ -61,7 +61,7 @@ func (k *keeper) start(c *conn, m message) {
 		k.keepRecording(spec.Run, cmd.recording)
 	}
 	c.send(message{Op: opStart, Seq: m.Seq, ID: spec.ID, Pid: cmd.pid, Birth: cmd.birth})
-	if k.alone {
+	if !k.embedded {
 		k.children = true
 		k.shrink.Reset(quietBeforeShrink)
 		wake(k.forked)
@@ -91,7 +91,7 @@ func (k *keeper) fork(cmd *command, spec Spec, theirs []*os.File) (shell *proc.P
 		return err
 	}
 	// A recording that ended with the daemon would leave its processes unable to change any file.
-	if spec.Recording == nil || k.opts.Recorder == nil || !k.alone {
+	if spec.Recording == nil || k.opts.Recorder == nil || k.embedded {
 		err = fork(nil)
 	} else {
 		cmd.recording, err = k.opts.Recorder.Start(spec.Recording, fork)
@@ -139,7 +139,7 @@ func (k *keeper) reap() {
 		}
 		k.locked(func() {
 			k.children = len(k.forked) > 0
-			k.settle()
+			k.checkIdle()
 		})
 	}
 }

@@ -33,7 +33,7 @@ func (c *Client) Start(entry *store.Entry, spec Spec, term *terminal.Terminal) (
 // newRun makes the pipes here and not in the keeper, so that we have them whenever it dies.
 func (c *Client) newRun(spec Spec, term *terminal.Terminal) (*run, error) {
 	spec.Run = rand.Text()
-	r := newRun(c.home, spec.lean())
+	r := newRun(c.folder, spec.withoutInput())
 	first, firstEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -93,17 +93,17 @@ func (c *Client) start(r *run, spec Spec, theirs []*os.File) (err error) {
 		case err == nil:
 			return nil
 		case forking:
-			c.recover(r, l)
+			c.findShell(r, l)
 			return nil
 		}
 	}
 	return fmt.Errorf("%w each time it was asked; the command did not run", errGone)
 }
 
-// recover finds a command by its mark, as the keeper died before it could name the shell.
-func (c *Client) recover(r *run, l *link) {
+// findShell finds a command by its mark, as the keeper died before it could name the shell.
+func (c *Client) findShell(r *run, l *link) {
 	pid := 0
-	for p := range c.home.family().All {
+	for p := range c.folder.family().All {
 		if p.Mark == r.spec.ID {
 			pid = min(cmp.Or(pid, p.Session), p.Session)
 		}
@@ -124,14 +124,14 @@ func (e startError) Error() string { return e.text }
 func (e startError) Unwrap() error { return e.errno }
 
 // Attach takes over a command from the keeper, which stops writing to its files and moves them to the session folder.
-// So it comes before they are loaded. It returns nil if the keeper does not have the command. Resume or Drop the job.
+// So it comes before they are loaded. It returns nil if the keeper does not have the command. Resume or Release the job.
 func (c *Client) Attach(id, dir string) *Job {
 	c.Join()
 	l := c.current()
 	if l == nil {
 		return nil
 	}
-	r := newRun(c.home, Spec{})
+	r := newRun(c.folder, Spec{})
 	c.register(id, r)
 	_, _ = l.call(message{Op: opAttach, ID: id, SessionDir: Raw(dir)}, nil) // r shows what came of it
 	c.mu.Lock()
@@ -157,9 +157,9 @@ func (j *Job) Resume(entry *store.Entry) {
 	}
 }
 
-// Drop lets the keeper forget the command. Until its result is stored, the keeper has the only other copy.
-func (j *Job) Drop() {
-	j.leave()
+// Release lets the keeper forget the command. Until its result is stored, the keeper has the only other copy.
+func (j *Job) Release() {
+	j.closeOutputs()
 	if r := j.run.Load(); r.holder != nil {
 		r.releaseHolder()
 	} else if l := j.client.current(); l != nil {
@@ -167,8 +167,8 @@ func (j *Job) Drop() {
 	}
 }
 
-// leave gives up our copies of the command's outputs.
-func (j *Job) leave() {
+// closeOutputs gives up our copies of the command's outputs.
+func (j *Job) closeOutputs() {
 	r := j.run.Load()
 	j.client.register(r.spec.ID, nil)
 	closeFiles(append(r.outputs, r.holder))

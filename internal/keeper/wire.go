@@ -32,8 +32,8 @@ type op string
 const (
 	opHello   op = "hello"   // the reply has the Protocol, and the keeper's Pid
 	opStart   op = "start"   // Spec, the outputs, and then the command's ends of them; the reply has Pid and Birth
-	opAttach  op = "attach"  // follow ID from now on, in SessionDir; the reply is like opHold, or has no Spec
-	opHold    op = "hold"    // Spec, Pid, Birth, the outputs and any Exit of a command whose keeper has died
+	opAttach  op = "attach"  // follow ID from now on, in SessionDir; the reply is like opAdopt, or has no Spec
+	opAdopt   op = "adopt"   // Spec, Pid, Birth, the outputs and any Exit of a command whose keeper has died
 	opRelease op = "release" // ID's result is stored
 	opResult  op = "result"  // the reply's Text is the result of ID's recording
 	opListen  op = "listen"  // a socket that replaces one that was deleted
@@ -44,7 +44,7 @@ const (
 const (
 	opForking   op = "forking"   // the request Seq may have run, whatever happens to the keeper now
 	opExited    op = "exited"    // ID's shell has ended, with the Exit if that is known
-	opNudge     op = "nudge"     // the owner has left a cause for ID
+	opEndAsked  op = "end-asked" // the owner has left a cause for ID
 	opRecording op = "recording" // the files of the recording ID
 )
 

@@ -57,7 +57,7 @@ func KeeperOptions(host termux.Host, dir state.Dir) keeper.Options {
 	}
 }
 
-func (o *Owner) keeper() keeper.Home { return keeper.HomeIn(string(o.State)) }
+func (o *Owner) keeper() keeper.Folder { return keeper.FolderIn(string(o.State)) }
 
 func (o *Owner) daemonPids() (pids []int) {
 	for _, daemon := range o.State.Daemons() {
@@ -112,7 +112,7 @@ func (o *Owner) Output(name string, stream session.Stream, offset int64, length 
 		return Output{}, fmt.Errorf("no session that is kept has the id or name %.40q", name)
 	}
 	page, err := store.Peek(dir, record).Output[stream].Page(offset, length)
-	running := record.Running && (keeper.Lives(dir, record) || keeper.Kept(dir, record))
+	running := record.Running && (keeper.Alive(dir, record) || keeper.HasKeeper(dir, record))
 	page.EOF = page.EOF && !running
 	return Output{commandOf(record), running, record.ExitCode, page}, err
 }

@@ -142,9 +142,9 @@ func TestWhatCommandsDisplacedGivesWayToACommandThatNeedsRoom(t *testing.T) {
 		r := newRig(t).onDiskOf("460m").decoys(fill)
 		first := r.run("rm old")
 		p := r.start("rm big; "+write+"; test -s new", true)
-		r.until("there is room", func() bool { return len(ParseResult(string(p.Result())).GaveWay) > 0 })
+		r.until("there is room", func() bool { return len(ParseResult(string(p.Result())).Dropped) > 0 })
 		result, dropsOwn := r.wait(p), strings.HasPrefix(write, "fallocate")
-		if result.code != 0 || result.GaveWay[0] != first.ChangeID || (result.ChangeID == "") != dropsOwn {
+		if result.code != 0 || result.Dropped[0] != first.ChangeID || (result.ChangeID == "") != dropsOwn {
 			t.Errorf("%s: %+v", write, result)
 		}
 		must(t, os.Remove(r.work+"/new"))
@@ -193,7 +193,7 @@ func TestOpeningDevFuseStopsTheRecording(t *testing.T) {
 	if unix.Access("/dev/fuse", unix.W_OK) != nil {
 		t.Skip("there is no /dev/fuse")
 	}
-	if result := newRig(t).decoys("").run("rm a; : <>/dev/fuse; rm b"); result.Deleted != 1 || result.Unrecorded != blindness[mounting] {
+	if result := newRig(t).decoys("").run("rm a; : <>/dev/fuse; rm b"); result.Deleted != 1 || result.Unrecorded != whyUnrecorded[mounting] {
 		t.Errorf("%+v", result)
 	}
 }

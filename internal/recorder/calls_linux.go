@@ -14,14 +14,14 @@ const (
 	opensHow        // openat2, whose flags are in the caller's memory
 	removes         // a file, or with AT_REMOVEDIR a folder
 	renames
-	truncates // by path, or by descriptor if the form has no path
+	truncates // by path, or by descriptor if the signature has no path
 	allocates // fallocate, which can also punch holes
 	creates   // a folder, a link or a node
 	filters   // installs a further seccomp filter
 	confines  // Landlock
 )
 
-// abis are the system call conventions that the recorder knows, in the order of form.numbers.
+// abis are the system call conventions that the recorder knows, in the order of signature.numbers.
 var abis = [...]uint32{unix.AUDIT_ARCH_AARCH64, unix.AUDIT_ARCH_ARM, unix.AUDIT_ARCH_X86_64, unix.AUDIT_ARCH_I386}
 
 // localABIs are the indexes in abis of the programs that this processor may run.
@@ -35,8 +35,8 @@ func localABIs() []int {
 	return nil
 }
 
-// form is one system call. Arguments are numbered from 1, so that 0 means that it has none such.
-type form struct {
+// signature is one system call. Arguments are numbered from 1, so that 0 means that it has none such.
+type signature struct {
 	name     string
 	numbers  [len(abis)]uint32 // 0 where the convention lacks the call
 	action   action
@@ -49,7 +49,7 @@ type form struct {
 
 type numbers = [len(abis)]uint32
 
-var forms = []form{
+var signatures = []signature{
 	{name: "openat", numbers: numbers{56, 322, 257, 295}, action: opens, at: 1, path: 2, flags: 3},
 	{name: "open", numbers: numbers{0, 5, 2, 5}, action: opens, path: 1, flags: 2},
 	{name: "creat", numbers: numbers{0, 8, 85, 8}, action: opens, path: 1, implied: unix.O_WRONLY | unix.O_CREAT | unix.O_TRUNC},
@@ -91,19 +91,19 @@ type notification struct {
 
 // call is a trapped system call. Its thread waits until it is answered.
 type call struct {
-	*form
+	*signature
 	notification
 }
 
-// identify finds the form of a notification. The filter traps nothing that has none, unless a keeper of another version made it.
+// identify finds the signature of a notification. The filter traps nothing that has none, unless a keeper of another version made it.
 func identify(n notification) (call, bool) {
 	for i, abi := range abis {
 		if abi != n.abi {
 			continue
 		}
-		for f := range forms {
-			if forms[f].numbers[i] == n.number {
-				return call{&forms[f], n}, true
+		for f := range signatures {
+			if signatures[f].numbers[i] == n.number {
+				return call{&signatures[f], n}, true
 			}
 		}
 	}

@@ -1,27 +1,21 @@
 package recorder
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/history"
 )
 
 const (
 	maxNoteBytes = 2 << 20
-	maxWatched   = 2048
-	maxMisses    = 10
 	maxShared    = 100
 )
 
@@ -74,17 +68,17 @@ func (r *Recording) flushNotes() error {
 	return nil
 }
 
-// date notes the time of the folder in which something is about to change, the first time.
-func (r *Recording) date(e *entry) {
+// noteFolder notes the time of the folder in which something is about to change, the first time.
+func (r *Recording) noteFolder(e *entry) {
 	if f := e.folder; f.location == owned && !f.dated {
 		f.dated = true
 		r.note(history.Touch, f.path, &e.parent)
 	}
-	r.share(e)
+	r.listShared(e)
 }
 
-// share lists a path in Result.Shared, if it belongs there.
-func (r *Recording) share(e *entry) {
+// listShared lists a path in Result.Shared, if it belongs there.
+func (r *Recording) listShared(e *entry) {
 	if !e.folder.shared || len(r.result.Shared) >= 2*maxShared {
 		return
 	}
@@ -141,7 +135,7 @@ func (r *Recording) void(step history.Step) {
 // slot finds the step a free name in the trash of e's file system, if there is room to write that many bytes.
 func (r *Recording) slot(e *entry, step *history.Step, writes int64) error {
 	d := r.diskOf(e)
-	if d.full || writes > 1<<20 && free(d.path) < reserve+writes {
+	if d.full || writes > 1<<20 && freeSpace(d.path) < reserve+writes {
 		return errFull
 	}
 	if err := r.begin(); err != nil {
@@ -165,126 +159,9 @@ func (r *Recording) wasUndone() bool {
 	return true
 }
 
-// watch is a file that the command may have changed. Whether it did shows only later: sqlite opens for writing even to read.
-type watch struct {
-	before unix.Stat_t
-	since  time.Time
-	step   history.Step // what keeps it, unless that failed
-	failed error
-}
-
-func (r *Recording) watch(e *entry, step history.Step, failed error) {
-	if old := r.watched[e.path()]; errors.Is(failed, errTheirs) || old != nil && old.failed != nil && failed != nil {
-		return
-	}
-	if r.unwatch(e); failed != nil {
-		r.lossy = 1
-	}
-	if len(r.watched) < maxWatched {
-		r.watched[e.path()] = &watch{e.stat, time.Now(), step, failed}
-	} else if failed != nil {
-		r.missed(Miss{history.Path(e.path()), reason(failed)})
-	}
-}
-
-// unwatch ends the watch on a name, and names its file if that has changed without being kept. If it was not kept and
-// still may change, the watch is returned.
-func (r *Recording) unwatch(e *entry) (atRisk *watch) {
-	w := r.watched[e.path()]
-	delete(r.watched, e.path())
-	switch {
-	case w == nil || w.failed == nil:
-	case w.finds(&e.stat):
-		return w
-	default:
-		r.missed(Miss{history.Path(e.path()), reason(w.failed)})
-	}
-	return nil
-}
-
-// unwatchKept ends the watches on the files in a folder that have been kept.
-func (r *Recording) unwatchKept(folder string) {
-	maps.DeleteFunc(r.watched, func(path string, w *watch) bool { return w.failed == nil && confine.Within(path, folder) })
-}
-
-// finds reports whether the file looks as it did.
-func (w *watch) finds(now *unix.Stat_t) bool {
-	return same(now, &w.before) && now.Size == w.before.Size && now.Mtim == w.before.Mtim
-}
-
-// outcome is what became of a watched file.
-type outcome int
-
-const (
-	untouched outcome = iota
-	trivial           // no reason for a change of its own, but undone with one
-	altered
-)
-
-func (w *watch) outcome(path string) outcome {
-	var now unix.Stat_t
-	if unix.Lstat(path, &now) != nil {
-		return altered
-	}
-	stayed := w.finds(&now)
-	// A file system's clock moves in steps, so a write soon after the last may leave the times as they were.
-	certain := now.Ctim == w.before.Ctim && w.since.Sub(time.Unix(now.Ctim.Unix())) > 2*time.Second
-	switch {
-	case w.failed != nil && (stayed || now.Mode&unix.S_IFMT == unix.S_IFDIR), w.failed == nil && stayed && (certain || w.step.Kept == ""):
-		return untouched
-	case w.failed != nil:
-		return altered
-	case strings.HasSuffix(path, "/.git/index"): // `git status` rewrites it
-		return trivial
-	case now.Size != w.before.Size || now.Mode != w.before.Mode || w.step.Kept != "" && !equal(path, string(w.step.Kept)):
-		return altered
-	case stayed:
-		return untouched
-	}
-	return trivial
-}
-
-// equal reports whether two regular files have the same bytes.
-func equal(a, b string) bool {
-	var files [2]*os.File
-	for i, path := range []string{a, b} {
-		f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-		if err != nil {
-			return false
-		}
-		defer f.Close()
-		files[i] = f
-	}
-	first, second := make([]byte, 16<<10), make([]byte, 16<<10)
-	for {
-		n, err := io.ReadFull(files[0], first)
-		m, _ := io.ReadFull(files[1], second)
-		if !bytes.Equal(first[:n], second[:m]) || err != nil {
-			return bytes.Equal(first[:n], second[:m]) && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
-		}
-	}
-}
-
-func reason(err error) string {
-	if failure := (*fs.PathError)(nil); errors.As(err, &failure) {
-		err = failure.Err
-	}
-	return err.Error()
-}
-
-func (r *Recording) missed(m Miss) {
-	switch r.lossy = 1; {
-	case slices.Contains(r.result.Missed, m):
-	case len(r.result.Missed) < maxMisses:
-		r.result.Missed = append(r.result.Missed, m)
-	default:
-		r.result.MissedMore++
-	}
-}
-
-// settle looks at the watched files and brings the result up to date. It returns the steps that have proved needless,
+// updateResult looks at the watched files and brings the result up to date. It returns the steps that have proved needless,
 // and whether the change has any that are not.
-func (r *Recording) settle() (needless []history.Step, worthKeeping bool) {
+func (r *Recording) updateResult() (needless []history.Step, worthKeeping bool) {
 	trivials := 0
 	for _, path := range slices.Sorted(maps.Keys(r.watched)) {
 		switch w := r.watched[path]; w.outcome(path) {
@@ -321,14 +198,14 @@ func (r *Recording) settle() (needless []history.Step, worthKeeping bool) {
 
 // report makes the result that of a change that is on disk.
 func (r *Recording) report() {
-	if _, keep := r.settle(); keep {
+	if _, keep := r.updateResult(); keep {
 		_ = r.journal.Sync() // The command has run, whatever the disk says.
 	}
 }
 
 // finish completes the change, or drops it if nothing was lost after all.
 func (r *Recording) finish() {
-	needless, keep := r.settle()
+	needless, keep := r.updateResult()
 	if keep {
 		for _, step := range needless {
 			r.journal.Void(step)
@@ -336,7 +213,7 @@ func (r *Recording) finish() {
 		_ = r.journal.Close()
 		for _, c := range r.store.Trim() {
 			if time.Since(c.Time) < time.Hour { // as the file tools do
-				r.gaveWay(c.ID)
+				r.noteDropped(c.ID)
 			}
 		}
 	} else if r.journal != nil {

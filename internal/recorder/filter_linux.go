@@ -15,14 +15,14 @@ import (
 // writingFlags mark an open that can change something. Other opens are not trapped.
 const writingFlags = unix.O_WRONLY | unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
 
-// program is the seccomp filter: it traps the calls in forms, and allows all others. It finds a call's number by bisection,
+// program is the seccomp filter: it traps the calls in signatures, and allows all others. It finds a call's number by bisection,
 // because the kernel runs it for every possible number each time it is installed.
 var program = sync.OnceValue(func() []unix.SockFilter {
 	const numberAt, abiAt, argsAt = 0, 4, 16 // in struct seccomp_data
 	var a assembler
 	allow, trap := a.put(unix.BPF_RET, unix.SECCOMP_RET_ALLOW), a.put(unix.BPF_RET, unix.SECCOMP_RET_USER_NOTIF)
-	verdicts := make([]label, len(forms))
-	for i, f := range forms {
+	verdicts := make([]label, len(signatures))
+	for i, f := range signatures {
 		switch verdicts[i] = trap; {
 		case f.action == opens && f.flags != 0:
 			a.jump(unix.BPF_JSET, writingFlags, trap, allow)
@@ -35,7 +35,7 @@ var program = sync.OnceValue(func() []unix.SockFilter {
 	otherABI := allow
 	for _, abi := range localABIs() {
 		var byNumber [512]label // allow is the first label, 0
-		for i, f := range forms {
+		for i, f := range signatures {
 			if f.numbers[abi] != 0 {
 				byNumber[f.numbers[abi]] = verdicts[i]
 			}
@@ -88,8 +88,8 @@ func (a *assembler) bisect(spans []span) label {
 	return a.jump(unix.BPF_JGE, spans[half].first, a.bisect(spans[half:]), a.bisect(spans[:half]))
 }
 
-// patience makes a call that the recorder has received wait through signals. Kernels before 5.19 lack it.
-var patience uintptr = unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+// waitKillable makes a call that the recorder has received wait through signals. Kernels before 5.19 lack it.
+var waitKillable uintptr = unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 
 // install puts the filter on the calling thread, and so on what it forks, and returns the listener.
 func install() (*os.File, error) {
@@ -100,7 +100,7 @@ func install() (*os.File, error) {
 	prog := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// Without SPEC_ALLOW, older kernels slow down every filtered process with defences meant for sandboxes.
 	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|patience, uintptr(unsafe.Pointer(&prog)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|waitKillable, uintptr(unsafe.Pointer(&prog)))
 	if errors.Is(errno, unix.EINVAL) {
 		fd, _, errno = unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&prog)))
 	}

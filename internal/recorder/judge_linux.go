@@ -38,7 +38,7 @@ func (r *Recording) judge(c call) (verdict, string) {
 	case !e.exists() && (c.action == creates || flags&unix.O_CREAT != 0):
 		r.create(e, c.name == "mkdir" || c.name == "mkdirat")
 	case c.isOpen() && e.is(unix.S_IFCHR) && e.path() == "/dev/fuse":
-		r.blind = mounting
+		r.unrecorded = mounting
 	case c.action == creates, flags&exclusive == exclusive, !e.is(unix.S_IFREG), e.slash: // It fails, or loses nothing.
 	case c.action == allocates && c.args[1]&^unix.FALLOC_FL_KEEP_SIZE == 0:
 		r.makeRoom(e, c.allocation())
@@ -94,7 +94,7 @@ func (r *Recording) find(c call, at, path int, follow bool) *entry {
 		return r.find(c, at, path, follow)
 	case err == nil, slices.Contains(callersErrors, errno), !r.waits(c):
 	case !errors.Is(err, errUnnamed):
-		r.blind = max(r.blind, unreadable)
+		r.unrecorded = max(r.unrecorded, unreadable)
 	case e != nil && e.holdsData() && c.action != creates:
 		r.missed(Miss{history.Path(e.name), err.Error()})
 	}
@@ -111,7 +111,7 @@ func (r *Recording) refuse() verdict {
 }
 
 // isOwn reports whether losing e's file loses nothing but the command's own work. A link that it made may lead to more.
-func (r *Recording) isOwn(e *entry) bool { return r.markOf(e) == made }
+func (r *Recording) isOwn(e *entry) bool { return r.markOf(e) == created }
 
 // markOf forgets the marks first if the change has been undone meanwhile, as the files are then the owner's again.
 func (r *Recording) markOf(e *entry) mark {
@@ -124,11 +124,11 @@ func (r *Recording) markOf(e *entry) mark {
 
 // create notes a name that is about to be made.
 func (r *Recording) create(e *entry, isFolder bool) {
-	r.marks.set(e, made)
+	r.marks.set(e, created)
 	if e.location != owned {
 		return
 	}
-	r.date(e)
+	r.noteFolder(e)
 	if isFolder {
 		r.note(history.Mkdir, e.path(), nil)
 	} else {
@@ -150,11 +150,11 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 	const touches = unix.O_WRONLY | unix.O_CREAT | unix.O_NOCTTY | unix.O_NONBLOCK
 	appends := flags&unix.O_TRUNC == 0 && (flags&unix.O_APPEND != 0 || flags&touches == touches)
 	switch m := r.markOf(e); {
-	case e.location != owned, m == saved, m == made && e.stat.Nlink <= 1, m == measured && appends:
+	case e.location != owned, m == contentKept, m == created && e.stat.Nlink <= 1, m == lengthKept && appends:
 		return proceed
 	}
 	r.names.correct(e)
-	r.date(e) // An undo will put the copy back by a rename.
+	r.noteFolder(e) // An undo will put the copy back by a rename.
 	r.wroteLinked = r.wroteLinked || e.stat.Nlink > 1
 	step := history.Step{Do: history.Put, Path: history.Path(e.path()), Content: true}
 	var err error
@@ -168,24 +168,25 @@ func (r *Recording) overwrite(c call, e *entry, flags uint64) verdict {
 		err = r.keepCopy(e, &step)
 	}
 	if r.watch(e, step, err); err == nil && appends {
-		r.marks.set(e, measured)
+		r.marks.set(e, lengthKept)
 		r.appends++
 	} else if err == nil {
-		r.marks.set(e, saved)
+		r.marks.set(e, contentKept)
 	}
 	return proceed
 }
 
 var errRights = errors.New("the process has other rights than the recorder")
 
-// errTheirs means that the caller's very call failed when we made it. It will fail again, and lose nothing.
-var errTheirs = errors.New("the call fails")
+// errCallFails means that the caller's very call failed when we made it. It will fail again, and lose nothing.
+var errCallFails = errors.New("the call fails")
 
-func theirs(err error) error {
+// asCallers is for the error of a call that we have made for the caller.
+func asCallers(err error) error {
 	if err == nil || errors.Is(err, unix.EINTR) {
 		return err
 	}
-	return errTheirs
+	return errCallFails
 }
 
 // remove keeps a file or an empty folder that is about to be deleted.
@@ -205,31 +206,31 @@ func (r *Recording) remove(c call, e *entry) verdict {
 		return proceed
 	}
 	r.names.correct(e)
-	r.date(e)
+	r.noteFolder(e)
 	step := history.Step{Do: history.Remove, Path: history.Path(e.path())}
-	unlink := func() error { return theirs(unix.Unlinkat(e.dir, e.name, int(c.flagBits()))) }
+	unlink := func() error { return asCallers(unix.Unlinkat(e.dir, e.name, int(c.flagBits()))) }
 	var err error
 	switch {
 	case !c.hasOurRights(e):
 		err = errRights
 	case isFolder:
-		err = r.act(e, &step, r.keepTwin(e, &step), unlink)
+		err = r.perform(e, &step, r.keepEmptyFolder(e, &step), unlink)
 	// In the trash it would still count among the other names' links. But only there does it get back what was written through those.
 	case e.stat.Nlink > 1 && !r.wroteLinked && r.keepCopy(e, &step) == nil:
-		err = r.act(e, &step, nil, unlink)
+		err = r.perform(e, &step, nil, unlink)
 	default:
-		err = r.act(e, &step, r.keepAside(e, &step), func() error { return e.moveTo(step.Kept) })
+		err = r.perform(e, &step, r.keepAside(e, &step), func() error { return e.moveTo(step.Kept) })
 	}
 	if err != nil {
 		r.watch(e, step, err)
 		return proceed
 	}
-	r.left(e)
+	r.vacated(e)
 	return succeeded
 }
 
-// act makes the call for which step was added, unless that failed. If the call fails, the kernel gets to give its own error.
-func (r *Recording) act(e *entry, step *history.Step, failed error, call func() error) error {
+// perform makes the call for which step was added, unless that failed. If the call fails, the kernel gets to give its own error.
+func (r *Recording) perform(e *entry, step *history.Step, failed error, call func() error) error {
 	if failed != nil {
 		return failed
 	}
@@ -245,8 +246,8 @@ func (r *Recording) act(e *entry, step *history.Step, failed error, call func() 
 	return err
 }
 
-// left forgets what was known of a name that its file has left.
-func (r *Recording) left(e *entry) {
+// vacated forgets what was known of a name that its file has left.
+func (r *Recording) vacated(e *entry) {
 	r.marks.set(e, unmarked)
 	r.unwatch(e)
 	if e.is(unix.S_IFDIR) {

@@ -44,10 +44,10 @@ func (r *Recording) keepCopy(e *entry, step *history.Step) error {
 	})
 }
 
-// keepTwin makes a folder like the empty one that is about to go. The real one must really go, or a process
+// keepEmptyFolder makes a folder like the empty one that is about to go. The real one must really go, or a process
 // that has it open could go on using it.
-func (r *Recording) keepTwin(e *entry, step *history.Step) error {
-	if first := &r.folder(e.path()).stat; same(first, &e.stat) {
+func (r *Recording) keepEmptyFolder(e *entry, step *history.Step) error {
+	if first := &r.folder(e.path()).stat; sameFile(first, &e.stat) {
 		e.stat.Mtim = first.Mtim // from before the command emptied it
 	}
 	step.Modified = modified(&e.stat)
@@ -91,7 +91,7 @@ func (r *Recording) swapForEmpty(e *entry, step *history.Step) error {
 		return errLarge
 	}
 	step.Content = false
-	return r.act(e, step, r.keepAside(e, step), func() error {
+	return r.perform(e, step, r.keepAside(e, step), func() error {
 		return e.displace(step, func() error {
 			empty, err := e.open(unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 			if err == nil {

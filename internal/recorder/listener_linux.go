@@ -13,11 +13,11 @@ import (
 // progress is what a successor needs if the keeper is killed. It lies in a file in memory, which the daemons hold together with
 // the listener, and is followed there by the Spec. The successor may be a later release, so fields are only ever added.
 type progress struct {
-	calls    [32]received // the kernel delivers a call once, so it is received straight into one of these
-	blind    uint64       // an index in blindness
-	lossy    uint64       // 1 once a file could not be kept
-	changeID [64]byte     // the id of the open change
-	exempt   [64]process
+	calls      [32]received // the kernel delivers a call once, so it is received straight into one of these
+	unrecorded uint64       // an index in whyUnrecorded
+	lossy      uint64       // 1 once a file could not be kept
+	changeID   [64]byte     // the id of the open change
+	exempt     [64]process
 }
 
 // received is a call that has not been answered yet, unless its thread is 0.

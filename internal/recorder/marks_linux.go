@@ -14,15 +14,15 @@ import (
 type mark uint8
 
 const (
-	unmarked mark = iota
-	measured      // its length is in the change, which is enough for appending
-	saved         // its content is in the change
-	made          // the command created it
+	unmarked    mark = iota
+	lengthKept       // its length is in the change, which is enough for appending
+	contentKept      // its content is in the change
+	created          // the command created it
 )
 
 // lifetimes end a mark, since in a long command a file becomes the owner's: they may have come to rely on it, or changed it.
 // A service that rewrites one file all day leaves a copy for each hour.
-var lifetimes = [...]time.Duration{measured: time.Hour, saved: time.Hour, made: 10 * time.Minute}
+var lifetimes = [...]time.Duration{lengthKept: time.Hour, contentKept: time.Hour, created: 10 * time.Minute}
 
 const maxMarks = 50_000 // in each of two generations
 
@@ -43,9 +43,9 @@ var (
 	seed  = maphash.MakeSeed()
 )
 
-// key is the same for all the spellings that shared storage takes for one name, so each of them clears its mark.
+// markKey is the same for all the spellings that shared storage takes for one name, so each of them clears its mark.
 // Only the exact one has it.
-func key(e *entry) (folded uint64, exact uint32) {
+func markKey(e *entry) (folded uint64, exact uint32) {
 	type name struct {
 		device, folder uint64
 		name           string
@@ -58,7 +58,7 @@ func key(e *entry) (folded uint64, exact uint32) {
 func fold(name string) string { return strings.ToLower(strings.ToUpper(norm.NFC.String(name))) }
 
 func (m *marks) of(e *entry) mark {
-	k, exact := key(e)
+	k, exact := markKey(e)
 	found, ok := m.now[k]
 	if !ok {
 		found = m.before[k]
@@ -70,7 +70,7 @@ func (m *marks) of(e *entry) mark {
 }
 
 func (m *marks) set(e *entry, to mark) {
-	k, exact := key(e)
+	k, exact := markKey(e)
 	if to == unmarked {
 		delete(m.now, k)
 		delete(m.before, k)

@@ -6,6 +6,10 @@
 // The first rule is to do no harm. A call is only ever answered with a success that we have brought about, or left to the kernel,
 // so every error is the kernel's own. There are two exceptions: a change to the history itself, and a filter for a tracer.
 // This guards against accidents. It is no sandbox: a program that wants to can get around it.
+//
+// A call goes through the files in this order: filter traps it, listener receives it, recording hands it on, resolve finds its file,
+// scope says whose that is, judge or rename decides, keep saves the file, and change adds the step to the history. marks spare a
+// second copy, watch finds out later whether an opened file has changed, and room keeps the disk from filling.
 package recorder
 
 import (
@@ -48,7 +52,7 @@ type Result struct {
 	Missed     []Miss   `json:",omitempty"` // the first few
 	MissedMore int      `json:",omitempty"`
 	Unrecorded string   `json:",omitempty"` // why the command, or a part of it, was not watched
-	GaveWay    []string `json:",omitempty"` // the changes that were dropped for lack of room
+	Dropped    []string `json:",omitempty"` // the changes that were dropped for lack of room
 	Refused    bool     `json:",omitempty"` // it tried to change the history or a trash
 
 	Shared []history.Path `json:",omitempty"` // what it has changed on shared storage, for the gallery: files, or after many their folders

@@ -25,15 +25,15 @@ type Recording struct {
 	current     *received  // that call
 	marks       marks
 	names       spellings
-	mixed       bool              // a file of the owner's has been moved, so a folder that the command made may hold one
-	wroteLinked bool              // a file with several names has been opened for writing
-	unheard     map[uint32]effect // by thread: a call that we made for it, after a signal had interrupted it
+	movedOwners bool                // a file of the owner's has been moved, so a folder that the command made may hold one
+	wroteLinked bool                // a file with several names has been opened for writing
+	unanswered  map[uint32]madeCall // by thread: a call that we made for it, after a signal had interrupted it
 	result      Result
 	reported    bool
 }
 
-// blindness has the reasons why some or all of a command's calls were not seen. From sandboxed on, recording stops for good.
-var blindness = [...]string{
+// whyUnrecorded has the reasons why some or all of a command's calls were not seen. From sandboxed on, recording stops for good.
+var whyUnrecorded = [...]string{
 	forgotten:  "the keeper was killed, and with it the list of files that could not be kept",
 	unreadable: "the calls of a process that it started could not be read, so what that one changed was not kept",
 	sandboxed:  "recording stopped when it entered a Landlock sandbox, whose rules the recorder cannot follow",
@@ -48,7 +48,7 @@ const (
 )
 
 func (r *Recorder) recording(spec []byte) (*Recording, error) {
-	rec := &Recording{done: make(chan struct{}), unheard: map[uint32]effect{}}
+	rec := &Recording{done: make(chan struct{}), unanswered: map[uint32]madeCall{}}
 	err := json.Unmarshal(spec, &rec.spec)
 	rec.store = r.store(rec.spec.History)
 	rec.watched = map[string]*watch{}
@@ -94,7 +94,7 @@ func (r *Recorder) Resume(files []*os.File) (*Recording, error) {
 		return nil, err
 	}
 	if rec.listener = l; l.lossy != 0 {
-		l.blind = max(l.blind, forgotten)
+		l.unrecorded = max(l.unrecorded, forgotten)
 	}
 	if id, _, _ := bytes.Cut(l.changeID[:], []byte{0}); len(id) > 0 {
 		rec.reopen(string(id))
@@ -178,16 +178,16 @@ func (r *Recording) Result() []byte {
 	} else {
 		r.report()
 	}
-	if r.blind < uint64(len(blindness)) {
-		r.result.Unrecorded = blindness[r.blind]
+	if r.unrecorded < uint64(len(whyUnrecorded)) {
+		r.result.Unrecorded = whyUnrecorded[r.unrecorded]
 	}
 	return r.result.encode()
 }
 
-const maxUnheard = 1024
+const maxUnanswered = 1024
 
-// effect is a removal or a rename that we have made for a caller.
-type effect struct {
+// madeCall is a removal or a rename that we have made for a caller who did not get the answer.
+type madeCall struct {
 	inode uint64 // as in received.acting
 	path  string // where that inode was; empty if a killed keeper made the call
 }
@@ -196,13 +196,13 @@ type effect struct {
 func (r *Recording) handle(in *received) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.pause.Store(int64(r.tend()))
+	r.pause.Store(int64(r.maintain()))
 	c, known := identify(in.notification)
 	if !known {
 		return
 	}
 	if r.current = in; in.acting != 0 { // The last keeper was killed as it made this call.
-		r.unheard[c.thread] = effect{inode: in.acting}
+		r.unanswered[c.thread] = madeCall{inode: in.acting}
 	}
 	var from string
 	v := proceed
@@ -212,23 +212,23 @@ func (r *Recording) handle(in *received) {
 			v = verdict(unix.EINVAL)
 		}
 	case c.action == confines:
-		r.blind = sandboxed
-	case r.blind < sandboxed:
+		r.unrecorded = sandboxed
+	case r.unrecorded < sandboxed:
 		v, from = r.judge(c)
 	}
 	if r.answer(c.id, v) {
-		delete(r.unheard, c.thread)
+		delete(r.unanswered, c.thread)
 	} else if v == succeeded {
-		if len(r.unheard) > maxUnheard {
-			clear(r.unheard)
+		if len(r.unanswered) > maxUnanswered {
+			clear(r.unanswered)
 		}
-		r.unheard[c.thread] = effect{in.acting, from}
+		r.unanswered[c.thread] = madeCall{in.acting, from}
 	}
 }
 
 // repeats reports whether a call on e is one that we have made already. The kernel starts an interrupted call again.
 func (r *Recording) repeats(c call, e *entry) bool {
-	before, ok := r.unheard[c.thread]
+	before, ok := r.unanswered[c.thread]
 	if !ok || c.action != removes && c.action != renames || before.path != "" && before.path != e.path() {
 		return false
 	}

@@ -23,27 +23,27 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 	case r.holdsHistory(from), to.location == protected, swaps && r.holdsHistory(to):
 		return r.refuse()
 	}
-	alike := to.exists() && same(&from.parent, &to.parent) && fold(from.name) == fold(to.name)
+	alike := to.exists() && sameFile(&from.parent, &to.parent) && fold(from.name) == fold(to.name)
 	if alike {
 		r.names = spellings{} // Only a fresh listing tells two spellings of one file from two files.
 	}
 	r.names.correct(from)
-	move := func() error { return theirs(unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags))) }
+	move := func() error { return asCallers(unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags))) }
 	if flags == 0 {
-		move = func() error { return theirs(unix.Renameat(from.dir, from.name, to.dir, to.name)) }
+		move = func() error { return asCallers(unix.Renameat(from.dir, from.name, to.dir, to.name)) }
 	}
 	step := history.Step{Do: history.Put, Path: history.Path(to.path()), From: history.Path(from.path())}
 	respells := alike && from.spelling != ""
 	switch {
-	case step.Path == step.From, !respells && same(&from.stat, &to.stat): // The kernel does nothing.
+	case step.Path == step.From, !respells && sameFile(&from.stat, &to.stat): // The kernel does nothing.
 		return proceed
 	case respells:
 		to.stat, step.Do = unix.Stat_t{}, history.Respell
 	}
-	matters := r.isOwners(from) || to.location == owned && !r.isOwn(from) || isFolder && r.mixed && to.location == owned
+	matters := r.isOwners(from) || to.location == owned && !r.isOwn(from) || isFolder && r.movedOwners && to.location == owned
 	m := r.markOf(to)
-	rewrites := !matters && m == saved && from.stat.Mode == to.stat.Mode // one more version of a file that is saved already
-	displaces := to.exists() && to.location == owned && m != made && !rewrites && (isFolder || to.holdsData())
+	rewrites := !matters && m == contentKept && from.stat.Mode == to.stat.Mode // one more version of a file that is saved already
+	displaces := to.exists() && to.location == owned && m != created && !rewrites && (isFolder || to.holdsData())
 	if swaps {
 		matters = from.location == owned || to.location == owned
 	}
@@ -56,8 +56,8 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 	}
 	r.names.correct(to)
 	step.Path = history.Path(to.path())
-	r.date(from)
-	r.date(to)
+	r.noteFolder(from)
+	r.noteFolder(to)
 
 	var err error
 	switch {
@@ -66,13 +66,13 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 	case swaps:
 		err = r.swap(from, to, move)
 	case !displaces:
-		err = r.act(from, &step, r.add(&step), move)
+		err = r.perform(from, &step, r.add(&step), move)
 	case isFolder:
-		err = r.act(from, &step, r.keepTwin(to, &step), move)
+		err = r.perform(from, &step, r.keepEmptyFolder(to, &step), move)
 	case r.keepCopy(to, &step) == nil: // A copy, so that a reader never finds the name missing.
-		err = r.act(from, &step, nil, move)
+		err = r.perform(from, &step, nil, move)
 	default:
-		err = r.act(from, &step, r.keepAside(to, &step), func() error { return to.displace(&step, move) })
+		err = r.perform(from, &step, r.keepAside(to, &step), func() error { return to.displace(&step, move) })
 	}
 	if err != nil {
 		if matters {
@@ -81,7 +81,7 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 		if displaces {
 			r.watch(to, step, err)
 		}
-		if !errors.Is(err, errTheirs) { // The kernel may yet move a file of the owner's there.
+		if !errors.Is(err, errCallFails) { // The kernel may yet move a file of the owner's there.
 			r.marks.set(to, unmarked)
 		}
 		return proceed
@@ -91,7 +91,7 @@ func (r *Recording) rename(c call, from, to *entry) verdict {
 		r.moved(to, from, matters)
 	}
 	if !matters && !isFolder {
-		r.marks.set(to, saved)
+		r.marks.set(to, contentKept)
 		r.watch(to, step, nil)
 	}
 	return succeeded
@@ -106,7 +106,7 @@ func (r *Recording) isOwners(e *entry) bool {
 	if !e.is(unix.S_IFDIR) {
 		return e.location == owned && !r.isOwn(e)
 	}
-	return e.location == owned && (r.mixed || !r.isOwn(e)) || r.holds(e.path(), owned)
+	return e.location == owned && (r.movedOwners || !r.isOwn(e)) || r.holds(e.path(), owned)
 }
 
 // renameOwn notes a rename that loses nothing, and that the kernel will make. The target had the mark m.
@@ -122,16 +122,16 @@ func (r *Recording) renameOwn(from, to *entry, m mark, swaps bool) {
 		r.marks.set(to, unmarked)
 	case !to.exists():
 		r.create(to, false)
-	case m != saved && m != made:
-		r.marks.set(to, made)
+	case m != contentKept && m != created:
+		r.marks.set(to, created)
 	}
 }
 
 // moved forgets what a move has made wrong. If it took a file of the owner's, the folder where that went is watched from now on.
 func (r *Recording) moved(from, to *entry, owners bool) {
 	atRisk := r.unwatch(from)
-	r.left(from)
-	if r.left(to); atRisk != nil {
+	r.vacated(from)
+	if r.vacated(to); atRisk != nil {
 		r.watched[to.path()] = atRisk
 	}
 	if from.is(unix.S_IFDIR) {
@@ -139,7 +139,7 @@ func (r *Recording) moved(from, to *entry, owners bool) {
 		r.forget(to.path())
 		r.unwatchKept(from.path())
 	}
-	r.mixed = r.mixed || owners
+	r.movedOwners = r.movedOwners || owners
 	switch {
 	case !owners:
 	case to.folder.location == elsewhere:

@@ -40,7 +40,7 @@ func (e *entry) path() string {
 	return strings.TrimSuffix(e.folder.path, "/") + "/" + cmp.Or(e.spelling, e.name)
 }
 
-func same(a, b *unix.Stat_t) bool          { return a.Dev == b.Dev && a.Ino == b.Ino }
+func sameFile(a, b *unix.Stat_t) bool      { return a.Dev == b.Dev && a.Ino == b.Ino }
 func modified(stat *unix.Stat_t) time.Time { return time.Unix(stat.Mtim.Unix()) }
 func ownDescriptor(fd int) string          { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
@@ -59,7 +59,7 @@ func (c call) openProc(name string, flags int) (int, error) {
 func (c call) resolve(atArg, pathArg int, follow bool) (*entry, error) {
 	at := c.descriptor(atArg)
 	if pathArg == 0 {
-		return behind(c.openProc("fd/"+strconv.Itoa(at), 0))
+		return entryOf(c.openProc("fd/"+strconv.Itoa(at), 0))
 	}
 	path, err := c.text(c.args[pathArg-1])
 	if err != nil {
@@ -76,7 +76,7 @@ func (c call) resolve(atArg, pathArg int, follow bool) (*entry, error) {
 	if e.dir, err = c.openProc(start, unix.O_DIRECTORY); err != nil {
 		return nil, err
 	}
-	if e.leap(path) {
+	if e.resolveNewName(path) {
 		return e, nil
 	}
 	if err := c.walk(e, path, follow); err != nil {
@@ -86,9 +86,9 @@ func (c call) resolve(atArg, pathArg int, follow bool) (*entry, error) {
 	return e, nil
 }
 
-// leap is a quicker walk for the commonest call, that which makes a new name deep down. It lets the kernel find the folder, and
+// resolveNewName is a quicker walk for the commonest call, that which makes a new name deep down. It lets the kernel find the folder, and
 // trusts that only if the folder's own path shows that no link was on the way. No file is ever kept or removed on its word.
-func (e *entry) leap(path string) bool {
+func (e *entry) resolveNewName(path string) bool {
 	parent, name := filepath.Split(path)
 	if strings.Count(parent, "/") < 3 || name == "" {
 		return false
@@ -144,7 +144,7 @@ func (c call) walk(e *entry, path string, follow bool) error {
 		case err != nil:
 			return err
 		case last && target == "":
-			found, err := behind(next, nil)
+			found, err := entryOf(next, nil)
 			if err == nil {
 				e.close()
 				*e = *found
@@ -189,7 +189,7 @@ func (c call) followLink(dir int, name string) (target string, next int, err err
 
 func (c call) isRoot(dir int) bool {
 	var here, root unix.Stat_t
-	return unix.Fstat(dir, &here) == nil && unix.Stat(c.proc("root"), &root) == nil && same(&here, &root)
+	return unix.Fstat(dir, &here) == nil && unix.Stat(c.proc("root"), &root) == nil && sameFile(&here, &root)
 }
 
 // look fills in what has the entry's name.
@@ -201,8 +201,8 @@ func (e *entry) look() error {
 	return err
 }
 
-// behind finds the name of the regular file that fd is open on, and closes fd.
-func behind(fd int, err error) (*entry, error) {
+// entryOf finds the name of the regular file that fd is open on, and closes fd.
+func entryOf(fd int, err error) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -219,7 +219,7 @@ func behind(fd int, err error) (*entry, error) {
 	if e.dir, err = unix.Open(filepath.Dir(path), pathOnly|unix.O_DIRECTORY, 0); err != nil {
 		return nil, err
 	}
-	if e.look() != nil || !same(&e.stat, &open) {
+	if e.look() != nil || !sameFile(&e.stat, &open) {
 		e.close()
 		return nil, unix.ENOENT
 	}

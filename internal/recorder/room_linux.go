@@ -29,7 +29,7 @@ type disk struct {
 	holds bool // the open change has bytes there
 }
 
-func free(path string) int64 {
+func freeSpace(path string) int64 {
 	var stat unix.Statfs_t
 	if unix.Statfs(history.Existing(path), &stat) != nil || stat.Blocks == 0 {
 		return math.MaxInt64 / 2
@@ -42,14 +42,14 @@ func (r *Recording) diskOf(e *entry) *disk {
 	if r.disks[device] == nil {
 		r.disks[device] = &disk{path: e.folder.path}
 		r.due = time.Time{}
-		r.tend()
+		r.maintain()
 	}
 	return r.disks[device]
 }
 
-// tend keeps room on the disks, and returns how long that can now wait. It also closes the change of a command that runs
+// maintain keeps room on the disks, and returns how long that can now wait. It also closes the change of a command that runs
 // for days, so that the history can let it expire.
-func (r *Recording) tend() time.Duration {
+func (r *Recording) maintain() time.Duration {
 	if wait := time.Until(r.due); wait > 0 {
 		return wait + time.Millisecond
 	}
@@ -58,8 +58,8 @@ func (r *Recording) tend() time.Duration {
 	}
 	wait := time.Minute
 	for _, d := range r.disks {
-		spare := r.clear(d, 0)
-		if d.full = spare < 0; d.full { // Nothing more can give way, so there is no hurry.
+		spare := r.evict(d, 0)
+		if d.full = spare < 0; d.full { // Nothing more can be dropped, so there is no hurry.
 			spare = fastestRate
 		}
 		wait = min(wait, max(time.Duration(spare/(fastestRate/1000))*time.Millisecond, 20*time.Millisecond))
@@ -68,38 +68,38 @@ func (r *Recording) tend() time.Duration {
 	return wait
 }
 
-// clear drops what commands have displaced, the oldest first and this one's last, until need more bytes fit above the reserve.
+// evict drops what commands have displaced, the oldest first and this one's last, until need more bytes fit above the reserve.
 // It returns by how much they do.
-func (r *Recording) clear(d *disk, need int64) (spare int64) {
-	if spare = free(d.path) - reserve - need; spare >= 0 {
+func (r *Recording) evict(d *disk, need int64) (spare int64) {
+	if spare = freeSpace(d.path) - reserve - need; spare >= 0 {
 		return spare
 	}
 	for _, c := range r.store.MakeRoom(history.Existing(d.path), need) {
-		r.gaveWay(c.ID)
+		r.noteDropped(c.ID)
 	}
-	if free(d.path) < reserve+need && r.journal != nil && d.holds {
-		r.settle()
-		r.gaveWay(r.journal.ID)
+	if freeSpace(d.path) < reserve+need && r.journal != nil && d.holds {
+		r.updateResult()
+		r.noteDropped(r.journal.ID)
 		r.journal.Drop()
 		r.reset()
 	}
-	return free(d.path) - reserve - need
+	return freeSpace(d.path) - reserve - need
 }
 
-func (r *Recording) gaveWay(id string) {
+func (r *Recording) noteDropped(id string) {
 	if res := &r.result; res.ChangeID == id {
 		res.ChangeID, res.Deleted, res.Replaced, res.Moved, res.Bytes = "", 0, 0, 0, 0
 	}
-	if len(r.result.GaveWay) < 100 {
-		r.result.GaveWay = append(r.result.GaveWay, id)
+	if len(r.result.Dropped) < 100 {
+		r.result.Dropped = append(r.result.Dropped, id)
 	}
 }
 
-// makeRoom is for a command that asks for its room at once. Nothing is given up for a wish that would fail anyway.
+// makeRoom is for a command that asks for its room at once. Nothing is dropped for a call that would fail anyway.
 func (r *Recording) makeRoom(e *entry, need int64) {
-	if room := free(e.folder.path); need > room {
+	if room := freeSpace(e.folder.path); need > room {
 		if trash, _ := r.store.TrashSize(context.Background()); need <= room+trash {
-			r.clear(r.diskOf(e), need)
+			r.evict(r.diskOf(e), need)
 		}
 	}
 }

@@ -22,8 +22,8 @@ const (
 	protected // the history, or a trash
 )
 
-// rebuilt are the endings of folders whose files a tool can make or fetch again.
-var rebuilt = []string{
+// rebuildable are the endings of folders whose files a tool can make or fetch again.
+var rebuildable = []string{
 	"/.cache", "/node_modules", "/__pycache__", "/.npm", "/.pnpm-store", "/pnpm/store", "/.yarn/cache", "/.bun/install/cache",
 	"/go/pkg/mod", "/go/pkg/sumdb", "/go/telemetry", "/.cargo/registry", "/.cargo/git", "/.gradle/caches", "/.m2/repository", "/.pub-cache",
 }
@@ -104,14 +104,14 @@ func (s *scope) locate(e *entry) error {
 		})
 	}
 	e.folder = s.folder(path)
-	if !same(&e.folder.stat, &e.parent) {
+	if !sameFile(&e.folder.stat, &e.parent) {
 		// The same path may name another folder for us than for a caller with mounts of its own.
 		var ours unix.Stat_t
 		switch {
 		case e.folder.location == elsewhere && e.folder.stat.Mode == 0:
 		case e.parent.Nlink == 0:
 			return unix.ENOENT
-		case unix.Stat(path, &ours) != nil || !same(&ours, &e.parent):
+		case unix.Stat(path, &ours) != nil || !sameFile(&ours, &e.parent):
 			return errUnnamed
 		case e.folder.stat.Mode != 0:
 			delete(s.folders, path)
@@ -139,7 +139,7 @@ func (s *scope) folder(path string) *folder {
 	case root || f.location != owned:
 	case confine.IsTrash(filepath.Base(path)):
 		f.location = protected
-	case slices.ContainsFunc(rebuilt, func(ending string) bool { return strings.HasSuffix(path, ending) }):
+	case slices.ContainsFunc(rebuildable, func(ending string) bool { return strings.HasSuffix(path, ending) }):
 		f.location = elsewhere
 	case isCache(path) || isEnvironment(path):
 		f.location, f.tagged = elsewhere, true

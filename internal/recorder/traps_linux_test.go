@@ -49,7 +49,7 @@ func TestTheNumbersOfTheCallsAreThisProcessors(t *testing.T) {
 		"truncate": unix.SYS_TRUNCATE, "ftruncate": unix.SYS_FTRUNCATE, "fallocate": unix.SYS_FALLOCATE, "mkdirat": unix.SYS_MKDIRAT, "mknodat": unix.SYS_MKNODAT,
 		"symlinkat": unix.SYS_SYMLINKAT, "linkat": unix.SYS_LINKAT, "seccomp": unix.SYS_SECCOMP, "prctl": unix.SYS_PRCTL,
 	}
-	for _, f := range forms {
+	for _, f := range signatures {
 		if number, ok := want[f.name]; ok && f.numbers[abi] != number {
 			t.Errorf("%s is %d, not %d", f.name, number, f.numbers[abi])
 		}
@@ -137,9 +137,9 @@ func (r *rig) many(count int) *rig {
 }
 
 func TestAnInterruptedCallIsMadeOnce(t *testing.T) {
-	before := patience
-	t.Cleanup(func() { patience = before })
-	for _, patience = range []uintptr{0, before} { // as before Linux 5.19, and since
+	before := waitKillable
+	t.Cleanup(func() { waitKillable = before })
+	for _, waitKillable = range []uintptr{0, before} { // as before Linux 5.19, and since
 		// The kernel drops an answer that it has accepted if a signal lands in that instant, and nothing tells the repeat from a new
 		// call. Here that hits about one call in a thousand; with no care for repeats, a third fail.
 		if result := newRig(t).many(600).comesBack("$ROLE rain"); strings.Count(result.output, "many/") > 20 || result.Deleted != 600 || result.Moved != 600 {
@@ -330,7 +330,7 @@ func init() {
 
 func TestAProcessThatCannotBeReadRunsAndIsNamed(t *testing.T) {
 	result := newRig(t).decoys("chmod 777 .").plain("$ROLE unprivileged")
-	if want := "<nil>\n<nil> " + blindness[unreadable] + "\n"; result.output != want {
+	if want := "<nil>\n<nil> " + whyUnrecorded[unreadable] + "\n"; result.output != want {
 		t.Error(result.output)
 	}
 }

@@ -217,7 +217,7 @@ func TestAFileRewrittenAllDayIsKeptOnce(t *testing.T) {
 func TestWhatALongCommandMadeBecomesTheOwners(t *testing.T) {
 	before := lifetimes
 	t.Cleanup(func() { lifetimes = before })
-	lifetimes[made] = 0
+	lifetimes[created] = 0
 	if result := newRig(t).run("echo work >c; rm c"); result.Deleted != 1 {
 		t.Errorf("%+v", result)
 	}

@@ -106,7 +106,7 @@ func (b *Box) run(ctx context.Context, cmd session.Command, env []string, wait s
 		reply, err := b.Sessions.RunWithEnv(ctx, cmd, env, wait, cut, sessionCaller(ctx))
 		progress.session = reply.ID
 		if !reply.Running { // or else at its end
-			b.Files.History().Announce(recorder.ParseResult(reply.Recorded).SharedPaths())
+			b.Files.History().Announce(recorder.ParseResult(reply.FileChanges).SharedPaths())
 		}
 		return reply, err
 	}

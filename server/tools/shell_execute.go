@@ -45,7 +45,7 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 		return executeResult{}, fmt.Errorf("timeout_ms is %.0f, but must be from 0 to 86400000, a day", a.TimeoutMS)
 	}
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
-	// The wait may begin with one for a place, and ends with the time that a kill takes.
+	// The call may first wait as long for its turn to run, and afterwards for the kill.
 	repeated := progressOf(ctx).session != ""
 	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.startDir(ctx), Timeout: timeout}, nil,
 		session.Patience{ForPlace: shortened(ctx, timeout), InAll: shortened(ctx, 2*timeout+10*time.Second)},

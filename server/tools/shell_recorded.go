@@ -27,7 +27,7 @@ type commandChange struct {
 }
 
 func newCommandChange(record session.Record) commandChange {
-	r := recorder.ParseResult(record.Recorded)
+	r := recorder.ParseResult(record.FileChanges)
 	var details []string
 	if missed := len(r.Missed) + r.MissedMore; missed > 0 {
 		details = append(details, fmt.Sprint(missed, " not kept"))
@@ -35,8 +35,8 @@ func newCommandChange(record session.Record) commandChange {
 	if r.Unrecorded != "" {
 		details = append(details, "not all recorded")
 	}
-	if len(r.GaveWay) > 0 {
-		details = append(details, "dropped for room: "+strings.Join(r.GaveWay, " "))
+	if len(r.Dropped) > 0 {
+		details = append(details, "dropped for room: "+strings.Join(r.Dropped, " "))
 	}
 	return commandChange{r.ChangeID, r.Deleted, r.Replaced, r.Moved, strings.Join(details, "; ")}
 }
@@ -58,8 +58,8 @@ func (b *Box) describeUndo() string {
 
 // noteRecording says where an undo of the command would fall short.
 func (b *Box) noteRecording(e *extras, record session.Record) {
-	r := recorder.ParseResult(record.Recorded)
-	if record.Unkept && b.RecordsCommands {
+	r := recorder.ParseResult(record.FileChanges)
+	if record.NoKeeper && b.RecordsCommands {
 		r.Unrecorded = "it ran unrecorded, as no keeper process could be started"
 	}
 	if r.Unrecorded != "" {
@@ -79,8 +79,8 @@ func (b *Box) noteRecording(e *extras, record session.Record) {
 	if len(missed) > 0 {
 		e.note("Not kept for undo: %s.", strings.Join(missed, ", "))
 	}
-	if len(r.GaveWay) > 0 {
-		e.note("For lack of room, these changes were dropped and cannot be undone: %s.", strings.Join(r.GaveWay, ", "))
+	if len(r.Dropped) > 0 {
+		e.note("For lack of room, these changes were dropped and cannot be undone: %s.", strings.Join(r.Dropped, ", "))
 	}
 	if r.Refused {
 		e.note("A command cannot change the trash or the undo history; `termux-mcp trash empty` frees their space.")

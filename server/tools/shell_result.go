@@ -69,7 +69,7 @@ func (b *Box) newCommandResult(reply session.Reply) commandResult {
 		r.note("termux-mcp did not send this SIGKILL. Android kills processes when memory is short, and from Android 12 " +
 			"when apps run more than 32 in all (the phantom process limit); `termux-mcp doctor` shows how to lift that.")
 	}
-	if reply.Running && reply.ExitCode != nil && reply.EndedBy == "" && reply.Due.IsZero() {
+	if reply.Running && reply.ExitCode != nil && reply.EndedBy == "" && reply.RestartAt.IsZero() {
 		r.note("The shell has exited, but a background child still holds its output.")
 	}
 	return r
@@ -102,8 +102,8 @@ func (e *extras) noteEnd(record session.Record) {
 	case !record.Running && record.ExitCode == nil && record.ID != "":
 		e.note("The exit code is unknown: the keeper, which is the command's parent, was killed. On Android, see `termux-mcp doctor`.")
 	}
-	if record.Left != "" && record.EndedBy != session.Locked {
-		e.note("Processes that left the command's session were not ended: pid %s.", record.Left)
+	if record.LeftRunning != "" && record.EndedBy != session.Locked {
+		e.note("Processes that left the command's session were not ended: pid %s.", record.LeftRunning)
 	} else if record.Escaped && record.EndedBy != session.Locked {
 		e.note("A process that left the command's session, or belongs to another user, was not ended.")
 	}

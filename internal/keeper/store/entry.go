@@ -97,7 +97,7 @@ func (e *Entry) Append(stream int, data []byte) {
 	}
 }
 
-// Finish closes the output and makes the record final. The entry is then on no shelf, and is held if we die.
+// Finish closes the output and makes the record final. The entry is then in no queue, and counts as Unseen if we die.
 func (e *Entry) Finish(change func(*State)) {
 	for _, buffer := range e.Output {
 		buffer.Close()
@@ -105,7 +105,7 @@ func (e *Entry) Finish(change func(*State)) {
 	}
 	e.Update(func(s *State) {
 		change(s)
-		s.Running, s.Ended, s.Shelf, s.TailAt = false, time.Now(), Held, [2]int64{}
+		s.Running, s.Ended, s.Queue, s.TailAt = false, time.Now(), Unseen, [2]int64{}
 	})
 }
 
@@ -117,7 +117,7 @@ func (e *Entry) Suspend() {
 	e.Update(func(s *State) { s.TailAt = [2]int64{} })
 }
 
-// Remove deletes a finished session. Its record goes first, so a kill leaves only orphans.
+// Remove deletes a finished session. Its record goes first, so a kill leaves only files for sweep.
 func (e *Entry) Remove() {
 	e.store.forget(e)
 	e.mu.Lock()

@@ -23,7 +23,7 @@ const (
 	pageSize = 4096
 )
 
-// State is the content of ID.json, so a field may be added but never renamed.
+// State is the content of ID.json, so a key may be added but never renamed.
 // session.Record explains the fields that it shows.
 type State struct {
 	ID       string    `json:"id"`
@@ -43,23 +43,23 @@ type State struct {
 	Bytes    [2]int64  `json:"bytes"`
 	Shown    [2]int64  `json:"shown"`
 
-	Service  string    `json:"service,omitempty"`
-	Restarts int       `json:"restarts,omitempty"`
-	Due      time.Time `json:"due,omitzero"`
-	Left     string    `json:"left,omitempty"`
-	Recorded string    `json:"recorded,omitempty"`
-	Unkept   bool      `json:"unkept,omitempty"`
+	Service     string    `json:"service,omitempty"`
+	Restarts    int       `json:"restarts,omitempty"`
+	RestartAt   time.Time `json:"restart_at,omitzero"`
+	LeftRunning string    `json:"left_running,omitempty"`
+	FileChanges string    `json:"file_changes,omitempty"`
+	NoKeeper    bool      `json:"no_keeper,omitempty"`
 
-	Direct   bool          `json:"direct,omitempty"`   // Pid is the shell. In state format 2 it was a holder, except on a terminal
-	Pause    time.Duration `json:"pause,omitempty"`    // before a service's latest start
-	Resumed  time.Time     `json:"resumed,omitzero"`   // the time of that start
-	TailAt   [2]int64      `json:"tail_at,omitzero"`   // where a running service's tail files begin in their streams
-	Unlogged bool          `json:"unlogged,omitempty"` // it ended with only the keeper there, which writes no log
+	Direct      bool          `json:"direct,omitempty"`      // Pid is the shell. In state format 2 it was a holder, except on a terminal
+	Pause       time.Duration `json:"pause,omitempty"`       // before a service's latest start
+	RestartedAt time.Time     `json:"restarted_at,omitzero"` // the time of that start
+	TailAt      [2]int64      `json:"tail_at,omitzero"`      // where a running service's tail files begin in their streams
+	Unlogged    bool          `json:"unlogged,omitempty"`    // it ended with only the keeper there, which writes no log
 
 	Birth    string              `json:"birth,omitempty"`   // tells Pid from a later process with that id
 	Deadline time.Time           `json:"deadline,omitzero"` // of its timeout
-	Shelf    Shelf               `json:"shelf,omitempty"`
-	Shelved  time.Time           `json:"shelved,omitzero"`
+	Queue    Queue               `json:"shelf,omitempty"`
+	Queued   time.Time           `json:"shelved,omitzero"`
 	ShownTo  map[string][2]int64 `json:"shown_to,omitempty"` // Shown, for each named client
 }
 
@@ -94,16 +94,11 @@ func Read(dir string, damaged func(error)) []State {
 		if !ok {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
-		state, err := readState(path, id)
-		if err != nil {
-			state, err = readState(path, id) // its owner may have been writing it
-		}
-		switch {
+		switch state, err := readSettled(dir, id); {
 		case err == nil:
 			states = append(states, state)
 		case !errors.Is(err, fs.ErrNotExist):
-			damaged(fmt.Errorf("skipped the damaged session record %s: %w", path, err))
+			damaged(fmt.Errorf("skipped the damaged session record %s: %w", filepath.Join(dir, entry.Name()), err))
 		}
 	}
 	slices.SortFunc(states, func(a, b State) int { return a.Started.Compare(b.Started) })
@@ -115,11 +110,16 @@ func ReadOne(dir, id string) (State, error) {
 	if !WasIssued(id) {
 		return State{}, fs.ErrNotExist
 	}
+	return readSettled(dir, id)
+}
+
+// readSettled tries twice, as the record's owner may be writing it.
+func readSettled(dir, id string) (State, error) {
 	path := filepath.Join(dir, id+recordSuffix)
 	if state, err := readState(path, id); err == nil {
 		return state, nil
 	}
-	return readState(path, id) // its owner may have been writing it
+	return readState(path, id)
 }
 
 func readState(path, id string) (state State, err error) {

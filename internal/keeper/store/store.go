@@ -3,7 +3,7 @@
 //	ID.json                    the State, written before the command runs and at each change
 //	ID.stdout, ID.stderr       the start of each stream, once there is any
 //	ID.stdout.tail and so on   the end of a stream that passed its limit
-//	ID.exit, ID.cause          word from other processes while the command runs
+//	ID.exit, ID.cause          left by other processes: an old holder's exit status, and why the owner ended it
 //
 // Lock order: Entry.mu, a Buffer's lock, Store.mu. A running command's Buffer may also take the
 // first two of a finished one, to make room.
@@ -28,7 +28,7 @@ import (
 // Options configure a Store.
 type Options struct {
 	Dir         string
-	MaxSessions int   // that have been seen, and as many that are held
+	MaxSessions int   // that have been seen, and as many that have not
 	MaxOutput   int64 // kept from the start of one stream
 	MaxSpool    int64 // on disk for all output
 	Warn        func(error)
@@ -45,7 +45,7 @@ type Store struct {
 
 	mu      sync.Mutex
 	entries map[string]*Entry
-	shelves map[Shelf][]*Entry
+	queues  map[Queue][]*Entry
 	spooled int64
 }
 
@@ -54,7 +54,7 @@ type Store struct {
 func Open(opts Options) *Store {
 	s := newStore(opts)
 	states := Read(opts.Dir, opts.Warn)
-	slices.SortStableFunc(states, func(a, b State) int { return cmp.Or(a.Shelved, a.Ended).Compare(cmp.Or(b.Shelved, b.Ended)) })
+	slices.SortStableFunc(states, func(a, b State) int { return cmp.Or(a.Queued, a.Ended).Compare(cmp.Or(b.Queued, b.Ended)) })
 	for _, state := range states {
 		s.load(state)
 	}
@@ -65,15 +65,15 @@ func Open(opts Options) *Store {
 }
 
 func newStore(opts Options) *Store {
-	s := &Store{opts: opts, entries: map[string]*Entry{}, shelves: map[Shelf][]*Entry{}}
+	s := &Store{opts: opts, entries: map[string]*Entry{}, queues: map[Queue][]*Entry{}}
 	s.expiry = time.AfterFunc(keepRecent, s.Trim)
 	s.expiry.Stop()
 	return s
 }
 
 func (s *Store) load(state State) *Entry {
-	if state.Shelf != Held && state.Shelf != Recent {
-		state.Shelf = Seen
+	if state.Queue != Unseen && state.Queue != Recent {
+		state.Queue = Seen
 	}
 	e := &Entry{ID: state.ID, store: s, state: state, onDisk: true, service: state.Service != ""}
 	for stream := range e.Output {
@@ -95,7 +95,7 @@ func (s *Store) load(state State) *Entry {
 	defer s.mu.Unlock()
 	s.entries[e.ID] = e
 	if !state.Running {
-		s.shelves[state.Shelf] = append(s.shelves[state.Shelf], e)
+		s.queues[state.Queue] = append(s.queues[state.Queue], e)
 	}
 	return e
 }
@@ -172,7 +172,7 @@ func (s *Store) Release() {
 
 func (s *Store) forget(e *Entry) {
 	s.mu.Lock()
-	s.unshelve(e)
+	s.dequeue(e)
 	delete(s.entries, e.ID)
 	s.mu.Unlock()
 	s.opts.Removed(e.ID)

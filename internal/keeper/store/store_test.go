@@ -26,10 +26,10 @@ func begin(s *Store, command, output string) *Entry {
 	return e
 }
 
-func finished(s *Store, shelf Shelf, command, output string) *Entry {
+func finished(s *Store, queue Queue, command, output string) *Entry {
 	e := begin(s, command, output)
 	e.Finish(func(state *State) { state.ExitCode = new(7) })
-	e.Shelve(shelf)
+	e.Enqueue(queue)
 	return e
 }
 
@@ -66,7 +66,7 @@ func kept(t *testing.T, e *Entry) (text string, dropped int64) {
 func TestWhatIsUnreadIsHeldAndEntersTheRingOnceTold(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	id := finished(s, Held, "job", "").ID
+	id := finished(s, Unseen, "job", "").ID
 	for _, command := range []string{"a", "b", "c"} {
 		finished(s, Seen, command, "")
 	}
@@ -82,7 +82,7 @@ func TestWhatIsUnreadIsHeldAndEntersTheRingOnceTold(t *testing.T) {
 func TestOneHeldTooManyGoesToTheRing(t *testing.T) {
 	s := open(t, t.TempDir())
 	for _, command := range []string{"a", "b", "c", "d", "e"} {
-		finished(s, Held, command, "")
+		finished(s, Unseen, command, "")
 	}
 	expect(t, s, "b c d e")
 }
@@ -109,17 +109,17 @@ func TestTheLastTenWholeRepliesStayForTenMinutes(t *testing.T) {
 func TestDiskIsTakenFromTheReadFirstAndNeverCostsAnUnreadExitCode(t *testing.T) {
 	s := open(t, t.TempDir())
 	full := strings.Repeat("x", 1000)
-	held := finished(s, Held, "held", full)
+	unseen := finished(s, Unseen, "unseen", full)
 	finished(s, Seen, "read", full)
 	begin(s, "one", full)
-	expect(t, s, "held one")
-	if text, _ := kept(t, held); text != full {
+	expect(t, s, "unseen one")
+	if text, _ := kept(t, unseen); text != full {
 		t.Errorf("the unread output went first")
 	}
 	second := begin(s, "two", full)
-	expect(t, s, "held one two")
-	_, dropped := kept(t, held)
-	if text, _ := kept(t, second); text != full || dropped != 1000 || *held.State().ExitCode != 7 {
+	expect(t, s, "unseen one two")
+	_, dropped := kept(t, unseen)
+	if text, _ := kept(t, second); text != full || dropped != 1000 || *unseen.State().ExitCode != 7 {
 		t.Errorf("%d bytes kept, %d dropped", len(text), dropped)
 	}
 }
@@ -166,7 +166,7 @@ func TestADeletedFolderIsWrittenAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := open(t, dir)
-	old, running := finished(s, Held, "old", "gone"), begin(s, "running", "before ")
+	old, running := finished(s, Unseen, "old", "gone"), begin(s, "running", "before ")
 	os.RemoveAll(dir)
 	running.Append(0, []byte("after"))
 	begin(s, "new", "")
@@ -181,7 +181,7 @@ func TestADeletedFolderIsWrittenAgain(t *testing.T) {
 
 func TestAReleasedStoreLeavesTheFolderAlone(t *testing.T) {
 	s := open(t, t.TempDir())
-	e := finished(s, Held, "job", "")
+	e := finished(s, Unseen, "job", "")
 	s.Release()
 	e.Update(func(state *State) { state.Command = "changed" })
 	if got := Read(s.opts.Dir, s.opts.Warn)[0].Command; got != "job" {
