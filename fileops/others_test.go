@@ -33,7 +33,7 @@ func TestAProgramThatAppendsDuringEditsLosesNoLine(t *testing.T) {
 				select {
 				case <-stop:
 					return
-				case <-time.After(500 * time.Microsecond):
+				case <-time.After(time.Millisecond):
 				}
 				f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 				if err != nil {

@@ -72,15 +72,12 @@ func (e *Engine) since(p *change.Plan, since history.Since, wanted pathInHistory
 	if !wanted.entry.IsZero() {
 		request.Wants = wanted.covers
 	}
-	records, incomplete := e.store.Since(since)
-	var above string
-	for r := range records {
-		if e.maySee(r.Change) && e.mayTakeBack(r) {
-			request.Records, above = append(request.Records, r), cmp.Or(above, wanted.above(r))
-		}
+	records, incomplete := e.store.Since(since, func(r history.Record) bool { return e.maySee(r.Change) && e.mayTakeBack(r) })
+	request.Records = records
+	if i := slices.IndexFunc(records, func(r history.Record) bool { return wanted.above(r) != "" }); i >= 0 {
+		p.Note(wanted.above(records[i]))
 	}
-	p.Note(above)
-	if *incomplete {
+	if incomplete {
 		p.Note("some changes of that time have been dropped or damaged, and stay as they are")
 	}
 	return request, nil

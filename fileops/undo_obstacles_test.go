@@ -93,3 +93,16 @@ func TestAnUndoPushesNothingOut(t *testing.T) {
 	b.takeBack(first)
 	b.holds("a", large)
 }
+
+// A power cut during a command can keep a rename into the trash and lose the line that tells of it.
+func TestAnUndoLeavesAndNamesWhatACommandsRecordHasLost(t *testing.T) {
+	b := newBed(t)
+	id, slot := b.overwriteAsACommand("f")
+	photo := b.put(filepath.Dir(slot)+"/1-photo.kept", "only copy")
+	undone, err := b.undo(id, false)
+	if err != nil || !strings.Contains(undone.Note, filepath.Dir(slot)) {
+		t.Error(undone.Note, err)
+	}
+	b.holds("f", "old")
+	b.holds(photo, "only copy")
+}

@@ -2,13 +2,11 @@ package history
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -192,82 +190,4 @@ func (s *Store) get(id string, all bool) (Record, error) {
 		return record, ErrUndone
 	}
 	return record, nil
-}
-
-// rows yields the rows below a number that are wanted, the newest first. It holds the index for a page at a time.
-func (s *Store) rows(below int64, wanted func(row) bool) iter.Seq[row] {
-	return func(yield func(row) bool) {
-		for size := 64; ; size *= 4 {
-			var page []row
-			s.withIndex(func(x *index) {
-				for i, _ := x.find(below); i > 0 && len(page) < size; i-- {
-					if wanted(x.rows[i-1]) {
-						page = append(page, x.rows[i-1])
-					}
-				}
-			})
-			for _, r := range page {
-				if below = r.number; !yield(r) {
-					return
-				}
-			}
-			if len(page) < size {
-				return
-			}
-		}
-	}
-}
-
-func (s *Store) records(below int64, all bool, wanted func(row) bool) iter.Seq[Record] {
-	return func(yield func(Record) bool) {
-		for r := range s.rows(below, wanted) {
-			if record, err := s.record(r, all); err == nil && !yield(record) {
-				return
-			}
-		}
-	}
-}
-
-func (r row) listed() bool { return r.undoable() || r.state == undone }
-
-// Newest yields the changes that are older than the one with that id, or all, the newest first.
-func (s *Store) Newest(before string) iter.Seq[Entry] {
-	return func(yield func(Entry) bool) {
-		for r := range s.records(cmp.Or(Number(before), math.MaxInt64), false, row.listed) {
-			if !yield(r.Entry) {
-				return
-			}
-		}
-	}
-}
-
-// maxLater is how many later changes After looks through.
-const maxLater = 1000
-
-// After returns where the bytes are that a step of r left at its path: in the slot of the next step that displaced them,
-// or at the path that they have now. It is empty where they were not kept. size is how many they were before the next
-// append, or -1 if there was none.
-func (s *Store) After(r Record, step Step) (at string, size int64) {
-	later := slices.Collect(s.rows(math.MaxInt64, func(l row) bool { return l.number >= Number(r.ID) && l.listed() }))
-	path, passed, size := step.Path, false, int64(-1)
-	for _, l := range slices.Backward(later[max(len(later)-maxLater, 0):]) {
-		record := r
-		if l.number != Number(r.ID) {
-			record, _ = s.record(l, true)
-		}
-		for _, next := range record.Steps {
-			switch {
-			case !passed:
-				passed = next.N == step.N
-			case next.Undone && !step.Undone || next.Back[0] > Number(r.ID): // The two cancel out.
-			case next.From == path:
-				path = next.Path
-			case next.Path == path && (next.Do == Put || next.Do == Remove):
-				return string(next.Kept), size
-			case next.Path == path && next.Do == Append && size < 0:
-				size = next.Size
-			}
-		}
-	}
-	return string(path), size
 }

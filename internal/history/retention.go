@@ -93,12 +93,12 @@ func (s *Store) Trim() (lost []Change) {
 	for _, r := range excess {
 		if c, ok := s.drop(r); ok && r.state == live {
 			lost = append(lost, c)
-			if r.bytes > tree.Small || r.total() > 16 { // No call waits for that much.
-				s.background.Go(func() { s.Warn("old undo data could not be removed", s.erase(r.number, goneFile, nil)) })
-				continue
-			}
 		}
-		s.Warn("old undo data could not be removed", s.erase(r.number, goneFile, nil))
+		if r.bytes > tree.Small || r.total() > 16 { // No call waits for that much.
+			s.background.Go(func() { s.eraseDropped(r) })
+		} else {
+			s.eraseDropped(r)
+		}
 	}
 	return lost
 }
@@ -125,7 +125,7 @@ func (s *Store) MakeRoom(dir string, need int64) (lost []Change) {
 		}
 		if c, ok := s.drop(r); ok {
 			lost = append(lost, c)
-			s.Warn("old undo data could not be removed", s.erase(r.number, goneFile, nil))
+			s.eraseDropped(r)
 		}
 		if !full() {
 			break
@@ -185,6 +185,10 @@ func (s *Store) erase(number int64, ext string, more []string) error {
 	return tree.Remove(s.file(number, ext))
 }
 
+func (s *Store) eraseDropped(r row) {
+	s.Warn("old undo data could not be removed", s.erase(r.number, goneFile, nil))
+}
+
 // Expire removes for good what went into the trash before the deadline. It returns the time of the oldest change that is
 // not yet due, or zero if there is none. It goes on past a failure, and leaves out a change that is in use.
 func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Time, err error) {
@@ -205,57 +209,4 @@ func (s *Store) Expire(ctx context.Context, deadline time.Time) (oldest time.Tim
 		}
 	}
 	return oldest, errors.Join(err, ctx.Err())
-}
-
-// measure walks the slots of the wanted changes whose size the index lacks.
-func (s *Store) measure(ctx context.Context, wanted func(row) bool) error {
-	for r := range s.rows(math.MaxInt64, func(r row) bool { return r.unmeasured && r.state == live && wanted(r) }) {
-		record, _ := s.record(r, true)
-		measured := r
-		measured.bytes, measured.unmeasured = 0, false
-		for _, step := range record.Steps {
-			size, err := tree.Size(ctx, string(step.Kept), math.MaxInt64)
-			if err != nil {
-				return err
-			}
-			measured.bytes += size
-		}
-		s.withIndex(func(x *index) {
-			if x.get(r.number) == r {
-				x.set(measured)
-			}
-		})
-	}
-	return nil
-}
-
-func (r row) trashed() bool { return r.retention != Replaced && r.undoable() && r.keepsFiles() }
-
-// TrashSize is the disk that the trash takes. A deleted folder is measured once, when this first asks; if ctx ends
-// meanwhile, the size is what was known by then.
-func (s *Store) TrashSize(ctx context.Context) (size int64, err error) {
-	err = s.measure(ctx, row.trashed)
-	s.withIndex(func(x *index) {
-		for _, r := range x.rows {
-			if r.trashed() {
-				size += r.bytes
-			}
-		}
-	})
-	return size, err
-}
-
-// Trashed returns the changes in the trash, the newest first, measured like TrashSize.
-func (s *Store) Trashed(ctx context.Context) (entries []Entry, err error) {
-	err = s.measure(ctx, row.trashed)
-	for r := range s.records(math.MaxInt64, false, row.trashed) {
-		entries = append(entries, r.Entry)
-	}
-	return entries, err
-}
-
-// HasDropped reports whether a change has ever been dropped that could still be undone.
-func (s *Store) HasDropped() (has bool) {
-	s.withIndex(func(x *index) { has = x.lastDropped().number > 0 })
-	return has
 }

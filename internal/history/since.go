@@ -1,10 +1,7 @@
 package history
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,40 +65,4 @@ func parseSpan(text string) (span time.Duration, ok bool) {
 		span, text = time.Duration(min(float64(span)+count*float64(spans[part[2][0]]), float64(longest))), text[len(part[0]):]
 	}
 	return span, ok
-}
-
-// Since yields the changes with a step at or after that point, the newest first, without their earlier steps. Those that
-// were undone are among them. Afterwards incomplete says whether a change of that time was dropped or damaged.
-func (s *Store) Since(since Since) (records iter.Seq[Record], incomplete *bool) {
-	first, start, incomplete := Number(since.ID), since.Time.UnixNano(), new(false)
-	s.withIndex(func(x *index) {
-		if first > 0 {
-			start = x.get(first).first
-		}
-		// The numbers tell the order, whatever the clock did. An older change counts only with steps that were added later.
-		for i := len(x.rows) - 1; since.ID == "" && i >= 0 && (x.rows[i].first >= start || x.rows[i].first == 0); i-- {
-			first = x.rows[i].number
-		}
-		first = cmp.Or(first, x.next())
-		*incomplete = x.lastDropped().number >= first
-	})
-	wanted := func(r row) bool {
-		return r.listed() && (r.number >= first || r.state == open || r.last > r.first && r.last >= start)
-	}
-	return func(yield func(Record) bool) {
-		for row := range s.rows(math.MaxInt64, wanted) {
-			r, err := s.record(row, true)
-			*incomplete = *incomplete || err != nil
-			// An undo of format 2 does not say which steps it took back. It cancels out with its change, so it is left out.
-			if err != nil || r.Op == "undo" && Number(r.Undoes) >= first && len(r.Steps) > 0 && r.Steps[0].Back == (Ref{}) {
-				continue
-			}
-			for Number(r.ID) < first && len(r.Steps) > 0 && r.Steps[0].At < start {
-				r.Steps, r.size = r.Steps[1:], 0
-			}
-			if !yield(r) {
-				return
-			}
-		}
-	}, incomplete
 }

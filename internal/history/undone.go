@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"termux-mcp/fileops/lock"
 	"termux-mcp/internal/base/atomicfile"
@@ -12,6 +13,9 @@ import (
 
 // UndoneSteps collects the steps of one change that an undo takes back, for MarkUndone.
 type UndoneSteps struct {
+	// Orphans is a folder with slots that no step names, as after a power cut during a command. It stays until the change expires.
+	Orphans string
+
 	number, size int64 // of the change, and of its journal as it was read
 	slotDirs     []string
 	left         int // how many of its steps are still in force
@@ -26,7 +30,26 @@ func (s *Store) NewUndoneSteps(r Record) *UndoneSteps {
 			t.left++
 		}
 	}
+	if !r.End.IsZero() && r.size > 0 { // A command has ended, and these are all its steps.
+		t.Orphans = orphans(t.slotDirs, r.Steps)
+	}
+	if t.Orphans != "" {
+		t.slotDirs = nil
+	}
 	return t
+}
+
+func orphans(slotDirs []string, steps []Step) (slotDir string) {
+	named := map[Path]bool{}
+	for _, step := range steps {
+		named[step.Kept] = true
+	}
+	for _, dir := range slotDirs {
+		if slices.ContainsFunc(names(dir), func(name string) bool { return !named[Path(dir+"/"+name)] }) {
+			return dir
+		}
+	}
+	return ""
 }
 
 // Add notes one more step.

@@ -75,40 +75,6 @@ func (w *Work) Close() {
 	}
 }
 
-// Reconcile rebuilds the index if it does not fit the journals, as after a power cut or an upgrade, and closes the
-// changes whose writer has gone. Call it at start-up, after Recover.
-func (s *Store) Reconcile() {
-	var abandoned []row
-	s.withIndex(func(x *index) {
-		extensions := s.journalFiles()
-		if !x.agrees(extensions) || exists(s.Dir+"/trash") {
-			s.rebuild(x)
-		} else {
-			s.allErased.Store(len(extensions) == int(x.stored()))
-		}
-		for _, r := range x.rows {
-			if r.state <= open {
-				abandoned = append(abandoned, r)
-			}
-		}
-	})
-	unsettled := len(names(s.Dir+"/work")) > 0
-	for _, r := range abandoned {
-		record, err := s.record(r, true)
-		if r.state == pending && unsettled {
-			continue
-		}
-		if err != nil {
-			s.drop(r)
-		} else if j, err := s.Reopen(record.ID); err == nil && j.Transient {
-			j.Drop()
-		} else if err == nil {
-			s.Warn("change "+j.ID+" could not be closed", j.Close())
-		}
-	}
-	s.background.Go(func() { _ = tree.Remove(s.Dir + "/dropped") }) // Format 2 removed things there.
-}
-
 // Recover clears up after operations whose process was killed. When there were none it only lists an empty folder.
 // It hands each unfinished change to settle, which must complete it or take it back; done says that all the steps had
 // been made. If settle reports false, the next Recover tries again.

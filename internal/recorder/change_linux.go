@@ -141,8 +141,7 @@ func (r *Recording) slot(e *entry, step *history.Step, writes int64) error {
 	if err := r.begin(); err != nil {
 		return err
 	}
-	// The ending keeps `find ~ -name '*.jpg' -delete` from meeting in the trash what it has just deleted, and failing there.
-	slot, err := r.journal.Slot(e.path() + ".kept")
+	slot, err := r.journal.Slot(e.path())
 	if step.Kept = history.Path(slot); !e.is(unix.S_IFDIR) {
 		step.Bytes, d.holds = e.stat.Size, true
 	}

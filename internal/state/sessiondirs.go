@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/keeper"
 )
 
 const (
@@ -46,15 +49,10 @@ func (d Dir) ClaimSessionDir(kind string) (*SessionDir, error) {
 
 // SessionDirs lists the session folders of a kind, or with an empty kind of all.
 func (d Dir) SessionDirs(kind string) []string {
-	entries, _ := os.ReadDir(d.join("sessions"))
-	var paths []string
-	for _, entry := range entries {
-		if entry.IsDir() && strings.HasPrefix(entry.Name(), kind) {
-			paths = append(paths, filepath.Join(d.join("sessions"), entry.Name()))
-		}
-	}
-	return paths
+	return slices.DeleteFunc(d.sessions().Dirs(), func(dir string) bool { return !strings.HasPrefix(filepath.Base(dir), kind) })
 }
+
+func (d Dir) sessions() keeper.Folder { return keeper.FolderIn(string(d)) }
 
 // Borrow runs use if no process holds the session folder. A process that starts meanwhile waits for it, and takes no other.
 func (d Dir) Borrow(sessionDir string, use func()) {
@@ -71,7 +69,7 @@ func (d Dir) Borrow(sessionDir string, use func()) {
 
 // lockSessionDirs lets one process at a time claim or borrow. It gives up on one that is frozen, or on a folder that cannot be locked.
 func (d Dir) lockSessionDirs() (unlock func()) {
-	f, err := os.Open(d.join("sessions"))
+	f, err := os.Open(string(d.sessions()))
 	if err != nil {
 		return func() {}
 	}
@@ -137,7 +135,7 @@ func isLocked(sessionDir *os.File) bool {
 }
 
 func (d Dir) sessionDirPath(kind string, n int) string {
-	return filepath.Join(d.join("sessions"), fmt.Sprintf("%s-%d", kind, n))
+	return filepath.Join(string(d.sessions()), fmt.Sprintf("%s-%d", kind, n))
 }
 
 // Release lets another process claim the session folder.

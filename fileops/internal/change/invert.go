@@ -34,6 +34,10 @@ func newInversion(p *Plan, view *confine.View) *inversion {
 	}
 }
 
+func (u *inversion) at(path history.Path) disk.Path {
+	return disk.Path{View: u.view, Abs: string(path)}
+}
+
 // invert plans the reverse of one step. It reports false if the step should stay on record, for another try.
 func (u *inversion) invert(t pastStep) (taken bool) {
 	u.current = t

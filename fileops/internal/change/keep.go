@@ -49,10 +49,8 @@ func (p *Plan) keep() error {
 			return err
 		}
 		p.Note("this cannot be undone: " + fault.Cause(err))
-		if p.Keeping == keepOrLeave {
+		if p.Keeping = KeepNothing; p.undone != nil {
 			p.Keeping = leaveInSight
-		} else {
-			p.Keeping = KeepNothing
 		}
 	}
 	return p.keepUntilDone()

@@ -30,8 +30,7 @@ const (
 	KeepIfPossible Keeping = iota // for undo; where that fails the change goes ahead, with a note
 	KeepOrRefuse                  // for undo; where that fails the change does, with fault.ErrCannotKeep
 	KeepNothing
-	keepOrLeave  // for undo; where that fails, as leaveInSight
-	leaveInSight // not for undo, but renamed to before-undo-… in the same folder
+	leaveInSight // renamed to before-undo-… in the same folder, by an undo that cannot be recorded
 )
 
 // A Step is what a plan will do to one path.

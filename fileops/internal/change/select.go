@@ -2,6 +2,7 @@ package change
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -43,6 +44,9 @@ func (p *Plan) inOrder(records []history.Record) (past []pastStep) {
 		r := &records[i]
 		taken := p.store.NewUndoneSteps(*r)
 		p.undone = append(p.undone, taken)
+		if taken.Orphans != "" {
+			p.Note(fmt.Sprintf("the record of change %s is incomplete, so look in %s for more that it kept", r.ID, taken.Orphans))
+		}
 		begun = max(begun, r.Time.UnixNano()) // The order of the numbers holds even if the clock was set back.
 		for j, at := 0, begun; j < len(r.Steps); j++ {
 			at = max(at, r.Steps[j].At)

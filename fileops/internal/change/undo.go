@@ -2,14 +2,9 @@ package change
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"runtime/debug"
-	"strings"
 	"sync"
 
-	"termux-mcp/fileops/internal/disk"
-	"termux-mcp/fileops/internal/fault"
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/history"
 )
@@ -74,7 +69,7 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	}
 	effects := u.effects()
 	effects.Changes = len(counted)
-	p.Keeping, p.header.Undoes, p.header.Count = keepOrLeave, oldest.ID, effects.Paths()
+	p.header.Undoes, p.header.Count = oldest.ID, effects.Paths()
 	if p.header.Path = cmp.Or(oldest.From, oldest.Path); oldest.From != "" {
 		p.header.From = oldest.Path
 	}
@@ -92,55 +87,6 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 
 // Undoes is the id of the oldest change that the plan takes back.
 func (p *Plan) Undoes() string { return p.header.Undoes }
-
-// An obstacle is the first of the paths that stand in an undo's way for one kind of reason.
-type obstacle struct {
-	history.Paths
-	first error
-	seen  map[string]bool
-}
-
-func (o *obstacle) add(path history.Path, err error) {
-	if o.first == nil {
-		o.first, o.seen = err, map[string]bool{}
-	}
-	if !o.seen[string(path)] {
-		o.seen[string(path)] = true
-		o.Add(string(path))
-	}
-}
-
-// others names the paths after the first.
-func (o *obstacle) others() string {
-	const named = 10
-	if o.Count == 1 {
-		return ""
-	}
-	text := "; likewise " + strings.Join(o.First[1:min(len(o.First), named)], ", ")
-	if o.Count > named {
-		text += fmt.Sprintf(" and %d more", o.Count-named)
-	}
-	return text
-}
-
-// verdict refuses a plan that has met obstacles, unless it is forced and can do something.
-func (u *inversion) verdict(force bool) error {
-	changed, lost := &u.changed, &u.lost
-	switch {
-	case lost.Count > 0 && len(u.steps) == 0:
-		u.Failed = lost.First[0]
-		return fault.Because(lost.first, "%s%s", fault.Cause(lost.first), lost.others())
-	case changed.Count > 0 && !force:
-		u.Failed = changed.First[0]
-		return fault.Because(changed.first, "%s%s", fault.Cause(changed.first), changed.others())
-	case lost.Count > 0 && !force:
-		u.Failed = lost.First[0]
-		return fault.Because(fault.ErrChanged, "%s%s; a forced undo takes back the rest", fault.Cause(lost.first), lost.others())
-	case lost.Count > 0:
-		u.Note(fmt.Sprintf("%s could not be taken back, as %s%s", lost.First[0], fault.Cause(lost.first), lost.others()))
-	}
-	return nil
-}
 
 // effects compares where each thing that a step touches is now with where it ends up.
 func (u *inversion) effects() history.Effects {
@@ -160,18 +106,4 @@ func (u *inversion) effects() history.Effects {
 		}
 	}
 	return effects
-}
-
-var (
-	errDamaged    = fault.Because(fault.ErrNoChange, "what was kept of it is missing or damaged")
-	errTaken      = fault.Because(fault.ErrChanged, "it has changed since: something else has that name now")
-	errMissing    = fault.Because(fault.ErrChanged, "it has changed since: it was deleted or moved")
-	errViaSymlink = fault.Because(fault.ErrChanged, "it has changed since: a folder on the way to it is now a symlink")
-	errNotEmpty   = errors.New("it is no longer empty")
-	errNoFile     = errors.New("it is no longer a file")
-	errNoStart    = errors.New("the text that it was appended to has changed, and an append keeps no copy of that")
-)
-
-func (u *inversion) at(path history.Path) disk.Path {
-	return disk.Path{View: u.view, Abs: string(path)}
 }
