@@ -17,10 +17,15 @@ const call = tool(client);
 assert.equal(await call("run_command", { command: "echo hi" }), "exit_code=0\nhi\n");
 assert((await client.callTool({ name: "read_file", arguments: { path: "missing" } })).isError);
 
-// The first progress notification cancels the call, which must kill the command.
+// The first progress notification after the command has started cancels the call, which must kill the command.
 const abort = new AbortController();
-await assert.rejects(client.callTool({ name: "run_command", arguments: { command: "sleep 300" } }, { signal: abort.signal, onprogress: () => abort.abort() }));
+let session_id;
+async function onprogress() {
+  const listed = await call("list_sessions", { running_only: true });
+  session_id ??= field(listed.split("\n").at(-1), "session_id");
+  if (session_id) abort.abort();
+}
+await assert.rejects(client.callTool({ name: "run_command", arguments: { command: "sleep 300" } }, { signal: abort.signal, onprogress }));
 assert(abort.signal.aborted);
-const session_id = field((await call("list_sessions")).split("\n").at(-1), "session_id");
 assert.match(await call("wait_session", { session_id }), /SIGTERM[^]*cancelled/);
 await client.close();
