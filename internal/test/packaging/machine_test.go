@@ -5,6 +5,7 @@ package packaging
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -29,6 +30,8 @@ const awkward = `it's a "$(touch pwned)" ` + "`touch pwned` & \\n"
 var scratch string
 
 func TestMain(m *testing.M) {
+	// Most of these tests wait for runit more than they work. The flag, if given, still wins.
+	check(flag.Set("test.parallel", "6"))
 	scratch = must(os.MkdirTemp("", "packaging"))
 	defer os.RemoveAll(scratch)
 	m.Run()
