@@ -6,6 +6,7 @@ import (
 )
 
 // These functions work on a Manager's folder from any process, whether or not a Manager has it open.
+// termux-mcp itself uses package keeper for that; they stay for the programs that import this one.
 
 // Records reads a session folder's records, oldest first, without changing anything.
 // Each damaged one is reported and left out.

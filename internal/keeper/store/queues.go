@@ -8,10 +8,10 @@ import (
 // Queue is one of the rings in which finished sessions are kept, first in, first out.
 type Queue string
 
-// The queues.
+// The queues. Their values are stored.
 const (
 	Seen   Queue = ""       // a client has learnt of its end; format 1 has only these
-	Unseen Queue = "unseen" // no client has yet
+	Unseen Queue = "held"   // no client has yet
 	Recent Queue = "recent" // one reply held all of it, but may not have arrived
 )
 

@@ -109,15 +109,15 @@ func TestTheLastTenWholeRepliesStayForTenMinutes(t *testing.T) {
 func TestDiskIsTakenFromTheReadFirstAndNeverCostsAnUnreadExitCode(t *testing.T) {
 	s := open(t, t.TempDir())
 	full := strings.Repeat("x", 1000)
-	unseen := finished(s, Unseen, "unseen", full)
+	unseen := finished(s, Unseen, "held", full)
 	finished(s, Seen, "read", full)
 	begin(s, "one", full)
-	expect(t, s, "unseen one")
+	expect(t, s, "held one")
 	if text, _ := kept(t, unseen); text != full {
 		t.Errorf("the unread output went first")
 	}
 	second := begin(s, "two", full)
-	expect(t, s, "unseen one two")
+	expect(t, s, "held one two")
 	_, dropped := kept(t, unseen)
 	if text, _ := kept(t, second); text != full || dropped != 1000 || *unseen.State().ExitCode != 7 {
 		t.Errorf("%d bytes kept, %d dropped", len(text), dropped)
@@ -186,5 +186,18 @@ func TestAReleasedStoreLeavesTheFolderAlone(t *testing.T) {
 	e.Update(func(state *State) { state.Command = "changed" })
 	if got := Read(s.opts.Dir, s.opts.Warn)[0].Command; got != "job" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheQueuesKeepTheNamesThatReleasesStored(t *testing.T) {
+	for stored, want := range map[string]Queue{"": Seen, "held": Unseen, "recent": Recent} {
+		dir, id := t.TempDir(), newID()
+		record := fmt.Sprintf(`{"id":%q,"shelf":%q,"shelved":%q}`, id, stored, time.Now().Format(time.RFC3339))
+		if err := os.WriteFile(filepath.Join(dir, id+".json"), []byte(record), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if s := open(t, dir); len(s.queues[want]) != 1 {
+			t.Errorf("%q is not in its queue: %v", stored, s.queues)
+		}
 	}
 }
