@@ -65,17 +65,17 @@ func ignoreBody(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// patientBody reads a request body for as long as it keeps coming.
-type patientBody struct {
+// stallLimitedBody reads a request body for as long as it keeps coming.
+type stallLimitedBody struct {
 	body    io.Reader
 	control *http.ResponseController
 }
 
 func bodyOf(w http.ResponseWriter, r *http.Request) io.Reader {
-	return patientBody{r.Body, http.NewResponseController(w)}
+	return stallLimitedBody{r.Body, http.NewResponseController(w)}
 }
 
-func (b patientBody) Read(p []byte) (int, error) {
+func (b stallLimitedBody) Read(p []byte) (int, error) {
 	_ = b.control.SetReadDeadline(time.Now().Add(stallTimeout)) // HTTP/1 supports it
 	n, err := b.body.Read(p)
 	if errors.Is(err, io.EOF) {

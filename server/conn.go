@@ -21,8 +21,8 @@ type conn struct {
 	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
 
-	broken atomic.Bool // by a reset or a time-out, as against an orderly close
-	deaf   atomic.Bool // since stopReading
+	broken       atomic.Bool // by a reset or a time-out, as against an orderly close
+	readsStopped atomic.Bool
 
 	mu      sync.Mutex
 	pending []func(delivery) // callbacks that wait for the delivery of the latest reply
@@ -46,7 +46,7 @@ func withConn(ctx context.Context, c net.Conn) context.Context {
 func connOf(r *http.Request) *conn { return r.Context().Value(connKey{}).(*conn) }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.deaf.Load() {
+	if c.readsStopped.Load() {
 		return 0, net.ErrClosed
 	}
 	n, err := c.Conn.Read(p)
@@ -61,7 +61,7 @@ func (c *conn) Read(p []byte) (int, error) {
 // The connection counts as broken, so that this is not taken for a client that hangs up to cancel its command.
 func (c *conn) stopReading() {
 	c.broken.Store(true)
-	c.deaf.Store(true)
+	c.readsStopped.Store(true)
 	_ = c.SetReadDeadline(time.Now()) // if closed, reads fail already
 }
 
@@ -84,24 +84,24 @@ func (c *conn) CloseWrite() error { return closeWrite(c.Conn) }
 
 func (c *conn) Close() error {
 	c.listener.dropStranger(c)
-	c.settle(c.delivery)
+	c.reportDelivery(c.delivery)
 	return c.Conn.Close()
 }
 
 // trust marks a connection that has shown the token. Its new request also proves that the last reply arrived.
 func (c *conn) trust() {
 	c.listener.dropStranger(c)
-	c.settle(func() delivery { return arrived })
+	c.reportDelivery(func() delivery { return arrived })
 }
 
-// onSettled reports the delivery of the reply that is being written, once the next request or the close has shown it.
-func (c *conn) onSettled(report func(delivery)) {
+// onDelivery reports the delivery of the reply that is being written, once the next request or the close has shown it.
+func (c *conn) onDelivery(report func(delivery)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pending = append(c.pending, report)
 }
 
-func (c *conn) settle(judge func() delivery) {
+func (c *conn) reportDelivery(judge func() delivery) {
 	c.mu.Lock()
 	pending := c.pending
 	c.pending = nil
@@ -114,7 +114,7 @@ func (c *conn) settle(judge func() delivery) {
 func (c *conn) delivery() delivery {
 	waiting := 0
 	if raw, err := c.tcp.(syscall.Conn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the delivery is already settled
+		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the delivery has been reported already
 	}
 	switch {
 	case !c.broken.Load() && c.tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():

@@ -48,7 +48,7 @@ func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Ca
 		return
 	}
 	caller.Cancelled = context.Background() // nothing but the connection can end a transfer
-	out := &transferWriter{ResponseWriter: w, lock: lockWatch{locked: h.Tools.Locked}}
+	out := &transferWriter{ResponseWriter: w, lock: lockChecker{locked: h.Tools.Locked}}
 	ctx := tools.WithCaller(r.Context(), caller)
 	path = h.Tools.ExactPath(ctx, path)
 	err := h.Tools.Transfer(ctx, path, r.Method == http.MethodPut, func(ctx context.Context, files *fileops.Engine) (string, error) {
@@ -98,13 +98,13 @@ func (h *HTTP) upload(w *transferWriter, r *http.Request, files *fileops.Engine,
 	return result.ChangeID, nil
 }
 
-// lockWatch is shown a transfer's bytes, and fails once the owner has locked.
-type lockWatch struct {
+// lockChecker gets a copy of a transfer's bytes, and fails once the owner has locked.
+type lockChecker struct {
 	locked    func() bool
 	unchecked int
 }
 
-func (l *lockWatch) Write(p []byte) (int, error) {
+func (l *lockChecker) Write(p []byte) (int, error) {
 	l.unchecked += len(p)
 	if l.unchecked >= lockCheckBytes {
 		if l.locked() {
@@ -118,7 +118,7 @@ func (l *lockWatch) Write(p []byte) (int, error) {
 // transferWriter notes how a reply went, which http.ServeContent does not say.
 type transferWriter struct {
 	http.ResponseWriter
-	lock   lockWatch
+	lock   lockChecker
 	status int
 	err    error
 }

@@ -52,8 +52,8 @@ type listener struct {
 }
 
 func newListener(l net.Listener, certificate func() (tls.Certificate, error)) *listener {
-	sorter := &listener{Listener: l, ready: make(chan net.Conn), closed: make(chan struct{})}
-	sorter.tls = &tls.Config{
+	accepting := &listener{Listener: l, ready: make(chan net.Conn), closed: make(chan struct{})}
+	accepting.tls = &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		NextProtos: []string{"http/1.1"},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -61,8 +61,8 @@ func newListener(l net.Listener, certificate func() (tls.Certificate, error)) *l
 			return &cert, err
 		},
 	}
-	go sorter.acceptAll()
-	return sorter
+	go accepting.acceptAll()
+	return accepting
 }
 
 func (l *listener) acceptAll() {

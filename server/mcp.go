@@ -137,18 +137,18 @@ func (x exchange) id(id json.RawMessage) requestID {
 // client cancels, unless it names a session, as the bridge does, and so can send a cancellation.
 func (x exchange) callTool(m rpcpipe.Message, closeCancels bool) {
 	conn := connOf(x.r)
-	request, sending := x.requests.begin(x.r.Context(), conn, keyOf(x.id(m.ID), m))
+	request, attempt := x.requests.begin(x.r.Context(), conn, keyOf(x.id(m.ID), m))
 	x.caller.Cancelled, x.caller.Progress, x.caller.CancelsByHangingUp = request.cancelled, &request.progress, closeCancels
-	x.w.replied, x.w.onReply = false, func() { x.requests.answered(sending) }
+	x.w.replied, x.w.onReply = false, func() { x.requests.answered(attempt) }
 	if x.query.cancelsConnected {
 		context.AfterFunc(x.r.Context(), request.unwatch) // opencode cancels each call that has failed
 	}
-	x.toLibrary(sending.ctx, m)
+	x.toLibrary(attempt.ctx, m)
 	// A reset or a time-out is the link's doing, not the client's wish.
 	if closeCancels && !x.w.replied && x.r.Context().Err() != nil && !conn.broken.Load() {
 		request.cancel()
 	}
-	x.requests.end(request, sending, x.w.replied)
+	x.requests.end(request, attempt, x.w.replied)
 }
 
 func (x exchange) toLibrary(ctx context.Context, m rpcpipe.Message) {

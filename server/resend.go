@@ -36,13 +36,13 @@ type request struct {
 	cancelled context.Context // ends when the client asks to stop the work, but not when its connection breaks
 	cancel    context.CancelFunc
 	unwatch   func()
-	latest    *sending // guarded by requests.mu
+	latest    *attempt // guarded by requests.mu
 }
 
-// A sending is one arrival of a request: the first, or a repeat by a client whose connection broke.
-type sending struct {
+// An attempt is one arrival of a request: the first, or a repeat by a client whose connection broke.
+type attempt struct {
 	conn      *conn
-	ctx       context.Context // ends when the connection does, or a later sending takes over
+	ctx       context.Context // ends when the connection does, or a later attempt takes over
 	interrupt context.CancelFunc
 	returned  chan struct{}
 
@@ -67,31 +67,31 @@ func keyOf(id requestID, m rpcpipe.Message) requestKey {
 }
 
 // begin returns the request that has just arrived on c, new or continued. Call end when it has been answered.
-func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *sending) {
-	s := &sending{conn: c, returned: make(chan struct{})}
-	s.ctx, s.interrupt = context.WithCancel(ctx)
+func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *attempt) {
+	a := &attempt{conn: c, returned: make(chan struct{})}
+	a.ctx, a.interrupt = context.WithCancel(ctx)
 	for deadline := time.Now().Add(ackDelay); ; time.Sleep(ackDelay / 50) {
-		r, previous := t.join(key, s, time.Now().After(deadline))
+		r, previous := t.join(key, a, time.Now().After(deadline))
 		if previous != nil {
 			previous.interrupt()
 			<-previous.returned
 		}
 		if r != nil {
-			return r, s
+			return r, a
 		}
 	}
 }
 
-// join makes s the latest sending of an equal request whose client is still without the reply, or else of a new request.
-// One lock covers both, so that of two sendings at the same instant only one runs. Until the caller has waited
+// join attaches an attempt to an equal request whose client is still without the reply, or else to a new request.
+// One lock covers both, so that of two attempts at the same instant only one runs. Until the caller has waited
 // for ackDelay, a reply that is not yet acknowledged leaves the question open, and join returns nil.
-func (t *requests) join(key requestKey, s *sending, waited bool) (_ *request, previous *sending) {
+func (t *requests) join(key requestKey, a *attempt, waited bool) (_ *request, previous *attempt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.known[key] {
 		previous := r.latest
 		switch {
-		case r.cancelled.Err() != nil, previous.conn == s.conn:
+		case r.cancelled.Err() != nil, previous.conn == a.conn:
 			continue
 		case previous.lost:
 		case !previous.answered:
@@ -104,21 +104,21 @@ func (t *requests) join(key requestKey, s *sending, waited bool) (_ *request, pr
 		case !waited:
 			return nil, nil
 		}
-		r.latest = s
+		r.latest = a
 		t.unanswered[key.client] = without(t.unanswered[key.client], r)
 		return r, previous
 	}
-	return t.add(key, s), nil
+	return t.add(key, a), nil
 }
 
 // add needs t.mu.
-func (t *requests) add(key requestKey, s *sending) *request {
+func (t *requests) add(key requestKey, a *attempt) *request {
 	awaited, unwatch := t.cancels.Watch(key.requestID)
-	r := &request{key: key, latest: s, unwatch: unwatch}
+	r := &request{key: key, latest: a, unwatch: unwatch}
 	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
 	context.AfterFunc(awaited, func() {
 		if r.cancelled.Err() == nil { // the client has timed out, and output that the reply took would be lost
-			s.interrupt()
+			a.interrupt()
 		}
 	})
 	if t.known == nil {
@@ -133,43 +133,44 @@ func without(list []*request, r *request) []*request {
 }
 
 // missed reports whether the client must be assumed not to have a reply. Scripts repeat ids, and their
-// connections may end in a reset, so without a session only TCP's word counts.
-func (key requestKey) missed(f delivery) bool { return f == lost || f == unsure && key.session != "" }
+// connections may end in a reset, so without a session a reply counts as missed only if TCP never acknowledged it.
+func (key requestKey) missed(d delivery) bool { return d == lost || d == unsure && key.session != "" }
 
 // answered notes that the reply is about to be written, after which the client may already be sending its next request.
-func (t *requests) answered(s *sending) {
+func (t *requests) answered(a *attempt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.answered = true
+	a.answered = true
 }
 
-// end finishes a sending, and forgets the request once its reply is known to have arrived.
-func (t *requests) end(r *request, s *sending, written bool) {
-	defer close(s.returned)
-	defer s.interrupt()
+// end finishes an attempt, and forgets the request once its reply is known to have arrived.
+func (t *requests) end(r *request, a *attempt, written bool) {
+	defer close(a.returned)
+	defer a.interrupt()
 	if !written {
-		t.settle(r, s, true)
+		t.conclude(r, a, true)
 		return
 	}
 	r.unwatch() // a cancellation that crosses the reply must kill nothing
-	s.conn.onSettled(func(f delivery) { t.settle(r, s, r.key.missed(f)) })
+	a.conn.onDelivery(func(d delivery) { t.conclude(r, a, r.key.missed(d)) })
 }
 
-func (t *requests) settle(r *request, s *sending, missed bool) {
+// conclude forgets a request whose reply has arrived, and keeps for a while one whose reply was missed.
+func (t *requests) conclude(r *request, a *attempt, missed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
-	case r.latest != s:
+	case r.latest != a:
 	case !missed:
 		t.forget(r)
 	default:
-		s.lost = true
+		a.lost = true
 		client := r.key.client
 		t.unanswered[client] = append(t.unanswered[client], r)
 		if len(t.unanswered[client]) > maxUnanswered {
 			t.forget(t.unanswered[client][0])
 		}
-		time.AfterFunc(keepUnanswered, func() { t.settle(r, s, false) })
+		time.AfterFunc(keepUnanswered, func() { t.conclude(r, a, false) })
 	}
 }
 

@@ -74,7 +74,7 @@ func TestOfEqualRequestsAtTheSameInstantOneIsNew(t *testing.T) {
 		var all sync.WaitGroup
 		for i := range got {
 			all.Go(func() {
-				var s *sending
+				var s *attempt
 				got[i], s = known.begin(t.Context(), &conn{}, key)
 				close(s.returned)
 			})

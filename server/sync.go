@@ -20,7 +20,7 @@ func (h *HTTP) serveSync(w http.ResponseWriter, r *http.Request, caller tools.Ca
 	err := h.Tools.Sync(ctx, filesync.ParseRequest(r.URL.Query()), &h.syncs.pushes, func() (io.ReadWriteCloser, error) {
 		_, err := upgrade(w)
 		accepted = err == nil
-		return &syncConn{Conn: connOf(r), tcp: connOf(r).tcp, lock: lockWatch{locked: h.Tools.Locked}}, err
+		return &syncConn{Conn: connOf(r), tcp: connOf(r).tcp, lock: lockChecker{locked: h.Tools.Locked}}, err
 	})
 	if accepted {
 		connOf(r).Close()
@@ -33,7 +33,7 @@ func (h *HTTP) serveSync(w http.ResponseWriter, r *http.Request, caller tools.Ca
 type syncConn struct {
 	net.Conn
 	tcp  net.Conn
-	lock lockWatch
+	lock lockChecker
 }
 
 func (c *syncConn) Read(p []byte) (int, error) {
@@ -46,7 +46,7 @@ func (c *syncConn) Write(p []byte) (int, error) { return io.MultiWriter(&c.lock,
 // Close does not wait to say goodbye in TLS, as the link may be dead.
 func (c *syncConn) Close() error { return c.tcp.Close() }
 
-// syncs are those under way. net/http no longer knows of a connection that it has handed over.
+// syncs tracks the pushes and pulls under way, since net/http forgets a connection once it is hijacked.
 type syncs struct {
 	pushes  filesync.Pushes
 	running sync.Map // from a channel that is closed at the end, to what cancels it
@@ -63,7 +63,7 @@ func (s *syncs) begin(ctx context.Context) (_ context.Context, done func()) {
 	}
 }
 
-// stop cuts them, and waits until they have cleared up or ctx ends. A laptop goes on with the next daemon by itself.
+// stop cancels them, and waits until they have cleaned up or ctx ends. A laptop goes on with the next daemon by itself.
 func (s *syncs) stop(ctx context.Context) {
 	for ended, cancel := range s.running.Range {
 		cancel.(context.CancelFunc)()

@@ -24,7 +24,7 @@ func (t *tickets) admit(w http.ResponseWriter, r *http.Request) bool {
 	if given == "" {
 		return true
 	}
-	next, ok := t.trade(given)
+	next, ok := t.exchange(given)
 	if !ok {
 		writeError(w, protocol.StatusSpent, "the ticket is spent or unknown, and nothing was done")
 		return false
@@ -33,7 +33,7 @@ func (t *tickets) admit(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
-func (t *tickets) trade(given string) (next string, ok bool) {
+func (t *tickets) exchange(given string) (next string, ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch i := slices.Index(t.unspent, given); {

@@ -121,7 +121,7 @@ func (a *app) startService(action string) error {
 			return err
 		}
 	}
-	if names := service.Unseen(cfg); len(names) > 0 {
+	if names := service.FromEnvironment(cfg); len(names) > 0 {
 		a.warn(fmt.Errorf("the service does not see your environment, which sets %s\n"+
 			"Put that in %s and run `termux-mcp service restart`", strings.Join(names, ", "), cfg.File))
 	}
@@ -172,7 +172,7 @@ func (a *app) serviceStatus(s service.Service) error {
 		fmt.Fprintf(a.stdout, "The service is running as process %d.\nIts log is %s\n", status.Pid, log)
 		return nil
 	case service.Failing:
-		return fmt.Errorf("the service is %s. Its log, %s, ends:\n%s", status.State, log, s.LastWords())
+		return fmt.Errorf("the service is %s. Its log, %s, ends:\n%s", status.State, log, s.LatestError())
 	case service.Starting:
 		return errors.New("the service is about to start")
 	}

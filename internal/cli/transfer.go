@@ -73,7 +73,7 @@ func (a *app) transfer(args []string, d direction) error {
 	if err != nil {
 		return err
 	}
-	t.Link, t.Memory = file.Link, transfer.Memory(filepath.Join(filepath.Dir(string(file)), "copies"))
+	t.Link, t.CopyList = file.Link, transfer.CopyList(filepath.Join(filepath.Dir(string(file)), "copies"))
 	ctx, release := untilInterrupted()
 	defer release()
 	bar := a.showProgress(&t.Progress)

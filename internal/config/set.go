@@ -41,7 +41,7 @@ func Check(src Sources, name, value string) (c *Config, stored string, err error
 
 // Set gives a name its value in the settings file. All else there stays as it is: comments, line endings and the encoding.
 func Set(file, name, value string) error {
-	spelled, ok := spell(value)
+	quoted, ok := quoteValue(value)
 	if !ok {
 		return Error("the value has so many kinds of quotes that the settings file cannot hold it")
 	}
@@ -49,7 +49,7 @@ func Set(file, name, value string) error {
 	if err != nil {
 		return Error(fmt.Sprintf("settings file %s: %v", file, err))
 	}
-	data, err := encodingOf(raw).NewEncoder().Bytes([]byte(withSetting(text, name, spelled)))
+	data, err := encodingOf(raw).NewEncoder().Bytes([]byte(withSetting(text, name, quoted)))
 	if err != nil {
 		return err
 	}
@@ -66,18 +66,18 @@ func Set(file, name, value string) error {
 	return atomicfile.WriteFile(file, data, mode)
 }
 
-// spell writes a value in the plainest way that reads back the same.
-func spell(value string) (string, bool) {
-	for _, spelled := range []string{value, "'" + value + "'", `"` + value + `"`} {
-		if read, _, ok := unquote(spelled); ok && read == value && (spelled != value || !strings.Contains(value, " ")) {
-			return spelled, true
+// quoteValue writes a value in the plainest way that reads back the same.
+func quoteValue(value string) (string, bool) {
+	for _, quoted := range []string{value, "'" + value + "'", `"` + value + `"`} {
+		if read, _, ok := unquote(quoted); ok && read == value && (quoted != value || !strings.Contains(value, " ")) {
+			return quoted, true
 		}
 	}
 	return "", false
 }
 
 // withSetting changes the line that decides a setting, which is the last one, or adds a line.
-func withSetting(text, name, spelled string) string {
+func withSetting(text, name, quoted string) string {
 	lines := splitLines(text)
 	for i, line := range slices.Backward(lines) {
 		found, _ := parseLine(line)
@@ -86,12 +86,12 @@ func withSetting(text, name, spelled string) string {
 		}
 		start, _, _ := strings.Cut(line, "=")
 		ending := line[len(strings.TrimRight(line, "\r\n")):]
-		lines[i] = start + "=" + strings.TrimRight(spelled+" "+found.comment, " ") + ending
+		lines[i] = start + "=" + strings.TrimRight(quoted+" "+found.comment, " ") + ending
 		return strings.Join(lines, "")
 	}
 	ending := cmp.Or(lines[0][len(strings.TrimRight(lines[0], "\r\n")):], "\n")
 	if text != "" && text == strings.TrimRight(text, "\r\n") {
 		text += ending
 	}
-	return text + name + "=" + spelled + ending
+	return text + name + "=" + quoted + ending
 }

@@ -29,9 +29,9 @@ func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	var horizon time.Time
+	var cutoff time.Time
 	if len(calls) > count {
-		horizon = calls[0].Time
+		cutoff = calls[0].Time
 	}
 	named := map[string]int{} // from a change's id to its index in events
 	for _, call := range slices.Backward(calls) {
@@ -42,7 +42,7 @@ func (o *Owner) Activity(count int) (events []Event, more bool, err error) {
 	}
 	changes := 0
 	for change := range o.Files().History().Newest("") {
-		if changes++; changes > count+1 || change.Time.Before(horizon) {
+		if changes++; changes > count+1 || change.Time.Before(cutoff) {
 			break
 		}
 		i, found := named[change.ID]

@@ -30,7 +30,7 @@ type Command struct {
 	Restarts int       `json:"restarts,omitempty"`
 }
 
-// Process is a detached one.
+// Process is a detached process: one that a command has started, and that no session follows.
 type Process = keeper.Process
 
 // Output is a page of a command's output, and how the command stands.
@@ -45,6 +45,7 @@ func commandOf(s store.State) Command {
 	return Command{ID: s.ID, Client: s.Client, Line: s.Command, Dir: s.Dir, Started: s.Started, Service: s.Service, Restarts: s.Restarts}
 }
 
+// waiting describes a service that is not running, and will start with the daemon.
 func waiting(s keeper.Service) Command {
 	return Command{Client: s.Client, Line: s.Line, Dir: string(s.Dir), Service: s.Name}
 }

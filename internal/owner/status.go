@@ -13,13 +13,13 @@ import (
 // trashWait is how long Status measures the trash.
 const trashWait = 3 * time.Second
 
-// Status is what goes on now. It holds no secret, and travels as JSON.
+// Status is what goes on now.
 type Status struct {
-	Daemons  []Daemon  `json:"daemons"`
-	Locked   bool      `json:"locked"`
-	Commands []Command `json:"commands"`
-	Detached []Process `json:"detached"`
-	Trash    Trash     `json:"trash"`
+	Daemons  []Daemon
+	Locked   bool
+	Commands []Command
+	Detached []Process
+	Trash    Trash
 }
 
 // Daemon is a running daemon. Its Port is 0 if a full disk kept it from recording anything.

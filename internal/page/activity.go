@@ -17,7 +17,7 @@ const (
 	maxCalls      = 8000
 	burstPause    = 5 * time.Minute // between two calls of a client, which ends its burst
 	burstPictures = 4
-	burstDeeds    = 3      // in its title, beside changes and commands
+	burstActions  = 3      // in its title, beside changes and commands
 	maxStepsRead  = 20_000 // for all the headings of one answer
 )
 
@@ -52,8 +52,8 @@ type row struct {
 	Change  string    `json:"change,omitempty"`
 	Undone  bool      `json:"undone,omitempty"`
 
-	kind  string // rows that follow each other with the same kind and outcome become one
-	calls int
+	mergeKey string // rows that follow each other with the same key and outcome become one
+	calls    int
 }
 
 func (p *Page) activity(_ context.Context, r struct{ Calls int }) (activity, error) {
@@ -85,7 +85,7 @@ func (p *Page) burstOf(events []owner.Event, budget *int) burst {
 	b := burst{Who: who(events[0]), From: events[len(events)-1].Time, To: events[0].Time}
 	var steps []history.Step
 	var unread history.Counts
-	var deeds []string
+	var actions []string
 	times, commands := map[string]int{}, 0
 	for _, e := range events {
 		r := p.rowOf(e)
@@ -103,29 +103,29 @@ func (p *Page) burstOf(events []owner.Event, budget *int) burst {
 					Moved: unread.Moved + c.Moved, Created: unread.Created + c.Created,
 				}
 			}
-			r.Title, r.Change, r.Undone, r.Lines, r.kind = sentence(phrases...), c.ID, c.Undone, nil, ""
+			r.Title, r.Change, r.Undone, r.Lines, r.mergeKey = sentence(phrases...), c.ID, c.Undone, nil, ""
 			if !c.Undone {
 				b.FirstChange, b.Changes = c.ID, b.Changes+1
 			}
 		}
 		b.add(r)
 
-		deed := r.kind
+		action := r.mergeKey
 		switch {
 		case e.Command != "":
 			commands++
 		case e.Change != nil && e.Change.Undoes != "":
-			deed = tookBack
+			action = tookBack
 		}
-		if times[deed]++; times[deed] == 1 && deed != "" && deed != looked && r.Session == "" {
-			deeds = append(deeds, deed)
+		if times[action]++; times[action] == 1 && action != "" && action != looked && r.Session == "" {
+			actions = append(actions, action)
 		}
 	}
 	phrases := slices.Concat(p.stepPhrases(steps), countPhrases(unread), []string{counted("ran", commands, "command")})
-	for _, deed := range deeds[:min(len(deeds), burstDeeds)] {
-		phrases = append(phrases, repeated(deed, times[deed]))
+	for _, action := range actions[:min(len(actions), burstActions)] {
+		phrases = append(phrases, repeated(action, times[action]))
 	}
-	if len(deeds) > burstDeeds {
+	if len(actions) > burstActions {
 		phrases = append(phrases, "and more")
 	}
 	// Reading is worth the title only where nothing else was done.
@@ -139,10 +139,10 @@ func worthTelling(record history.Record) []history.Step {
 }
 
 func (b *burst) add(r row) {
-	if n := len(b.Rows); n > 0 && r.kind != "" {
-		if last := &b.Rows[n-1]; last.kind == r.kind && last.Outcome == r.Outcome && last.Session == r.Session {
+	if n := len(b.Rows); n > 0 && r.mergeKey != "" {
+		if last := &b.Rows[n-1]; last.mergeKey == r.mergeKey && last.Outcome == r.Outcome && last.Session == r.Session {
 			last.calls++
-			last.Title, last.Lines = sentence(repeated(r.kind, last.calls)), append(last.Lines, r.Lines...)
+			last.Title, last.Lines = sentence(repeated(r.mergeKey, last.calls)), append(last.Lines, r.Lines...)
 			return
 		}
 	}
@@ -160,8 +160,8 @@ func (p *Page) readWithin(c *history.Entry, budget *int) (history.Record, bool) 
 }
 
 func (p *Page) rowOf(e owner.Event) row {
-	phrase, kind := p.callPhrase(e)
-	r := row{Time: e.Time, Title: sentence(phrase), Command: e.Command, Failed: failed(e), Session: e.Session, kind: kind, calls: 1}
+	phrase, mergeKey := p.callPhrase(e)
+	r := row{Time: e.Time, Title: sentence(phrase), Command: e.Command, Failed: failed(e), Session: e.Session, mergeKey: mergeKey, calls: 1}
 	if r.Failed || e.Command != "" && (e.Outcome == "running" || e.Outcome == "started") {
 		r.Outcome = e.Outcome
 	}

@@ -109,8 +109,8 @@ var fileTools = map[string]struct {
 	"make_dir": {"made the folder", "make the folder", false}, "push": {"pushed to", "push to", false}, "pull": {"pulled", "pull", true},
 }
 
-// deeds say what the other tools and the owner did, with %s for a call's detail.
-var deeds = map[string]string{
+// otherTools say what the other tools and the owner did, with %s for a call's detail.
+var otherTools = map[string]string{
 	"read_output": "looked at a command's output", "wait_session": "waited for a command", "send_input": "typed into a command",
 	"kill_session": "ended a command", "list_sessions": "listed the commands", "get_env": "read the environment",
 	"device_info": "looked at the phone's state", "device_get": "asked the phone for: %s", "device_do": "used the phone: %s",
@@ -125,10 +125,10 @@ const (
 	tookBack = "took changes back"
 )
 
-// callPhrase says what a call did that left no change to tell of. kind is the same for calls that can be told as one.
-func (p *Page) callPhrase(e owner.Event) (phrase, kind string) {
-	if action, name, _ := strings.Cut(e.Detail, " "); e.Tool == "token" {
-		e.Tool, e.Detail = "token "+action, name
+// callPhrase says what a call did that left no change to describe. Calls with the same mergeKey can share a row.
+func (p *Page) callPhrase(e owner.Event) (phrase, mergeKey string) {
+	if verb, name, _ := strings.Cut(e.Detail, " "); e.Tool == "token" {
+		e.Tool, e.Detail = "token "+verb, name
 	}
 	what := "files"
 	if e.MorePaths > 0 {
@@ -137,7 +137,7 @@ func (p *Page) callPhrase(e owner.Event) (phrase, kind string) {
 		what = p.name(e.Path)
 	}
 	tool, onFiles := fileTools[strings.TrimPrefix(e.Tool, "terminal_")]
-	deed, known := deeds[e.Tool]
+	action, known := otherTools[e.Tool]
 	switch {
 	case e.Command != "":
 		return "ran a command", ""
@@ -150,7 +150,7 @@ func (p *Page) callPhrase(e owner.Event) (phrase, kind string) {
 	case failed(e) && e.Tool != "request":
 		phrase = "tried " + e.Tool
 	case known:
-		phrase = strings.Replace(deed, "%s", e.Detail, 1)
+		phrase = strings.Replace(action, "%s", e.Detail, 1)
 	default:
 		phrase = "used " + e.Tool
 	}
@@ -172,3 +172,5 @@ func who(e owner.Event) string {
 	names := map[string]string{"phone": "You", "page": "You", "terminal": "You", "stdio": "A client on this phone"}
 	return cmp.Or(names[e.Peer], "A client with your token")
 }
+
+func (p *Page) short(path string) string { return owner.ShortPath(p.Owner.Machine.Home, path) }

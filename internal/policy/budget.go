@@ -13,8 +13,8 @@ import (
 // ErrBusy is the refusal of a call that did not get its turn within the wait.
 var ErrBusy = errors.New("other large calls are using the memory")
 
-// folderShares is how many shares all tokens with folders have together. Any other client has the shell,
-// and with it as much memory as it likes.
+// folderShares is how many shares all tokens with folders have together. Other clients have no such cap,
+// since their commands can take any amount of memory anyway.
 const folderShares = 3
 
 // Budget bounds the memory of each client's calls. A call takes from the pools in the order

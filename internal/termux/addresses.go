@@ -25,16 +25,16 @@ var kinds = []string{"LAN", "hotspot", "VPN", "mobile data", Local}
 
 // Addresses lists the IPv4 addresses of this device besides loopback, the likeliest first.
 func Addresses() []Address {
-	var found []Address
-	for _, link := range links() {
-		if !link.ip.IsLoopback() && !link.ip.IsLinkLocalUnicast() {
-			found = append(found, Address{link.ip.String(), kindOf(link.name)})
+	var all []Address
+	for _, found := range interfaces() {
+		if !found.ip.IsLoopback() && !found.ip.IsLinkLocalUnicast() {
+			all = append(all, Address{found.ip.String(), kindOf(found.name)})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Address) int {
+	slices.SortStableFunc(all, func(a, b Address) int {
 		return cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind))
 	})
-	return found
+	return all
 }
 
 // Reachable lists the addresses on which a daemon bound to host answers. The first is the one
@@ -55,7 +55,7 @@ func (a Address) URL(scheme string, port int) string {
 	return scheme + "://" + net.JoinHostPort(a.Host, strconv.Itoa(port)) + "/mcp"
 }
 
-type link struct {
+type netInterface struct {
 	name string
 	ip   netip.Addr
 }

@@ -123,13 +123,13 @@ func TestLinksAgreeWithTheStandardLibrary(t *testing.T) {
 	if err != nil {
 		t.Skip("denied here, as on Android")
 	}
-	found := links()
+	found := interfaces()
 	for _, l := range found {
 		if !slices.ContainsFunc(known, func(a net.Addr) bool { return strings.HasPrefix(a.String(), l.ip.String()+"/") }) {
 			t.Errorf("%v is not among %v", l, known)
 		}
 	}
-	if !slices.ContainsFunc(found, func(l link) bool { return l.ip.IsLoopback() }) {
+	if !slices.ContainsFunc(found, func(l netInterface) bool { return l.ip.IsLoopback() }) {
 		t.Errorf("no loopback in %v", found)
 	}
 }

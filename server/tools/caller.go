@@ -28,7 +28,7 @@ type Caller struct {
 	Bulk *Bulk
 	// CancelsByHangingUp says that Cancelled may be only a connection that closed, which must not stop a change to files.
 	CancelsByHangingUp bool
-	// Progress is shared by all sendings of one request, which the transport runs one at a time.
+	// Progress is shared by all attempts at one request, which the transport runs one at a time.
 	Progress *Progress
 	// NoSession says that what looks like a request sent again may be a script's new one, as scripts repeat their ids.
 	NoSession bool
@@ -58,31 +58,31 @@ func clientOf(ctx context.Context) policy.Client { return callerOf(ctx).Client }
 
 func progressOf(ctx context.Context) *Progress { return cmp.Or(callerOf(ctx).Progress, &Progress{}) }
 
-// frameBytes is the part of a caller's page that is kept for a reply's first line and its remarks.
+// frameBytes is the part of Caller.PageBytes that is kept for a reply's first line and its remarks.
 const frameBytes = 1024
 
-// capped is a limit on a reply's payload, lowered so that the whole reply fits the caller's page.
+// capped is a limit on a reply's payload, lowered so that the whole reply fits Caller.PageBytes.
 func capped(ctx context.Context, limit int) int {
 	page := callerOf(ctx).PageBytes
 	return min(limit, cmp.Or(page-min(frameBytes, page/4), limit))
 }
 
-// shortened is a wait, lowered to what the caller can bear.
+// shortened is a wait, lowered to Caller.MaxWait.
 func shortened(ctx context.Context, wait time.Duration) time.Duration {
 	return min(wait, cmp.Or(callerOf(ctx).MaxWait, wait))
 }
 
 // lifetime ends when the client cancels the call or loses its token. A dropped connection ends it too,
-// unless it must be seen through: on a flaky link, a change that stops half-way helps nobody.
-func (c Caller) lifetime(ctx context.Context, seeThrough bool) (context.Context, func()) {
+// unless mustFinish is set: on a flaky link, a change that stops half-way helps nobody.
+func (c Caller) lifetime(ctx context.Context, mustFinish bool) (context.Context, func()) {
 	if c.Cancelled == nil {
 		return ctx, func() {}
 	}
 	cancelled := c.Cancelled
-	if seeThrough {
+	if mustFinish {
 		ctx = context.WithoutCancel(ctx)
 	}
-	if seeThrough && c.CancelsByHangingUp {
+	if mustFinish && c.CancelsByHangingUp {
 		cancelled = context.Background()
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -67,7 +67,7 @@ func (a actArgs) touches(*Box) policy.Access {
 	return policy.Access{Detail: loggable(screen.Word(a.Action), screen.Actions())}
 }
 
-// pointOf is nil where no place is given. Models that fill in every argument send 0, 0 for that.
+// pointOf is nil where no position is given. Models that fill in every argument send 0, 0 for that.
 func pointOf(names string, x, y *float64) (*screen.Point, error) {
 	switch {
 	case (x == nil) != (y == nil):

@@ -17,7 +17,7 @@ import (
 )
 
 // nextStep is what a model should do about an error. A sentence of it that names a tool is left out for a caller who
-// lacks that tool. A remedy that takes a shell is no step: package advice carries it.
+// lacks that tool. A remedy that needs a shell is not listed here; package advice attaches it to the error.
 type nextStep struct {
 	err  error
 	next string

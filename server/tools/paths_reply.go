@@ -16,8 +16,8 @@ import (
 // maxWatchedPaths is how many of a call's paths are looked at for a remark on their names.
 const maxWatchedPaths = 8
 
-// runWithNames runs a tool, and does for every tool what its reply owes to the names in it: a missing path gets a
-// suggestion, a doubtful new name gets a remark, and each name is spelled so that it can be sent back.
+// runWithNames runs a tool, and then handles the file names in its reply: a missing path gets a suggestion,
+// a doubtful new name gets a remark, and each name is spelled so that it can be sent back.
 func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access policy.Access, otherForm map[string]bool) (reflect.Value, error) {
 	var fresh []string                              // the first name in each written path that does not exist yet
 	if len(access.Writes) > 0 && t.name != "undo" { // what an undo brings back had its name before
@@ -106,7 +106,7 @@ func (b *Box) withSuggestion(ctx context.Context, access policy.Access, err erro
 	return err
 }
 
-// remarkOnName speaks of a path that was just made, from its name first on.
+// remarkOnName warns of a flaw or a likely typo in a path that was just made. first is its first part that is new.
 func (b *Box) remarkOnName(ctx context.Context, first, written string) string {
 	if first == "" {
 		return ""

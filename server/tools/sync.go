@@ -61,7 +61,7 @@ func (b *Box) Sync(ctx context.Context, r filesync.Request, pushes *filesync.Pus
 	return b.do(ctx, c)
 }
 
-// syncRoot is the path that a request means. Nothing of it is told before the call is admitted.
+// syncRoot is the path that a request means. The client learns nothing of it before the call is admitted.
 func (b *Box) syncRoot(ctx context.Context, r filesync.Request) string {
 	starts := map[string]string{"~": b.Host.Home, ".": b.startDir(ctx)}
 	root, _ := r.Locate( // Neither function fails in a way that Locate passes on.

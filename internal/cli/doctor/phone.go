@@ -87,7 +87,7 @@ func (d Doctor) service() (running bool) {
 		d.Report(Finding{Fail, "service", err.Error(), "pkg reinstall runit termux-services"})
 		return false
 	case status.State == service.Failing:
-		d.Report(Finding{Fail, "service", string(status.State) + ": " + d.Service.LastWords(),
+		d.Report(Finding{Fail, "service", string(status.State) + ": " + d.Service.LatestError(),
 			"mend that, then termux-mcp service restart"})
 	case status.State != service.Running:
 		d.Report(Finding{Warn, "service", string(status.State), "termux-mcp service start"})
@@ -97,7 +97,7 @@ func (d Doctor) service() (running bool) {
 		d.Report(Finding{OK, "service", fmt.Sprintf("running as process %d", status.Pid), ""})
 	}
 	if d.Config != nil {
-		for _, name := range service.Unseen(d.Config) {
+		for _, name := range service.FromEnvironment(d.Config) {
 			d.Report(Finding{Warn, "service", name + " is set in your environment, which the service does not see",
 				"move it to " + d.Config.File + ", then termux-mcp service restart"})
 		}

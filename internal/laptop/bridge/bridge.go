@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	maxMessageBytes = 256 << 20 // either way; the daemon has its own, lower limit
-	cancelTries     = 6
-	cancelEvery     = 500 * time.Millisecond
-	noticeTimeout   = 15 * time.Second // for a message that gets no reply
-	stopGrace       = 2 * time.Second
+	maxMessageBytes     = 256 << 20 // either way; the daemon has its own, lower limit
+	cancelTries         = 6
+	cancelEvery         = 500 * time.Millisecond
+	notificationTimeout = 15 * time.Second // for a message that gets no reply
+	stopGrace           = 2 * time.Second
 )
 
 // WholePages is the URL parameter for pages that no client cuts. Codex and Gemini CLI drop the
@@ -41,16 +41,16 @@ type Options struct {
 // Bridge is one client's link to one daemon.
 type Bridge struct {
 	Options
-	session     string                 // the daemon takes any id, and needs one to pass a cancellation on
-	revision    atomic.Pointer[string] // as initialize has settled it
-	pool        pool
-	recallAfter time.Duration
-	underWay    atomic.Int32
+	session    string                 // the daemon takes any id, and needs one to pass a cancellation on
+	revision   atomic.Pointer[string] // as initialize has settled it
+	pool       pool
+	cacheAfter time.Duration
+	underWay   atomic.Int32
 }
 
 // New makes no connection.
 func New(options Options) *Bridge {
-	b := &Bridge{Options: options, session: rand.Text(), recallAfter: recallAfter}
+	b := &Bridge{Options: options, session: rand.Text(), cacheAfter: cacheAfter}
 	b.revision.Store(new(""))
 	return b
 }
@@ -90,7 +90,7 @@ func (b *Bridge) handle(awaited context.Context, raw rpcpipe.Message, send func(
 	defer b.underWay.Add(-1)
 	m, deliver := b.prepare(raw), b.deliver
 	if m.isStartup() {
-		deliver = b.deliverOrRecall
+		deliver = b.deliverOrUseCache
 	}
 	err := deliver(awaited, m, send)
 	if err == nil || awaited.Err() != nil {
@@ -107,7 +107,7 @@ func (b *Bridge) deliver(awaited context.Context, m message, send func([]byte)) 
 	connected, hangUp := context.WithCancel(context.Background())
 	defer hangUp()
 	if !m.isRequest() {
-		defer time.AfterFunc(noticeTimeout, hangUp).Stop()
+		defer time.AfterFunc(notificationTimeout, hangUp).Stop()
 	}
 	finished := make(chan error, 1)
 	go func() { finished <- b.relay(awaited, connected, m, send) }()

@@ -29,17 +29,17 @@ const (
 // A daemon that gives no tickets gets a fresh connection for each message.
 type pool struct {
 	mu   sync.Mutex
-	idle []kept // the latest last
+	idle []idleConn // the latest last
 }
 
-type kept struct {
+type idleConn struct {
 	conn   *link.Conn
 	ticket string
 	since  time.Time // by the wall clock, which also runs while the laptop sleeps
 }
 
 // take returns a connection that was made with l's token, if one is idle.
-func (p *pool) take(l *link.Link) (kept, bool) {
+func (p *pool) take(l *link.Link) (idleConn, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
@@ -50,7 +50,7 @@ func (p *pool) take(l *link.Link) (kept, bool) {
 		}
 		k.conn.Close()
 	}
-	return kept{}, false
+	return idleConn{}, false
 }
 
 // put takes back a connection whose response has been read to its end.
@@ -62,7 +62,7 @@ func (p *pool) put(conn *link.Conn, response *http.Response) {
 		conn.Close()
 		return
 	}
-	p.idle = append(p.idle, kept{conn, ticket, time.Now().Round(0)})
+	p.idle = append(p.idle, idleConn{conn, ticket, time.Now().Round(0)})
 }
 
 func (p *pool) close() {
@@ -105,7 +105,7 @@ func (p *pool) post(wanted, connected context.Context, l *link.Link, m message) 
 // errNotTaken is a message that the daemon has not taken and never will, so it may be sent again.
 var errNotTaken = errors.New("not taken")
 
-func (p *pool) postOnKept(connected context.Context, l *link.Link, k kept, m message) (*http.Response, error) {
+func (p *pool) postOnKept(connected context.Context, l *link.Link, k idleConn, m message) (*http.Response, error) {
 	unconfirmed, confirm := context.WithCancel(connected)
 	defer confirm()
 	var response *http.Response
@@ -146,7 +146,7 @@ func (p *pool) postOnKept(connected context.Context, l *link.Link, k kept, m mes
 
 // spend uses a ticket up, over a fresh connection, and reports whether it was still good.
 func spend(ctx context.Context, l *link.Link, ticket string) (spent bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, noticeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, notificationTimeout)
 	defer cancel()
 	conn, err := l.Dial(ctx)
 	if err != nil {
@@ -169,6 +169,7 @@ func request(l *link.Link, header http.Header, body []byte, ticket string) link.
 	return link.Request{Method: http.MethodPost, Target: l.Endpoint, Header: header, Body: bytes.NewReader(body), Length: int64(len(body))}
 }
 
+// inDoubt is the error for a message that the daemon may or may not have taken.
 func inDoubt(conn *link.Conn, cause error) error {
 	return fmt.Errorf("the link to %s broke during the call (%w). "+
 		"The call may have run and was not sent again; list_sessions finds a command and its result", conn.Address, cause)

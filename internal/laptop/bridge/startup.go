@@ -19,8 +19,8 @@ import (
 	"termux-mcp/internal/laptop/link"
 )
 
-// recallAfter is how long the daemon gets to answer what the cache could. Codex gives a server 10 s to start.
-const recallAfter = 2 * time.Second
+// cacheAfter is how long the daemon gets to answer before the cache does. Codex gives a server 10 s to start.
+const cacheAfter = 2 * time.Second
 
 // isStartup picks the requests that a client makes once, and after whose failure it has no tools until it is restarted.
 func (m message) isStartup() bool {
@@ -31,8 +31,8 @@ func (m message) isStartup() bool {
 	return false
 }
 
-// deliverOrRecall answers from the cache when the daemon is away or slow. A reply that comes later still renews the cache.
-func (b *Bridge) deliverOrRecall(awaited context.Context, m message, send func([]byte)) error {
+// deliverOrUseCache answers from the cache when the daemon is away or slow. A reply that comes later still renews the cache.
+func (b *Bridge) deliverOrUseCache(awaited context.Context, m message, send func([]byte)) error {
 	var latest atomic.Pointer[[]byte]
 	latest.Store(new([]byte))
 	delivered := make(chan error, 1)
@@ -44,7 +44,7 @@ func (b *Bridge) deliverOrRecall(awaited context.Context, m message, send func([
 	cached := b.Cache.load(m)
 	var slow <-chan time.Time
 	if cached != nil {
-		slow = time.After(b.recallAfter)
+		slow = time.After(b.cacheAfter)
 	}
 	select {
 	case <-slow:
@@ -146,7 +146,7 @@ func (c Cache) Fill(ctx context.Context, find func() (*link.Link, error)) {
 	} {
 		fmt.Fprintf(&requests, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, request[0], request[1])
 	}
-	ctx, cancel := context.WithTimeout(ctx, noticeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, notificationTimeout)
 	defer cancel()
 	_ = New(Options{Link: find, Cache: c, Warn: func(error) {}}).Serve(ctx, strings.NewReader(requests.String()), io.Discard)
 }

@@ -19,7 +19,7 @@ func listTools(t *testing.T, cache Cache, daemon http.HandlerFunc, patience time
 	server := httptest.NewServer(daemon)
 	t.Cleanup(server.Close)
 	b := New(Options{Link: func() (*link.Link, error) { return link.ToURL(server.URL, "", "") }, Cache: cache, Warn: func(error) {}})
-	b.recallAfter = patience
+	b.cacheAfter = patience
 	var out strings.Builder
 	if err := b.Serve(t.Context(), strings.NewReader(`{"jsonrpc":"2.0","id":7,"method":"tools/list"}`), &out); err != nil {
 		t.Fatal(err)

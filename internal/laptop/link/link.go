@@ -20,9 +20,9 @@ const (
 	headStart   = 300 * time.Millisecond // that an address gets before the next one is tried as well
 	probeEvery  = 5 * time.Second
 
-	// defaultPatience is how long a connection may get no answer from the other side's TCP. It lets a
+	// defaultSilenceLimit is how long a connection may get no answer from the other side's TCP. It lets a
 	// call ride out a gap in the Wi-Fi, and ends it before most clients' own minute is up.
-	defaultPatience = 50 * time.Second
+	defaultSilenceLimit = 50 * time.Second
 )
 
 // Link is the way to one daemon.
@@ -32,7 +32,7 @@ type Link struct {
 	TLS       *tls.Config // nil for plain HTTP
 	Endpoint  url.URL     // the path and query of the MCP endpoint
 
-	patience time.Duration // 0 for the default
+	silenceLimit time.Duration // 0 for the default
 
 	// reached is told of the address that answered. Only the link to a paired phone has it.
 	reached func(address string)
@@ -113,11 +113,11 @@ func (l *Link) Dial(ctx context.Context) (*Conn, error) {
 func (l *Link) dial(ctx context.Context, address string) (*Conn, error) {
 	// Keep-alive notices a dead link while a reply is awaited. It is silent while sent data is
 	// unacknowledged, which TCP would go on repeating for a quarter of an hour.
-	patience := cmp.Or(l.patience, defaultPatience)
+	silenceLimit := cmp.Or(l.silenceLimit, defaultSilenceLimit)
 	dialer := &net.Dialer{
 		Timeout:         dialTimeout,
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: probeEvery, Interval: probeEvery, Count: int(defaultPatience/probeEvery) - 1},
-		Control:         limitRetransmission(patience),
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: probeEvery, Interval: probeEvery, Count: int(defaultSilenceLimit/probeEvery) - 1},
+		Control:         limitRetransmission(silenceLimit),
 	}
 	var tcp *net.TCPConn
 	transport := &http.Transport{

@@ -17,7 +17,7 @@ func TestARequestFailsWhenWhatItSendsStaysUnacknowledged(t *testing.T) {
 	deaf, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer deaf.Close()
-	l := &Link{Addresses: []string{deaf.Addr().String()}, patience: 300 * time.Millisecond}
+	l := &Link{Addresses: []string{deaf.Addr().String()}, silenceLimit: 300 * time.Millisecond}
 	conn, err := l.Dial(t.Context())
 	must(t, err)
 	defer conn.Close()

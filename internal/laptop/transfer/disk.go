@@ -97,7 +97,7 @@ func (d *disk) Put(e filesync.Entry, content io.Reader) error {
 	return d.note(e, err)
 }
 
-// problems is the Flush of a destination that puts each file in place at once.
+// problems collects the files that failed, for the Flush of a destination that stores each file at once.
 type problems []filesync.Entry
 
 func (p *problems) note(e filesync.Entry, err error) error {

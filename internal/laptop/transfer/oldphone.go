@@ -55,7 +55,7 @@ func (p *oldPhone) file(path string, request link.Request) (*http.Response, erro
 	}
 	request.Target = url.URL{Path: "/files" + path}
 	w := watch(p.ctx)
-	request.Body = io.TeeReader(request.Body, alive{w})
+	request.Body = io.TeeReader(request.Body, stallResetter{w})
 	response, err := p.conn.Do(w.ctx, request)
 	if err != nil {
 		w.end()
@@ -66,15 +66,16 @@ func (p *oldPhone) file(path string, request link.Request) (*http.Response, erro
 		return response, nil
 	}
 	defer response.Body.Close()
-	return nil, fatalIfGeneral(p.conn.Refusal(response.StatusCode, response.Body))
+	return nil, fatalForAllFiles(p.conn.Refusal(response.StatusCode, response.Body))
 }
 
-// alive tells a watch of the bytes that it is shown.
-type alive struct{ *watched }
+// stallResetter gets a copy of a request's body, so that an upload that moves does not count as stalled.
+type stallResetter struct{ *stallWatch }
 
-func (a alive) Write(p []byte) (int, error) { return a.moved(len(p), nil) }
+func (a stallResetter) Write(p []byte) (int, error) { return a.moved(len(p), nil) }
 
-func fatalIfGeneral(err error) error {
+// fatalForAllFiles ends the sync at a refusal that every other file would get too.
+func fatalForAllFiles(err error) error {
 	switch statusOf(err) {
 	case http.StatusUnauthorized, http.StatusLocked, http.StatusInsufficientStorage:
 		return filesync.Fatal{Err: err}
@@ -106,7 +107,7 @@ func (p *oldPhone) call(tool, path string, offset int) (page listing, err error)
 	if errors.Is(err, rpc.ErrNoAnswer) {
 		err = filesync.LinkBroke(err)
 	}
-	return page, fatalIfGeneral(err)
+	return page, fatalForAllFiles(err)
 }
 
 func (p *oldPhone) locate(request filesync.Request) (err error) {
@@ -136,7 +137,7 @@ func (p *oldPhone) stat(path string) (filesync.Entry, error) {
 	case status == http.StatusNotFound:
 		return filesync.Entry{}, &fs.PathError{Op: "read", Path: path, Err: syscall.ENOENT}
 	case status != 0: // The answer to a HEAD has no words.
-		return filesync.Entry{}, fatalIfGeneral(link.Refusal{Status: status, Reason: path + ": " + http.StatusText(status)})
+		return filesync.Entry{}, fatalForAllFiles(link.Refusal{Status: status, Reason: path + ": " + http.StatusText(status)})
 	case err != nil:
 		return filesync.Entry{}, err
 	}

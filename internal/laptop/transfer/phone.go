@@ -88,27 +88,27 @@ func (d *dialer) classify(err error) error {
 	return filesync.Broken{Err: err}
 }
 
-// watched is a stream or a response's body, whose context ends if the user interrupts or nothing moves.
-type watched struct {
+// stallWatch is a stream or a response's body, whose context ends if the user interrupts or nothing moves.
+type stallWatch struct {
 	io.ReadCloser
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	stall  *time.Timer
 }
 
-func watch(ctx context.Context) *watched {
-	w := &watched{}
+func watch(ctx context.Context) *stallWatch {
+	w := &stallWatch{}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.stall = time.AfterFunc(stallTimeout, func() { w.cancel(fmt.Errorf("nothing has moved for %v", stallTimeout)) })
 	return w
 }
 
-func (w *watched) Read(p []byte) (int, error) { return w.moved(w.ReadCloser.Read(p)) }
+func (w *stallWatch) Read(p []byte) (int, error) { return w.moved(w.ReadCloser.Read(p)) }
 
 // Write is only for a stream.
-func (w *watched) Write(p []byte) (int, error) { return w.moved(w.ReadCloser.(io.Writer).Write(p)) }
+func (w *stallWatch) Write(p []byte) (int, error) { return w.moved(w.ReadCloser.(io.Writer).Write(p)) }
 
-func (w *watched) moved(n int, err error) (int, error) {
+func (w *stallWatch) moved(n int, err error) (int, error) {
 	w.stall.Reset(stallTimeout)
 	if err != nil {
 		err = cmp.Or(context.Cause(w.ctx), err)
@@ -116,12 +116,12 @@ func (w *watched) moved(n int, err error) (int, error) {
 	return n, err
 }
 
-func (w *watched) end() {
+func (w *stallWatch) end() {
 	w.stall.Stop()
 	w.cancel(nil)
 }
 
-func (w *watched) Close() error {
+func (w *stallWatch) Close() error {
 	defer w.end()
 	return w.ReadCloser.Close()
 }

@@ -30,7 +30,7 @@ func (j *job) list(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(j.items) == 0 || j.items[0].Name != filesync.Root:
-		return errors.New("the list of files has no top")
+		return errors.New("the list of files lacks its root")
 	case j.items[0].Problem != "":
 		return errors.New(j.items[0].Problem)
 	case j.items[0].Kind != filesync.File && !j.isFolder():
@@ -70,8 +70,8 @@ func fold(name filesync.Name) string {
 
 // plan asks the destination about each item that is still open, and returns those to copy in this round.
 func (j *job) plan() (toCopy []*item, err error) {
-	open := slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.state >= settled })
-	// Of twins only one goes in a round. The destination can then say whether it takes the next for the same.
+	open := slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.state >= done })
+	// Of two names that fold alike, only one goes in a round. The destination can then say whether the other is the same file to it.
 	going, waiting := map[string]bool{}, map[*item]bool{}
 	for batch := range slices.Chunk(open, filesync.Batch) {
 		question := make([]filesync.Entry, len(batch))
@@ -93,7 +93,7 @@ func (j *job) plan() (toCopy []*item, err error) {
 				if it.Kind == filesync.File {
 					j.Preview(path.Join(j.destination, string(it.Name)), it.effect)
 				}
-				j.settle(it)
+				j.markDone(it)
 			default:
 				toCopy = append(toCopy, it)
 				if it.Twin != "" {
@@ -104,12 +104,12 @@ func (j *job) plan() (toCopy []*item, err error) {
 	}
 	j.measure()
 	if j.remember != "" && j.isFolder() && len(toCopy) > 0 && toCopy[0] == j.items[0] {
-		err, j.remember = j.Memory.add(j.remember), ""
+		err, j.remember = j.CopyList.add(j.remember), ""
 	}
 	return toCopy, err
 }
 
-// compare reports whether an item must be copied, given what has its name at the destination. If not, it ends it.
+// compare reports whether an item must be copied, given what has its name at the destination. If not, it is done or has failed.
 func (j *job) compare(it *item, there filesync.Entry) bool {
 	switch {
 	case there.Problem != "":
@@ -121,7 +121,7 @@ func (j *job) compare(it *item, there filesync.Entry) bool {
 		j.fail(it, fmt.Sprintf("%s is a %s, so it was left alone", path.Join(j.destination, string(it.Name)), there.Kind))
 		return false
 	case it.Kind == filesync.Folder || it.Same(there.Version):
-		j.settle(it)
+		j.markDone(it)
 		return false
 	case it.Older(there.Version):
 		it.effect = ReplacesNewer

@@ -12,7 +12,7 @@ import (
 // Progress counts the bytes that a transfer has to copy. It may be read while that runs.
 type Progress struct{ done, total, moved atomic.Int64 }
 
-// Write counts the bytes that it is shown.
+// Write gets a copy of what is transferred, and counts it.
 func (p *Progress) Write(data []byte) (int, error) {
 	p.done.Add(int64(len(data)))
 	p.moved.Add(int64(len(data)))

@@ -14,8 +14,8 @@ import (
 const (
 	// batchBytes is about how much is sent before the destination is asked to put it in place.
 	batchBytes = 64 << 20
-	// barrenTries is how many tries in a row may get no further.
-	barrenTries = 5
+	// maxFruitlessTries is how many tries in a row may get no further.
+	maxFruitlessTries = 5
 )
 
 // job is a sync between two ends. It knows nothing of which of them is the phone.
@@ -24,7 +24,7 @@ type job struct {
 	from                filesync.Source
 	to                  filesync.Destination
 	source, destination string // the paths of the two roots, with slashes
-	remember            string // the command to add to Memory if it makes the destination
+	remember            string // the command to add to CopyList if it makes the destination
 
 	items   []*item // as the source listed them
 	byName  map[filesync.Name]*item
@@ -43,7 +43,7 @@ type state int
 const (
 	unseen  state = iota
 	wanted        // the destination lacked it when last asked, but it may have arrived since
-	settled       // it is there
+	done          // it is there
 	skipped       // it has failed or is left out, with all that it holds
 )
 
@@ -60,7 +60,7 @@ func (j *job) run(ctx context.Context, finish func() (changeID string, err error
 			items, err := j.plan()
 			last := len(items) == 0
 			if last && j.changed { // Each file that arrives changes the date of its folder, so the folders are put again.
-				items = slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.Kind != filesync.Folder || it.state != settled })
+				items = slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.Kind != filesync.Folder || it.state != done })
 			}
 			for len(items) > 0 && err == nil && ctx.Err() == nil {
 				batch := firstBatch(items)
@@ -86,20 +86,20 @@ func (j *job) run(ctx context.Context, finish func() (changeID string, err error
 
 // retry calls try until it ends for another reason than a broken link, or stops getting further.
 func (t *Transfer) retry(ctx context.Context, try func() error) error {
-	for barren := 0; ; barren++ {
+	for fruitless := 0; ; fruitless++ {
 		before := t.furthest
 		err := try()
 		if t.furthest > before {
-			barren = 0
+			fruitless = 0
 		}
 		switch {
 		case ctx.Err() != nil:
 			return errors.New("interrupted")
-		case !filesync.IsBroken(err) || barren == barrenTries:
+		case !filesync.IsBroken(err) || fruitless == maxFruitlessTries:
 			return err
-		case barren > 0:
+		case fruitless > 0:
 			select {
-			case <-time.After(t.Pause << (barren - 1)):
+			case <-time.After(t.Pause << (fruitless - 1)):
 			case <-ctx.Done():
 			}
 		}
@@ -154,17 +154,17 @@ func (j *job) copy(batch []*item) error {
 	}
 	for _, it := range batch {
 		if !again[it.Name] {
-			j.settle(it)
+			j.markDone(it)
 		}
 	}
 	j.measure()
 	return nil
 }
 
-// settle counts an item that is at the destination.
-func (j *job) settle(it *item) {
+// markDone counts an item that is at the destination.
+func (j *job) markDone(it *item) {
 	switch {
-	case it.state >= settled:
+	case it.state >= done:
 		return
 	case it.Kind == filesync.Folder:
 	case it.state == unseen:
@@ -176,12 +176,12 @@ func (j *job) settle(it *item) {
 			j.result.Newer++
 		}
 	}
-	it.state = settled
+	it.state = done
 }
 
-// fail gives an item up. The root's failure is the whole job's, so run reports that.
+// fail gives up on an item. The root's failure is the whole job's, so run reports that.
 func (j *job) fail(it *item, problem string) {
-	if it.state >= settled {
+	if it.state >= done {
 		return
 	}
 	it.state, it.Problem = skipped, problem
@@ -193,15 +193,15 @@ func (j *job) fail(it *item, problem string) {
 
 // measure sets the progress to what the destination has confirmed.
 func (j *job) measure() {
-	done, left, ended := j.result.Bytes, int64(0), int64(0)
+	copied, left, ended := j.result.Bytes, int64(0), int64(0)
 	for _, it := range j.items {
 		if it.state == wanted {
-			done, left = done+it.Have.Bytes, left+it.Size-it.Have.Bytes
+			copied, left = copied+it.Have.Bytes, left+it.Size-it.Have.Bytes
 		} else if it.state != unseen {
 			ended++
 		}
 	}
-	j.Progress.total.Store(done + left)
-	j.Progress.done.Store(done)
-	j.furthest = max(j.furthest, done+ended)
+	j.Progress.total.Store(copied + left)
+	j.Progress.done.Store(copied)
+	j.furthest = max(j.furthest, copied+ended)
 }

@@ -94,7 +94,7 @@ func TestASyncGoesOnWhileItGetsFurtherAndThenGivesUp(t *testing.T) {
 			return step
 		},
 	}
-	if _, err := pull(t, phone, local); !filesync.IsBroken(err) || tries != goodTries+1+barrenTries {
+	if _, err := pull(t, phone, local); !filesync.IsBroken(err) || tries != goodTries+1+maxFruitlessTries {
 		t.Fatalf("after %d tries: %v", tries, err)
 	}
 	tries = 0

@@ -17,10 +17,10 @@ import (
 
 // Transfer is one push or pull.
 type Transfer struct {
-	Link    func() (*link.Link, error) // asked for each connection, so the phone may move
-	Memory  Memory
-	Exclude filesync.Patterns
-	// Preview, if set, is shown each file that would be copied, and nothing is changed.
+	Link     func() (*link.Link, error) // asked for each connection, so the phone may move
+	CopyList CopyList
+	Exclude  filesync.Patterns
+	// Preview, if set, is called for each file that would be copied, and nothing is changed.
 	Preview func(path string, effect Effect)
 	Warn    func(error) // told of each file that is left out, fails or is kept
 	// Pause is the wait after the first try that gets no further. It doubles each time.
@@ -123,7 +123,7 @@ func (j *job) goesInside(command, source, destination string) (always, ifFolder 
 	case strings.HasSuffix(destination, "/"):
 		return true, true
 	}
-	return false, !isFolder || name != path.Base(destination) && !j.Memory.has(command)
+	return false, !isFolder || name != path.Base(destination) && !j.CopyList.has(command)
 }
 
 func digest(parts ...string) string {

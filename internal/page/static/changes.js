@@ -77,7 +77,7 @@ export function askToUndo(id, since) {
 			body: [
 				news && note('warn', news),
 				since && h('p', '', `This takes back ${count(plan.changes, 'change')}: this one, and all that any client or you made later.`),
-				force && note('warn', 'Some of this has changed since, or cannot come back. If you undo anyway, the rest comes back, and what is there now is kept.'),
+				force && note('warn', 'Some of this has changed since, or cannot come back. If you undo anyway, the rest comes back, and what it replaces goes to the trash.'),
 				...groups(plan.groups),
 				h('p', 'quiet', 'You can undo this too.'),
 			],

@@ -100,8 +100,8 @@ func (l *Log) Started(e Entry) {
 	l.Add(e)
 }
 
-// Refused records a refused request, at a limited rate so that a stranger cannot wash
-// the log out quickly.
+// Refused records a refused request, at a limited rate so that a stranger cannot
+// quickly push the other lines out of the log.
 func (l *Log) Refused(e Entry) {
 	l.mu.Lock()
 	if e.Time.Sub(l.minute) >= time.Minute {

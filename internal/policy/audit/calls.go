@@ -9,25 +9,23 @@ import (
 	"time"
 )
 
-// Background is the Peer of the line that tells the end of a command which its call had left running.
+// Background is the Peer of the line that records the end of a command which its call had left running.
 const Background = "background"
 
 // Query picks calls by when they began. A zero field picks all.
 type Query struct {
-	Since  time.Time `json:"since,omitzero"`
-	Before time.Time `json:"before,omitzero"`
-	Client string    `json:"client,omitempty"` // a token's name, or a peer such as stdio
-	Last   int       `json:"last,omitempty"`   // only the newest so many
+	Since  time.Time
+	Client string // a token's name, or a peer such as stdio
+	Last   int    // only the newest so many
 }
 
 func (q Query) matches(e Entry) bool {
-	return !e.Time.Before(q.Since) && (q.Before.IsZero() || e.Time.Before(q.Before)) &&
-		(q.Client == "" || strings.EqualFold(q.Client, e.Client) || q.Client == e.Peer)
+	return !e.Time.Before(q.Since) && (q.Client == "" || strings.EqualFold(q.Client, e.Client) || q.Client == e.Peer)
 }
 
-// fold joins the up to three lines of a call: that it started, how it replied, and how its command ended.
+// joinLines joins the up to three lines of a call: that it started, how it replied, and how its command ended.
 // The lines come newest first, and a damaged one is passed over.
-func fold(q Query, lines iter.Seq[[]byte]) []Entry {
+func joinLines(q Query, lines iter.Seq[[]byte]) []Entry {
 	type identity struct {
 		time                              time.Time
 		client, peer, tool, command, path string
@@ -35,7 +33,7 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 	replied := map[identity]int{}
 	ended := map[string]int{} // from a session to its index in calls
 	var calls []Entry
-	horizon := q.Since // a line that was written before this cannot be wanted
+	cutoff := q.Since // a line that was written before this cannot be wanted
 	var matched, stale int
 	var oldest time.Time // of those matched
 	for line := range lines {
@@ -46,7 +44,7 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 		if e.Peer == Background {
 			e.Time = e.Time.Add(-e.duration()) // such a line carries the time of the end
 		}
-		if e.Time.Add(e.duration()).Before(horizon) {
+		if e.Time.Add(e.duration()).Before(cutoff) {
 			if stale++; stale > maxStale {
 				break
 			}
@@ -75,7 +73,7 @@ func fold(q Query, lines iter.Seq[[]byte]) []Entry {
 				oldest = e.Time
 			}
 			if matched == q.Last {
-				horizon = oldest
+				cutoff = oldest
 			}
 		}
 	}

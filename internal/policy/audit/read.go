@@ -18,7 +18,7 @@ const followEvery = 250 * time.Millisecond
 func Calls(path string, q Query) ([]Entry, error) {
 	r := reader{path: path}
 	defer r.close()
-	return r.history(q)
+	return r.calls(q)
 }
 
 // Follow passes on what Calls would return, and then each batch of new entries, across rotations, until ctx ends.
@@ -26,7 +26,7 @@ func Calls(path string, q Query) ([]Entry, error) {
 func Follow(ctx context.Context, path string, q Query, each func([]Entry)) error {
 	r := reader{path: path}
 	defer r.close()
-	calls, err := r.history(q)
+	calls, err := r.calls(q)
 	q.Last = 0
 	for err == nil {
 		each(calls)
@@ -37,7 +37,7 @@ func Follow(ctx context.Context, path string, q Query, each func([]Entry)) error
 		}
 		var lines []byte
 		lines, err = r.next()
-		calls = fold(q, newestFirst(lines))
+		calls = joinLines(q, newestFirst(lines))
 	}
 	return err
 }
@@ -49,12 +49,12 @@ type reader struct {
 	partial []byte // the start of a line
 }
 
-func (r *reader) history(q Query) ([]Entry, error) {
+func (r *reader) calls(q Query) ([]Entry, error) {
 	current, err := r.next()
 	if err != nil {
 		return nil, err
 	}
-	calls := fold(q, func(yield func([]byte) bool) {
+	calls := joinLines(q, func(yield func([]byte) bool) {
 		for line := range newestFirst(current) {
 			if !yield(line) {
 				return

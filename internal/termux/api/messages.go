@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"termux-mcp/internal/base/chars"
+	"termux-mcp/internal/base/remarks"
 )
 
 const (
@@ -78,7 +79,7 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 	if shorten(found.Rows) {
 		notes = append(notes, "Long texts end in …; fewer rows, by filter or limit, show more of each.")
 	}
-	found.Note = strings.Join(notes, " ")
+	found.Note = remarks.Join(notes...)
 	return found, nil
 }
 

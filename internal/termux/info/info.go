@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/remarks"
 	"termux-mcp/internal/termux"
 	"termux-mcp/internal/termux/api"
 )
@@ -90,10 +91,10 @@ func (s Source) Collect(ctx context.Context, name string) (r Report, note string
 			continue
 		}
 		if err := section.fill(s, ctx, &r); err != nil {
-			note += fmt.Sprintf(" No %s: %v", section.name, err)
+			note = remarks.Join(note, fmt.Sprintf("No %s: %v", section.name, err))
 		}
 	}
-	return r, strings.TrimSpace(note), nil
+	return r, note, nil
 }
 
 func (s Source) system(ctx context.Context, r *Report) error {

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"termux-mcp/internal/base/remarks"
 )
 
 const (
@@ -41,7 +43,7 @@ func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, e
 		case err != nil:
 			view = View{Note: fmt.Sprintf("The action was sent, but its effect is unknown: %v.", err)}
 		case start.list != nil && slices.Equal(fit(start.list), view.Elements):
-			view.Note = strings.TrimSpace("The list has not changed. " + view.Note)
+			view.Note = remarks.Join("The list has not changed.", view.Note)
 		}
 		return nil
 	})

@@ -18,7 +18,7 @@ const (
 	svTimeout   = 15 * time.Second
 	// startTimeout covers a stop or the pause after a failed start, and runsvdir's scan every 5 s.
 	startTimeout = 20 * time.Second
-	settle       = 2 * time.Second // a daemon that lasts this long has started
+	stableAfter  = 2 * time.Second // a daemon that lasts this long has started
 	poll         = 100 * time.Millisecond
 )
 
@@ -82,8 +82,8 @@ func (l Layout) IsParent() bool {
 	return l.Prefix != "" && err == nil && parentErr == nil && os.SameFile(ours, parents)
 }
 
-// takeTurn keeps the orders of one Stop or Start from mixing with another's. It goes on without a folder that it can lock.
-func (s Service) takeTurn() (done func()) {
+// lockOrders keeps the orders of one Stop or Start from mixing with another's. It goes on without a folder that it can lock.
+func (s Service) lockOrders() (done func()) {
 	dir, err := os.Open(s.dir())
 	if err == nil {
 		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX)
@@ -96,7 +96,7 @@ func (s Service) Enabled() bool { return !exists(filepath.Join(s.dir(), "down"))
 
 // Stop ends the daemon that runit supervises, and keeps it from starting again until Start.
 func (s Service) Stop() error {
-	defer s.takeTurn()()
+	defer s.lockOrders()()
 	status, err := s.Status()
 	if err != nil {
 		return err
@@ -138,7 +138,7 @@ func (s Service) start(how Ending) (Status, error) {
 
 // orderStart gives runit its orders, and returns the status that has to pass.
 func (s Service) orderStart(how Ending) (Status, error) {
-	defer s.takeTurn()()
+	defer s.lockOrders()()
 	before, err := s.Status()
 	if err != nil {
 		return before, err
@@ -175,11 +175,11 @@ func (s Service) awaitStart(before Status, how Ending) (Status, error) {
 		case status == before && status.State == Running && how == Leave:
 			_, _ = s.sv(s.dir(), string(how)) // a daemon that was restarting itself has missed it
 		case status == before:
-		case status.State == Running && (held > settle || s.Ready != nil && s.Ready(status.Pid)):
+		case status.State == Running && (held > stableAfter || s.Ready != nil && s.Ready(status.Pid)):
 			return status, nil
-		case status.State == Failing && held > settle/2: // after a clean stop it passes at once
+		case status.State == Failing && held > stableAfter/2: // after a clean stop it passes at once
 			return status, fmt.Errorf("the daemon fails to start, and is tried again every 5 s. Its log, %s, ends:\n%s",
-				s.Log(), s.LastWords())
+				s.Log(), s.LatestError())
 		}
 	}
 	return last, fmt.Errorf("the daemon did not start within %v\nSee its log, %s", startTimeout, s.Log())
@@ -211,18 +211,18 @@ func (s Service) Settled() (Status, error) {
 	for began := time.Now(); ; time.Sleep(poll) {
 		status, err := s.Status()
 		switch waited := time.Since(began); {
-		case status.State == Failing && waited < settle/2: // after a clean stop it passes at once
+		case status.State == Failing && waited < stableAfter/2: // after a clean stop it passes at once
 		case status.State == Starting && waited < startTimeout:
-		case status.State == Running && waited < 2*settle && !s.Ready(status.Pid):
+		case status.State == Running && waited < 2*stableAfter && !s.Ready(status.Pid):
 		default:
 			return status, err
 		}
 	}
 }
 
-// LastWords is the latest error in the daemon's log, or else its last lines.
-func (s Service) LastWords() string {
-	text, _ := os.ReadFile(s.Log()) // svlogd keeps it under 1 MB; no log is no words
+// LatestError is the latest error in the daemon's log, or else its last lines.
+func (s Service) LatestError() string {
+	text, _ := os.ReadFile(s.Log()) // svlogd keeps it under 1 MB, and there may be none
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	lines = lines[max(0, len(lines)-5):]
 	first := 0

@@ -109,9 +109,9 @@ func foreign(path string) bool {
 	return err == nil && !strings.Contains(string(text), marker)
 }
 
-// Unseen names the settings that come from the environment, which the service does not get.
+// FromEnvironment names the settings that come from the environment, which the service does not get.
 // The state folder is not among them, as the run script names it.
-func Unseen(cfg *config.Config) (names []string) {
+func FromEnvironment(cfg *config.Config) (names []string) {
 	for _, entry := range cfg.Entries {
 		if entry.Source == config.FromEnvironment && entry.Name != "MCP_STATE_DIR" {
 			names = append(names, entry.Name)

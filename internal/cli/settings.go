@@ -114,7 +114,7 @@ func (a *app) locateFor(args []string, missing usageError, define func(*flag.Fla
 // a token or a certificate from our environment.
 func (a *app) openAsDaemon() (*owner.Owner, error) {
 	o, err := a.open(nil)
-	if err != nil || len(service.Unseen(o.Config)) == 0 {
+	if err != nil || len(service.FromEnvironment(o.Config)) == 0 {
 		return o, err
 	}
 	daemon, _ := o.Daemon()
@@ -122,7 +122,7 @@ func (a *app) openAsDaemon() (*owner.Owner, error) {
 		return o, nil
 	}
 	asService := *a
-	asService.env = proc.Setenv(a.env, service.Unseen(o.Config)...)
+	asService.env = proc.Setenv(a.env, service.FromEnvironment(o.Config)...)
 	return asService.open(nil)
 }
 

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// links asks with SIOCGIFCONF, since Android denies the netlink calls behind net.Interfaces.
-func links() []link {
+// interfaces asks with SIOCGIFCONF, since Android denies the netlink calls behind net.Interfaces.
+func interfaces() []netInterface {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil
@@ -22,7 +22,7 @@ func links() []link {
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCGIFCONF, uintptr(unsafe.Pointer(&conf))); errno != 0 {
 		return nil
 	}
-	var found []link
+	var found []netInterface
 	for _, record := range records[:uintptr(conf.size)/unsafe.Sizeof(records[0])] {
 		raw, err := record.Inet4Addr()
 		if err != nil {
@@ -30,7 +30,7 @@ func links() []link {
 		}
 		ip, _ := netip.AddrFromSlice(raw)
 		if unix.IoctlIfreq(fd, unix.SIOCGIFFLAGS, &record) != nil || record.Uint16()&unix.IFF_UP != 0 {
-			found = append(found, link{record.Name(), ip})
+			found = append(found, netInterface{record.Name(), ip})
 		}
 	}
 	return found
