@@ -89,11 +89,6 @@ func (c *Client) connect() (*link, error) {
 			return nil, err
 		}
 	}
-	c.mu.Lock()
-	for id, fds := range c.recordings {
-		l.send(message{Op: opRecording, ID: id, fds: fds})
-	}
-	c.mu.Unlock()
 	c.handOver(l)
 	return l, nil
 }
@@ -135,6 +130,9 @@ func (c *Client) greet(conn *conn, embedded bool) (*link, error) {
 		err = errors.New("termux-mcp is shutting down")
 	default:
 		c.link, l.pid = l, reply.Pid
+		for id, fds := range c.recordings { // Their processes wait until a keeper has them.
+			l.send(message{Op: opRecording, ID: id, fds: fds})
+		}
 		return l, nil
 	}
 	conn.Close()

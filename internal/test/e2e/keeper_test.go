@@ -191,7 +191,9 @@ func TestAKeeperThatDiesOrStopsAsCommandsStartRunsNoneTwice(t *testing.T) {
 		}
 		eventually(t, "the keeper has gone", func() bool { return processState(keeper) == "" })
 	}
-	must(t, syscall.Kill(d.keeper(), syscall.SIGSTOP))
+	keeper := d.keeper()
+	must(t, syscall.Kill(keeper, syscall.SIGSTOP))
+	eventually(t, "the keeper has stopped", func() bool { return processState(keeper) == "T" }) // or it might first start the command
 	equal(t, d.run("exit 3").exit(), 3)
 }
 
