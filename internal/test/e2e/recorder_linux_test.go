@@ -3,10 +3,14 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/test/testenv"
@@ -147,14 +151,46 @@ func TestWithoutRecordingCommandsWorkAndTheModelIsToldToUseTheFileTools(t *testi
 	contains(t, status, "not for commands: MCP_UNDO_COMMANDS is off")
 }
 
-func TestOnAnOldKernelCommandsWorkUnrecorded(t *testing.T) {
+// killAtSeccomp is a vendor's filter that answers that call with SIGSYS, for the test's own thread and all that it starts.
+func killAtSeccomp(t *testing.T) {
+	runtime.LockOSThread()
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, {Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_SECCOMP, Jf: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_TRAP}, {Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+	}
+	must(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	prog := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	_, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&prog)))
+	equal(t, errno, 0)
+}
+
+func TestWhereRecordingCannotBeOrWouldHarmCommandsWorkUnrecorded(t *testing.T) {
 	t.Parallel()
-	h := newHome(t)
-	h.program = append([]string{testenv.Need(t, "setarch"), "--uname-2.6"}, program...)
-	h.write("a", "decoy")
-	equal(t, h.serve().text("run_command", args{"command": "rm a"}), "exit_code=0")
-	status, _ := h.cli(0, "status")
-	contains(t, status, "not for commands: it needs Linux 5.10")
+	for why, setUp := range map[string]func(*home){
+		"it needs Linux 5.10":             func(h *home) { h.program = append([]string{testenv.Need(h.t, "setarch"), "--uname-2.6"}, program...) },
+		"this system ended its self-test": func(h *home) { killAtSeccomp(h.t) },
+		"it would stop sudo": func(h *home) {
+			if set, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); set == 1 {
+				h.t.Skip("sudo cannot work here anyway")
+			}
+			if os.Geteuid() == 0 {
+				h.program = append([]string{testenv.Need(h.t, "unshare"), "--map-user=1000", "--map-group=1000"}, program...)
+			}
+		},
+	} {
+		t.Run(why, func(t *testing.T) {
+			if len(program) > 1 {
+				t.Skip("not under emulation")
+			}
+			t.Parallel()
+			h := newHome(t)
+			h.write("a", "decoy")
+			setUp(h)
+			equal(t, h.serve().text("run_command", args{"command": "rm a"}), "exit_code=0")
+			status, _ := h.cli(0, "status")
+			contains(t, status, "not for commands: "+why)
+		})
+	}
 }
 
 // Below a recorded command the kernel refuses a second listener, so the self-test fails there.
