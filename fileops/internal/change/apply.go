@@ -124,7 +124,7 @@ func (p *Plan) put(s *Step) (err error) {
 	return setAside(s)
 }
 
-// replace puts the source in the place of a file or symlink.
+// replace renames the source over a file or symlink, which goes into its slot.
 func (p *Plan) replace(s *Step) error {
 	if s.Content && p.undone != nil { // Only the bytes go back, so that a mode that was set since stays.
 		if now, err := s.path.Lstat(); err == nil {

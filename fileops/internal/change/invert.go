@@ -280,7 +280,7 @@ func (u *inversion) prune(dir string, top history.Path) {
 	}
 }
 
-// replace puts the file or link in a slot in the place of now.
+// replace plans to replace now with the file or link in a slot.
 func (u *inversion) replace(now, kept *node) error {
 	t := u.current
 	content := t.Content && now.isFile() && kept.isFile()
