@@ -82,3 +82,12 @@ func TestClientsThatWorkAtOnceEachKeepTheirBurstUntilTheyPause(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestACallThatHasNotEndedIsNotToldAsDone(t *testing.T) {
+	p := &Page{Options: Options{Owner: &owner.Owner{Instance: &instance.Instance{}}}}
+	for outcome, want := range map[string]string{"started": "Began to delete a", "error": "Tried to delete a", "ok": "Deleted a"} {
+		if got := p.rowOf(owner.Event{Entry: audit.Entry{Tool: "delete_path", Path: "/a", Outcome: outcome}}).Title; got != want {
+			t.Errorf("got %q, not %q", got, want)
+		}
+	}
+}

@@ -143,6 +143,8 @@ func (p *Page) callPhrase(e owner.Event) (phrase, mergeKey string) {
 		return "ran a command", ""
 	case onFiles && failed(e):
 		phrase = "tried to " + tool.tried + " " + what
+	case onFiles && e.Outcome == "started": // It is under way, or was cut off.
+		phrase = "began to " + tool.tried + " " + what
 	case onFiles && tool.onlyReads:
 		return tool.did + " " + what, looked
 	case onFiles:
