@@ -128,11 +128,13 @@ func (k *keeper) busy() bool { return len(k.commands)+len(k.recordings) > 0 || k
 
 // checkIdle ends an idle keeper: at once if it has no daemon, and otherwise after a while. It needs mu.
 func (k *keeper) checkIdle() {
-	if len(k.daemons) == 0 {
+	switch {
+	case k.busy():
+	case len(k.daemons) == 0:
 		k.endIfIdle()
-	} else if !k.busy() && k.embedded {
+	case k.embedded:
 		k.timer.Reset(embeddedIdle)
-	} else if !k.busy() {
+	default:
 		k.timer.Reset(idleLimit)
 	}
 }
