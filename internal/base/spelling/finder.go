@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sort"
 	"strings"
 	"syscall"
 
@@ -47,14 +48,14 @@ func (f *Finder) missing(path string) bool {
 }
 
 // FirstMissing returns path up to its first name that does not exist, or "" if there is none.
-func (f *Finder) FirstMissing(path string) (first string) {
-	if path == "" {
+func (f *Finder) FirstMissing(path string) string {
+	if path == "" || !f.missing(filepath.Clean(path)) {
 		return ""
 	}
-	for path = filepath.Clean(path); path != "/" && f.missing(path); path = filepath.Dir(path) {
-		first = path
-	}
-	return first
+	// By halves, since a folder token pays for each name of a path that is missing.
+	names := strings.Split(filepath.Clean(path), "/")
+	last := sort.Search(len(names)-1, func(i int) bool { return i > 0 && f.missing(strings.Join(names[:i+1], "/")) })
+	return strings.Join(names[:last+1], "/")
 }
 
 // Meant returns the path with each name that does not exist as spelled replaced by the one file that it surely
