@@ -9,19 +9,19 @@ import (
 	"termux-mcp/internal/history"
 )
 
-// manySteps is the size from which an undo saves memory. Its plan takes about 1 KiB a step.
-const manySteps = 5000
+// heapSteps is the size of heap that an undo tries to stay within, in steps. Its plan takes about 1.2 KiB a step.
+const heapSteps = 33_000
 
 // savingMemory is held while a plan has changed the garbage collector's setting, which is the whole process's.
 var savingMemory sync.Mutex
 
-// saveMemory keeps the heap from growing to twice the plan's size, as Go would let it. The last collection comes
+// saveMemory keeps the heap from growing to twice a large plan's size, as Go would let it. The last collection comes
 // before the usual setting, or else the next call would be allowed that much.
-func (p *Plan) saveMemory() {
-	if !savingMemory.TryLock() {
+func (p *Plan) saveMemory(steps int) {
+	if steps <= heapSteps/2 || !savingMemory.TryLock() {
 		return
 	}
-	usual := debug.SetGCPercent(10)
+	usual := debug.SetGCPercent(max(100*heapSteps/steps-100, 10))
 	p.cleanUp = append(p.cleanUp, func() {
 		p.steps, p.undone = nil, nil
 		debug.FreeOSMemory()
@@ -49,9 +49,7 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	var oldest *history.Record
 	counted := map[*history.Record]bool{}
 	past := p.selectSteps(request)
-	if len(past) > manySteps {
-		p.saveMemory()
-	}
+	p.saveMemory(len(past))
 	for i, t := range past {
 		past[i] = pastStep{} // The plan takes as much memory again.
 		if err := p.ctx.Err(); err != nil {

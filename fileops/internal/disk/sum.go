@@ -76,7 +76,7 @@ func (p Path) checksum(size, end int64) (uint32, error) {
 		content = io.MultiReader(io.NewSectionReader(f, 0, end), io.NewSectionReader(f, size-end, end))
 	}
 	hash := crc32.NewIEEE()
-	_, err = io.CopyBuffer(hash, content, make([]byte, min(end+1, 32<<10)))
+	_, err = io.CopyBuffer(hash, content, make([]byte, min(size+1, end+1, 32<<10)))
 	return hash.Sum32(), err
 }
 
