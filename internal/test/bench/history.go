@@ -73,9 +73,7 @@ func (b *bench) goingBack() {
 		check(atomicfile.SyncAll(d.path("away"), d.path("photos")))
 		bare = append(bare, time.Since(began))
 	}
-	slices.Sort(ours)
-	slices.Sort(bare)
-	row("going back over 1,000 changes to 3,000 files; the bare renames and writes", ms(ours[1]), ms(bare[1]), ratio(ours[1], bare[1]))
+	row("going back over 1,000 changes to 3,000 files; the bare renames and writes", ms(median(ours)), ms(median(bare)), ratio(median(ours), median(bare)))
 }
 
 func (b *bench) durableEdit() {

@@ -83,9 +83,13 @@ func medians(rounds int, tasks ...func()) []time.Duration {
 	}
 	middle := make([]time.Duration, len(tasks))
 	for i := range tasks {
-		middle[i] = slices.Sorted(slices.Values(times[i][1:]))[rounds/2]
+		middle[i] = median(times[i][1:])
 	}
 	return middle
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }

@@ -14,14 +14,14 @@ import (
 const settle = 10 * time.Second
 
 func (b *bench) memory() {
-	heading("work, on a fresh daemon", "peak", "10 s later")
+	heading("work, on a fresh daemon", "peak", "10 s later", "of which its own")
 	measure := func(work string, do func(d *server)) {
 		d := b.daemon()
 		defer os.RemoveAll(d.home)
 		defer d.stop()
 		do(d)
 		time.Sleep(settle)
-		row(work, d.mib("VmHWM"), d.mib("VmRSS"))
+		row(work, d.mib("VmHWM"), d.mib("VmRSS"), d.mib("RssAnon"))
 	}
 	measure("none", func(*server) {})
 	measure("100 small commands, writes and reads", func(d *server) {

@@ -22,7 +22,7 @@ func (b *bench) recording() {
 		return reply
 	}
 	keeper := strings.TrimSpace(strings.TrimPrefix(run("echo $PPID", false), "exit_code=0"))
-	heading("command", "recorded", "unrecorded", "ratio", "ratio of CPU time")
+	heading("command", "recorded", "unrecorded", "ratio")
 	var last string
 	// Each run gets a new folder, which prepare fills outside the timing.
 	compare := func(work string, rounds int, prepare, command string) {
@@ -36,14 +36,18 @@ func (b *bench) recording() {
 		}
 		shell("sync")
 		next := func() (dir string) { dir, dirs = dirs[0], dirs[1:]; return "cd " + dir + "; " + command }
-		cpu := map[bool]time.Duration{}
-		timed := func(permanent bool) string {
+		var cpu [2][]time.Duration
+		timed := func(side int) string {
 			before := familyCPU(keeper)
-			defer func() { cpu[permanent] += familyCPU(keeper) - before }()
-			return run(next(), permanent)
+			defer func() { cpu[side] = append(cpu[side], familyCPU(keeper)-before) }()
+			return run(next(), side == 1)
 		}
-		t := medians(rounds, func() { last = timed(false) }, func() { timed(true) })
-		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]), ratio(cpu[false], cpu[true]))
+		t := medians(rounds, func() { last = timed(0) }, func() { timed(1) })
+		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
+		if t[1] > time.Second { // The disk decides much of a long one's time, and a short one's CPU time is too coarse.
+			a, b := median(cpu[0][1:]), median(cpu[1][1:])
+			row("the same, in CPU time", ms(a), ms(b), ratio(a, b))
+		}
 	}
 
 	compare("`true`", 500, "", "true")
@@ -52,12 +56,12 @@ func (b *bench) recording() {
 	clients := module + "/internal/test/e2e/clients"
 	cache := b.newHome()
 	shell(`cd "$1"; cp "$2"/package*.json .; npm ci --ignore-scripts --cache "$3" --no-audit --no-fund >/dev/null`, b.newHome(), clients, cache)
-	compare("`npm ci` from the cache", 1, "cp "+clients+"/package*.json .",
+	compare("`npm ci` from the cache", 3, "cp "+clients+"/package*.json .",
 		"npm ci --ignore-scripts --offline --no-audit --no-fund --cache "+cache)
 	const files = `for d in $(seq %d); do mkdir -p tree/$d; seq 100 | split -l1 - tree/$d/; done`
 	shell(`cd "$1"; `+fmt.Sprintf(files, 30)+"; tar cf files.tar tree", d.home)
 	compare("unpacking 3,000 files", 7, ":", "tar xf ../files.tar")
-	compare("`rm -r` of 20,000 files", 1, fmt.Sprintf(files, 200), "rm -r tree")
+	compare("`rm -r` of 20,000 files", 3, fmt.Sprintf(files, 200), "rm -r tree")
 
 	fmt.Println()
 	heading("afterwards", "measured")

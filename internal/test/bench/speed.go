@@ -1,46 +1,18 @@
 package main
 
-import (
-	"fmt"
-	"os"
-)
+import "fmt"
 
 const logLines = 4_000_000 // 200 MB
 
 func (b *bench) speed() {
 	d := b.daemon()
 	defer d.stop()
-	echo := b.reference()
-	defer echo.stop()
-	heading("work", "termux-mcp", "bare", "ratio")
-	compare := func(work string, rounds int, ours, bare func()) {
-		t := medians(rounds, ours, bare)
-		row(work, ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
-	}
-
-	source, next := must(os.ReadFile(b.lines(2000))), toggler(1000)
-	check(os.WriteFile(d.path("source"), source, 0o644))
-	compare("one edit in 2,000 lines, undo on; a synced write, a rename and a round trip", 500,
-		func() {
-			old, replacement := next()
-			expect(d.edit("source", old, replacement), "change_id=")
-		},
-		func() {
-			f := must(os.Create(d.path("temporary")))
-			must(f.Write(source))
-			check(f.Sync())
-			check(f.Close())
-			check(os.Rename(f.Name(), d.path("bare")))
-			echo.run("true")
-		})
-
 	big := b.lines(logLines)
-	compare("line 3,000,000 of 200 MB; `wc -l`", 15,
-		func() {
-			expect(d.call("read_file", args{"path": big, "offset": 3_000_000, "limit": 1}), "line 003000000")
-		},
-		func() { shell(`exec wc -l "$1"`, big) })
-
+	t := medians(15, func() {
+		expect(d.call("read_file", args{"path": big, "offset": 3_000_000, "limit": 1}), "line 003000000")
+	}, func() { shell(`exec wc -l "$1"`, big) })
+	heading("work", "termux-mcp", "bare", "ratio")
+	row("line 3,000,000 of 200 MB; `wc -l`", ms(t[0]), ms(t[1]), ratio(t[0], t[1]))
 }
 
 // scale measures each cost at a usual size and at ten times that.
