@@ -87,12 +87,13 @@ func (r *exampleReader) follow(block string) {
 	}
 	for i, step := range steps {
 		var got string
-		if strings.Contains(step[1], "() {") {
+		switch {
+		case strings.Contains(step[1], "() {"):
 			r.functions += r.real(step[1]) + "\n"
-		} else if step[1] != "" {
+		case step[1] != "":
 			out, _ := r.command("bash", "-c", r.functions+r.real(step[1])).CombinedOutput() // the output shows a failure
 			got = string(out)
-		} else {
+		default:
 			got = r.post("/mcp", toolCall(1, step[2], json.RawMessage(r.real(step[3])))).text()
 		}
 		if !r.matches(strings.TrimSpace(got), strings.TrimSpace(outputs[i+1])) {
