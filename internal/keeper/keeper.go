@@ -35,6 +35,7 @@ type keeper struct {
 	commands   map[string]*command
 	recordings map[string]*recording
 	daemons    map[*conn]bool // the clients that have said hello, but for the ownClient
+	sockets    []*os.File     // on which it listens
 	children   bool
 	timer      *time.Timer // ends an idle keeper
 	shrink     *time.Timer // gives memory back once no command has started for a moment
@@ -64,7 +65,8 @@ func newKeeper(opts Options, folder Folder, embedded bool) *keeper {
 
 // Serve is the keeper process, whose stdin is its socket. It returns when there is nothing left to keep.
 func Serve(folder Folder, opts Options) error {
-	listener, err := net.FileListener(os.Stdin)
+	k := newKeeper(opts, folder, false)
+	listener, err := k.listenOn(os.Stdin)
 	if err != nil {
 		return errors.New("the keeper is started by the daemon, not by hand")
 	}
@@ -73,7 +75,6 @@ func Serve(folder Folder, opts Options) error {
 	runtime.GOMAXPROCS(min(2, runtime.NumCPU()))
 	proc.ResetChildSignals()
 	adoptOrphans()
-	k := newKeeper(opts, folder, false)
 	k.shrink = time.AfterFunc(quietBeforeShrink, debug.FreeOSMemory)
 	go k.reap()
 	go k.endOnRequest()
@@ -101,6 +102,11 @@ func ServeIfAsked() {
 	if len(os.Args) == 3 && os.Args[1] == serveFlag && Serve(Folder(os.Args[2]), Options{}) == nil {
 		os.Exit(0)
 	}
+}
+
+func (k *keeper) listenOn(socket *os.File) (net.Listener, error) {
+	k.locked(func() { k.sockets = append(k.sockets, socket) })
+	return net.FileListener(socket)
 }
 
 func (k *keeper) accept(listener net.Listener) {
@@ -145,6 +151,10 @@ func (k *keeper) endIfIdle() {
 	}
 	close(k.done)
 	k.timer.Stop()
+	// Until the process has gone, whoever connects must be refused, so that it starts the next keeper.
+	for _, socket := range k.sockets {
+		_ = syscall.Shutdown(int(socket.Fd()), syscall.SHUT_RDWR)
+	}
 	for daemon := range k.daemons {
 		daemon.Close()
 	}
@@ -222,9 +232,8 @@ func (k *keeper) drop(id string) {
 
 func (k *keeper) listenAlso(m message) {
 	for _, socket := range filesOf(m.fds) {
-		if listener, err := net.FileListener(socket); err == nil {
+		if listener, err := k.listenOn(socket); err == nil {
 			go k.accept(listener)
 		}
-		socket.Close()
 	}
 }

@@ -32,3 +32,26 @@ func TestAnIdleKeeperEndsAndTheNextCommandGetsAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeeperThatIsEndingTakesNoConnection(t *testing.T) {
+	if !canKeep {
+		t.Skip("this system has no keeper process")
+	}
+	folder := Folder(t.TempDir())
+	socket, err := folder.listen()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	k := newKeeper(Options{}, folder, false)
+	listener, err := k.listenOn(socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	k.locked(k.endIfIdle)
+	if c, err := folder.dial(); err == nil {
+		c.Close()
+		t.Error("a daemon could connect, and would not have started the next keeper")
+	}
+}
