@@ -31,9 +31,9 @@ func (m *machine) contents() string {
 	return m.sh("for f in " + strings.Join(folders, " ") + "; do find $f | sort; find $f -type f | sort | xargs md5sum; done")
 }
 
-// changeAndCutPower makes each kind of change, and cuts the power right after the last reply. It returns the contents
+// changeAndCutPower makes the changes in each folder, and cuts the power right after the last reply. It returns the contents
 // before the changes and after them, and the first one's id.
-func (m *machine) changeAndCutPower(flags ...string) (before, answered, first string) {
+func (m *machine) changeAndCutPower(changes [][2]string, flags ...string) (before, answered, first string) {
 	for _, dir := range folders {
 		m.sh(fmt.Sprintf(`rm -rf %[1]s; mkdir -p %[1]s/album %[1]s/trip %[1]s/scans; cd %[1]s
 			for name in replaced appended edited moved album/a album/b trip/c scans/d draft final; do echo "old $name" >$name; done
@@ -42,7 +42,7 @@ func (m *machine) changeAndCutPower(flags ...string) (before, answered, first st
 	m.asRoot("sync")
 	m.serve(flags...)
 	before = m.contents()
-	for _, change := range everyChange {
+	for _, change := range changes {
 		for _, dir := range folders {
 			first = cmp.Or(first, m.call(change[0], change[1], dir).ChangeID)
 		}
@@ -56,7 +56,7 @@ func (m *machine) changeAndCutPower(flags ...string) (before, answered, first st
 
 func TestAPowerCutLosesNoAnsweredChange(t *testing.T) {
 	m := newMachine(t, targets[0])
-	before, answered, first := m.changeAndCutPower()
+	before, answered, first := m.changeAndCutPower(everyChange)
 	m.serve()
 	equal(t, "after the power cut", m.contents(), answered)
 	m.call("undo", `{"since":%q}`, first)
@@ -66,7 +66,7 @@ func TestAPowerCutLosesNoAnsweredChange(t *testing.T) {
 // This shows that the test above can fail: nothing but the daemon's own syncing gets the changes to the disks in time.
 func TestAPowerCutLosesChangesWithoutSyncing(t *testing.T) {
 	m := newMachine(t, targets[0])
-	if _, answered, _ := m.changeAndCutPower("-nosync"); m.contents() == answered {
+	if _, answered, _ := m.changeAndCutPower(everyChange[:1], "-nosync"); m.contents() == answered {
 		t.Error("nothing was lost")
 	}
 }

@@ -15,8 +15,7 @@ func TestThePhonesBinariesWorkAsAnOrdinaryUser(t *testing.T) {
 			m.serve()
 			runsCommands(m)
 			keepsACommandThroughAKill(m)
-			changesFiles(m, "/data/home/files")
-			changesFiles(m, "/sdcard/files")
+			changesFiles(m, "/data/home/files") // The test of a power cut has exFAT too.
 			undoesCommands(m, "/data/home/commands")
 			undoesCommands(m, "/sdcard/commands")
 		})
