@@ -187,7 +187,8 @@ func fileRound(d *server, dir, mark string) {
 func fullRound(d *server, dir, mark string) {
 	id := field(d.expect("run_command", args{"command": "seq 30000; echo " + mark}, mark), "session_id")
 	d.expect("read_output", args{"session_id": id, "offset": -30}, mark)
-	id = field(d.expect("run_command", args{"command": "read x; echo got $x; sleep 300", "pty": true, "wait": 0}, "running"), "session_id")
+	// A round that is cut short leaves its terminal running, until the timeout.
+	id = field(d.expect("run_command", args{"command": "read x; echo got $x; sleep 300", "pty": true, "timeout": 30, "wait": 0}, "running"), "session_id")
 	d.expect("send_input", args{"session_id": id, "text": mark + "\n", "until": `got \w+x`}, "got "+mark)
 	d.expect("wait_session", args{"session_id": id, "wait": 0}, "running=true")
 	d.expect("list_sessions", args{"running_only": true}, id)
