@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"termux-mcp/internal/config"
 	"termux-mcp/internal/document"
@@ -18,7 +19,8 @@ import (
 func (d Doctor) tools(ctx context.Context) {
 	messages := d.active.Toolsets.Has(config.Messages)
 	if d.Host.Prefix != "" || messages {
-		phone := api.New(api.Options{Spawner: d.Spawner, Wait: checkTimeout, Play: d.Host.Play()})
+		wait := min(checkTimeout, time.Duration(d.active.Wait)) // An answer after MCP_WAIT is too late for a tool.
+		phone := api.New(api.Options{Spawner: d.Spawner, Wait: wait, Play: d.Host.Play()})
 		if d.api(ctx, phone) && messages {
 			d.messages(ctx, phone)
 		}

@@ -16,7 +16,7 @@ import (
 const (
 	stopSeconds = "10"
 	svTimeout   = 15 * time.Second
-	// startTimeout covers a stop or the pause after a failed start, and runsvdir's scan every 5 s.
+	// startTimeout covers a stop, and runsvdir's scan every 5 s.
 	startTimeout = 20 * time.Second
 	stableAfter  = 2 * time.Second // a daemon that lasts this long has started
 	poll         = 100 * time.Millisecond
@@ -147,8 +147,14 @@ func (s Service) orderStart(how Ending) (Status, error) {
 		return before, err
 	}
 	// Up comes first, because a restart that an agent asked for may end this process too.
-	if _, err := s.sv(s.dir(), "up"); err != nil || before.State != Running {
+	if _, err := s.sv(s.dir(), "up"); err != nil {
 		return before, err
+	}
+	if before.State == Failing && before.Pid > 0 {
+		_ = syscall.Kill(before.Pid, syscall.SIGTERM) // This ends the pause before the next try, which sv cannot do.
+	}
+	if before.State != Running {
+		return before, nil
 	}
 	// A daemon that is still starting reads the new settings anyway, and could miss the signal.
 	if how == "" || how == Leave && s.Ready != nil && !s.Ready(before.Pid) {

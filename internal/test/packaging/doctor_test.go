@@ -91,7 +91,8 @@ func TestDoctorFindsNothingOnAPhoneThatIsSetUp(t *testing.T) {
 func TestDoctorDoesNotHangWithoutTheAPIApp(t *testing.T) {
 	m := newTermux(t)
 	apitest.Install(t, m.prefix+"/bin", apitest.NoApp)
-	m.mcp("doctor").want(1).find(`warn Termux:API: .*\n +fix: .*app`)
+	m.settings("MCP_WAIT=0.25")
+	m.mcp("doctor").want(1).find(`warn Termux:API: .* within \d+ms.*\n +fix: .*app`)
 }
 
 func TestDoctorSaysWhenARestartIsDue(t *testing.T) {

@@ -124,6 +124,10 @@ func TestServiceThatCannotStartSaysWhyAndRecovers(t *testing.T) {
 	m.settings(fmt.Sprint("MCP_PORT=", busy.Addr().(*net.TCPAddr).Port))
 	m.mcp("service", "install").want(1, "fails to start", "is in use")
 	m.mcp("doctor").want(1, "FAIL port", "FAIL daemon")
+
+	// A restart does not wait for the pause between tries, which here would last an hour.
+	write(m.serviceDir()+"/finish", "#!/bin/sh\nexec sleep 3600\n")
+	m.mcp("service", "start").want(1, "fails to start")
 	m.settings("")
 	running := m.mcp("service", "restart").want(0).pid()
 
