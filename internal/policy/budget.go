@@ -10,12 +10,12 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// ErrBusy is the refusal of a call that did not get its turn within the wait.
+// ErrBusy is the refusal of a call that did not get its memory within the wait.
 var ErrBusy = errors.New("other large calls are using the memory")
 
-// folderShares is how many shares all tokens with folders have together. Other clients have no such cap,
+// scopedShares is how many shares all scoped clients have together. Other clients have no such cap,
 // since their commands can take any amount of memory anyway.
-const folderShares = 3
+const scopedShares = 3
 
 // Budget bounds the memory of each client's calls. A call takes from the pools in the order
 // of the fields, so no two calls can wait for each other.
@@ -24,15 +24,15 @@ type Budget struct {
 	Work     *Pool // decoding and running
 	Replies  *Pool // until the client has taken them
 
-	UnderWay *Tally
+	UnderWay *Tally // no pool: it counts the work that a restart waits for
 }
 
-// NewBudget makes a budget in which a call waits for its turn at most as long as wait.
+// NewBudget makes a budget in which a call waits for memory at most as long as wait.
 func NewBudget(wait time.Duration) Budget {
 	pool := func(share, small int64) *Pool {
 		return &Pool{
 			share: share, small: small, wait: wait,
-			folders: semaphore.NewWeighted(folderShares * share), shares: map[string]*semaphore.Weighted{},
+			scoped: semaphore.NewWeighted(scopedShares * share), shares: map[string]*semaphore.Weighted{},
 		}
 	}
 	return Budget{Messages: pool(32<<20, 256<<10), Work: pool(48<<20, 2<<20), Replies: pool(32<<20, 512<<10), UnderWay: &Tally{}}
@@ -41,16 +41,17 @@ func NewBudget(wait time.Duration) Budget {
 // Pool gives each client a share of memory, which its calls take turns to use, first come, first served.
 // So a client that stalls holds up only itself.
 type Pool struct {
-	share, small int64
-	wait         time.Duration
-	folders      *semaphore.Weighted
+	share  int64
+	small  int64 // the most bytes that are taken without being counted
+	wait   time.Duration
+	scoped *semaphore.Weighted // shared by all scoped clients
 
 	mu     sync.Mutex
 	shares map[string]*semaphore.Weighted // by the client's name
 }
 
-// Take waits until the client of ctx has bytes free. A small need never waits, and one larger than
-// the share has it alone. release is never nil, and may be called more than once.
+// Take waits until the client of ctx has bytes free. A small amount never waits, and one larger than
+// the share takes the whole share. release is never nil, and may be called more than once.
 func (p *Pool) Take(ctx context.Context, bytes int64) (release func(), err error) {
 	if bytes <= p.small {
 		return func() {}, nil
@@ -88,7 +89,7 @@ func (p *Pool) limitsOf(c Client) []*semaphore.Weighted {
 		p.shares[c.Name] = semaphore.NewWeighted(p.share)
 	}
 	if c.Scoped() {
-		return []*semaphore.Weighted{p.shares[c.Name], p.folders}
+		return []*semaphore.Weighted{p.shares[c.Name], p.scoped}
 	}
 	return []*semaphore.Weighted{p.shares[c.Name]}
 }

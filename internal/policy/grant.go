@@ -56,7 +56,7 @@ func (g *Grant) Check() error {
 	return ErrRevoked
 }
 
-// Err is Check, unless one has just passed.
+// Err is like Check, but trusts a check that passed within freshFor.
 func (g *Grant) Err() error {
 	if g == nil {
 		return nil

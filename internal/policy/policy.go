@@ -54,12 +54,12 @@ type Access struct {
 // Paths lists every path: those that are read or removed, then those that are written.
 func (a Access) Paths() []string { return slices.Concat(a.Reads, a.Removes, a.Writes) }
 
-// Need is the memory that judging and doing the call takes. The guard's syntax tree is up to a hundred times the command.
-func (a Access) Need() int64 {
+// PeakMemory is the memory that judging and running the call takes. The guard's syntax tree is up to a hundred times the command.
+func (a Access) PeakMemory() int64 {
 	return max(a.Memory, min(40<<20, 100*int64(len(a.Command)+len(a.Stdin))))
 }
 
-// The refusals, beside *guard.Refusal, ErrBusy and ErrRevoked.
+// The refusals, besides *guard.Refusal, ErrBusy and ErrRevoked.
 var (
 	ErrLocked = errors.New("the owner has locked termux-mcp")
 	ErrScope  = errors.New("this token may not do that")

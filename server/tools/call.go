@@ -57,9 +57,9 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 		return err
 	}
 	describe(&entry, access)
-	if access.Need() > 2*c.size {
+	if access.PeakMemory() > 2*c.size {
 		release()
-		release, err = b.Budget.Work.Take(ctx, access.Need()+c.size)
+		release, err = b.Budget.Work.Take(ctx, access.PeakMemory()+c.size)
 		defer release()
 		if err != nil {
 			return err

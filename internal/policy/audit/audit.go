@@ -48,14 +48,14 @@ type Log struct {
 	Secret func() string // the token, which is masked wherever it turns up
 	Warn   func(error)
 
-	warn sync.Once
+	warnOnce sync.Once
 
 	writing sync.Mutex
 	file    *os.File
 	opened  os.FileInfo
 	size    int64 // after our last write
 
-	mu                sync.Mutex
+	mu                sync.Mutex // guards the rate limit of Refused
 	minute            time.Time
 	refusals, skipped int
 }
@@ -80,7 +80,7 @@ func (l *Log) Add(e Entry) {
 		err = l.write(line.Bytes())
 	}
 	if err != nil {
-		l.warn.Do(func() { l.Warn(fmt.Errorf("the audit log cannot be written; work goes on without it: %w", err)) })
+		l.warnOnce.Do(func() { l.Warn(fmt.Errorf("the audit log cannot be written; work goes on without it: %w", err)) })
 	}
 }
 
@@ -100,7 +100,7 @@ func (l *Log) Started(e Entry) {
 	l.Add(e)
 }
 
-// Refused records a refused request, at a limited rate so that a stranger cannot
+// Refused records a refused request, at a limited rate so that someone without a token cannot
 // quickly push the other lines out of the log.
 func (l *Log) Refused(e Entry) {
 	l.mu.Lock()
@@ -124,7 +124,7 @@ func (l *Log) Refused(e Entry) {
 func (l *Log) write(line []byte) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	info, err := l.current()
+	info, err := l.reopen()
 	if err != nil {
 		return err
 	}
@@ -150,8 +150,8 @@ func (l *Log) write(line []byte) error {
 	return nil
 }
 
-// current makes file the one at Path, which another process may have rotated or the owner deleted.
-func (l *Log) current() (os.FileInfo, error) {
+// reopen opens Path again if another process has rotated the file, or the owner has deleted it.
+func (l *Log) reopen() (os.FileInfo, error) {
 	if info, err := os.Stat(l.Path); err == nil && os.SameFile(info, l.opened) {
 		return info, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -27,7 +28,7 @@ func TestRotationBoundsTheLogAndKeepsTheNewest(t *testing.T) {
 	l := newLog(t)
 	const count = 10_000
 	for i := range count {
-		l.Add(Entry{Time: time.Now(), Tool: strconv.Itoa(i), Command: strings.Repeat("x", 5000)})
+		l.Add(Entry{Time: time.Now(), Tool: strconv.Itoa(i), Command: strings.Repeat("x", maxFieldBytes+1)})
 	}
 	all := entries(t, l)
 	if len(all) < maxFileBytes/1200 || len(all) > 2*maxFileBytes/1000 {
@@ -72,7 +73,9 @@ func TestUnwritableLogWarnsOnce(t *testing.T) {
 	}
 }
 
-func TestFollowCrossesARotation(t *testing.T) {
+func TestFollowCrossesARotation(t *testing.T) { synctest.Test(t, followAcrossARotation) }
+
+func followAcrossARotation(t *testing.T) {
 	l := newLog(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()

@@ -26,14 +26,14 @@ func (q Query) matches(e Entry) bool {
 // joinLines joins the up to three lines of a call: that it started, how it replied, and how its command ended.
 // The lines come newest first, and a damaged one is passed over.
 func joinLines(q Query, lines iter.Seq[[]byte]) []Entry {
-	type identity struct {
+	type callKey struct {
 		time                              time.Time
 		client, peer, tool, command, path string
 	}
-	replied := map[identity]int{}
-	ended := map[string]int{} // from a session to its index in calls
+	replied := map[callKey]int{} // replies whose "started" line has not been met yet
+	ended := map[string]int{}    // from a session to its index in calls
 	var calls []Entry
-	cutoff := q.Since // a line that was written before this cannot be wanted
+	cutoff := q.Since // no line that was written before this can be part of the result
 	var matched, stale int
 	var oldest time.Time // of those matched
 	for line := range lines {
@@ -49,7 +49,7 @@ func joinLines(q Query, lines iter.Seq[[]byte]) []Entry {
 				break
 			}
 		}
-		id := identity{e.Time, e.Client, e.Peer, e.Tool, e.Command, e.Path}
+		id := callKey{e.Time, e.Client, e.Peer, e.Tool, e.Command, e.Path}
 		end, hasEnded := ended[e.Session]
 		switch {
 		case e.Outcome == "started" && replied[id] > 0:

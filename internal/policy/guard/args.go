@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// oneOf reports whether word is in a list that is separated by spaces.
+// oneOf reports whether word is in a space-separated list.
 func oneOf(word, list string) bool {
 	for item := range strings.SplitSeq(list, " ") {
 		if item == word && item != "" {
@@ -23,7 +23,7 @@ type arguments struct {
 
 type option struct{ name, value string }
 
-// parseArgs reads options wherever they stand. valued lists the options that take a value.
+// parseArgs reads options before, between and after the operands. withValue lists the options that take a value.
 func parseArgs(args []string, withValue string) arguments {
 	var a arguments
 	for len(args) > 0 {
@@ -45,7 +45,7 @@ func parseLeading(args []string, withValue string) arguments {
 	return a
 }
 
-// readOptions reads up to an operand, or past "--", which it reports.
+// readOptions consumes options up to the next operand. ended reports that "--" ended them, so that all the rest are operands.
 func (a *arguments) readOptions(args []string, withValue string) (rest []string, ended bool) {
 	add := func(name, value string, attached bool) {
 		if !attached && oneOf(name, withValue) && len(args) > 0 {
@@ -94,5 +94,5 @@ func (a arguments) hasOperand(words string) bool {
 	return slices.ContainsFunc(a.operands, func(s string) bool { return oneOf(s, words) })
 }
 
-// onlyHelp reports whether the program would just describe itself.
+// onlyHelp reports whether the program would only print its help or version.
 func (a arguments) onlyHelp() bool { return a.has("--help --version") }

@@ -9,7 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// call follows a simple command.
+// call interprets a simple command.
 func (j *judge) call(sh *shell, c *syntax.CallExpr, stdin string) string {
 	argv := j.fields(sh, c.Args...)
 	for _, a := range c.Assigns {
@@ -24,13 +24,14 @@ func (j *judge) call(sh *shell, c *syntax.CallExpr, stdin string) string {
 	if body, ok := sh.funcs[argv[0]]; ok {
 		return j.function(sh, argv, body, stdin)
 	}
-	if argv[0] == "test" || argv[0] == globBracket {
-		j.noteTested(sh, c)
+	if argv[0] == "test" || argv[0] == globBracket { // Expansion has marked the command [ as a glob.
+		j.forgetTested(sh, c)
 		return ""
 	}
 	return j.run(sh, argv, stdin)
 }
 
+// function interprets a call of a shell function. A recursive call is not entered.
 func (j *judge) function(sh *shell, argv []string, body *syntax.Stmt, stdin string) string {
 	name := argv[0]
 	if slices.Contains(j.calling, name) {
@@ -75,7 +76,7 @@ func (j *judge) run(sh *shell, argv []string, stdin string) string {
 	if name == "find" {
 		return j.find(sh, args)
 	}
-	j.wipe(sh, name, args)
+	j.deletion(sh, name, args)
 	for _, target := range diskTargets(name, args) {
 		j.overwrite(sh, quoteWord(name), target)
 	}
@@ -102,7 +103,7 @@ func (j *judge) program(sh *shell, word string) string {
 	return ""
 }
 
-// builtin follows the commands that change the shell itself.
+// builtin interprets the commands that change the shell itself.
 func (j *judge) builtin(sh *shell, name string, args []string, stdin string) (out string, ok bool) {
 	switch name {
 	case ":", "true", "false", "exit", "return":
@@ -143,6 +144,7 @@ func (j *judge) builtin(sh *shell, name string, args []string, stdin string) (ou
 		return unknown, true
 	case "trap":
 		if operands := parseLeading(args, "").operands; len(operands) > 1 {
+			// The handler runs at an unknown time, so nothing is known of the folder or the variables then.
 			later := j.fork(sh)
 			later.cwd, later.hasUnknownVars = unknown, true
 			for name := range later.vars {

@@ -5,41 +5,41 @@ import (
 	"strings"
 )
 
-// selection tracks, within one pair of parentheses, whether the tests of a find expression have narrowed it so far:
-// whether it picks only some files, as -name does.
-type selection struct {
-	outerNarrow bool // narrowed before the parentheses
-	narrow      bool // narrowed in the current alternative
-	earlierWide bool // an earlier alternative was not narrowed
-	folders     bool // the current alternative takes only folders, which -delete removes only when empty
-	negated     bool // the parentheses follow a "!"
+// findGroup is the state of one pair of parentheses in a find expression, whose alternatives are joined by -o.
+// An expression is filtered once a test such as -name makes it pick only some files.
+type findGroup struct {
+	outerFiltered bool // filtered before the parentheses
+	filtered      bool // filtered in the current alternative
+	hadUnfiltered bool // an earlier alternative was not filtered
+	onlyFolders   bool // the current alternative takes only folders, which -delete removes only when empty
+	negated       bool // the parentheses follow a "!"
 }
 
-// find judges each action by the tests before it: an action that no test narrows gets all of the start folders.
+// find judges each action by the tests before it: an unfiltered action applies to all that is in the start folders.
 func (j *judge) find(sh *shell, args []string) string {
-	everything := "/" + globStar
+	contents := "/" + globStar
 	for len(args) > 0 && oneOf(args[0], "-H -L -P -O1 -O2 -O3 --") {
 		if args[0] == "-L" { // also what the links inside lead to
-			everything = "/" + globStar + "/" + globStar
+			contents = "/" + globStar + "/" + globStar
 		}
 		args = args[1:]
 	}
 	var files []string
 	for ; len(args) > 0 && !strings.HasPrefix(args[0], "-") && !oneOf(args[0], "( !"); args = args[1:] {
 		if args[0] != "" {
-			files = append(files, args[0]+everything)
+			files = append(files, args[0]+contents)
 		} else {
 			files = append(files, unknown)
 		}
 	}
 	if len(files) == 0 {
-		files = []string{"." + everything}
+		files = []string{"." + contents}
 	}
 	files = files[:min(len(files), maxFields)]
 
-	var outer []selection
-	var now selection
-	negated, printed, acted := false, false, false
+	var outer []findGroup
+	var group findGroup
+	negated, printsAll, hasAction := false, false, false
 	for len(args) > 0 {
 		word, operand := args[0], ""
 		args = args[1:]
@@ -51,45 +51,46 @@ func (j *judge) find(sh *shell, args []string) string {
 			negated = !negated
 			continue
 		case "(":
-			outer, now = append(outer, now), selection{outerNarrow: now.narrow, narrow: now.narrow, negated: negated}
+			outer, group = append(outer, group), findGroup{outerFiltered: group.filtered, filtered: group.filtered, negated: negated}
 		case ")":
 			if last := len(outer) - 1; last >= 0 {
-				narrow := now.outerNarrow || now.narrow && !now.earlierWide && !now.negated
-				now, outer = outer[last], outer[:last]
-				now.narrow = narrow
+				filtered := group.outerFiltered || group.filtered && !group.hadUnfiltered && !group.negated
+				group, outer = outer[last], outer[:last]
+				group.filtered = filtered
 			}
 		case "-o", "-or", ",":
-			now.earlierWide, now.narrow, now.folders = now.earlierWide || !now.narrow, now.outerNarrow, false
+			group.hadUnfiltered, group.filtered, group.onlyFolders = group.hadUnfiltered || !group.filtered, group.outerFiltered, false
 		case "-delete":
-			acted = true
-			if !now.narrow && !now.folders {
+			hasAction = true
+			if !group.filtered && !group.onlyFolders {
 				j.remove(sh, "find would delete", files, true)
 			}
 		case "-print", "-print0":
-			acted, printed = true, printed || !now.narrow
+			hasAction, printsAll = true, printsAll || !group.filtered
 		case "-exec", "-execdir", "-ok", "-okdir":
 			end := slices.IndexFunc(args, func(s string) bool { return s == ";" || s == "+" })
 			if end < 0 {
 				end = len(args)
 			}
-			j.findExec(sh, args[:end], files, now.narrow, strings.HasSuffix(word, "dir"))
+			j.findExec(sh, args[:end], files, group.filtered, strings.HasSuffix(word, "dir"))
 			// The command's status is a test too, unless it only prints.
-			now.narrow = now.narrow || end > 0 && !oneOf(args[0], "echo printf ls")
-			args, acted = args[min(end+1, len(args)):], true
+			group.filtered = group.filtered || end > 0 && !oneOf(args[0], "echo printf ls")
+			args, hasAction = args[min(end+1, len(args)):], true
 		default:
-			now.folders = now.folders || word == "-type" && operand == "d" && !negated
-			now.narrow = now.narrow || narrows(word, operand, negated)
+			group.onlyFolders = group.onlyFolders || word == "-type" && operand == "d" && !negated
+			group.filtered = group.filtered || filters(word, operand, negated)
 		}
 		negated = false
 	}
-	if printed || !acted && (!now.narrow || now.earlierWide) {
+	if printsAll || !hasAction && (!group.filtered || group.hadUnfiltered) {
 		return strings.Join(files, "\n") + "\n"
 	}
 	return unknown
 }
 
-func (j *judge) findExec(sh *shell, template, files []string, narrowed, elsewhere bool) {
-	if narrowed {
+// findExec judges the command of -exec, or with inFileDir that of -execdir.
+func (j *judge) findExec(sh *shell, template, files []string, filtered, inFileDir bool) {
+	if filtered {
 		files = []string{unknown}
 	}
 	for _, file := range files {
@@ -97,7 +98,7 @@ func (j *judge) findExec(sh *shell, template, files []string, narrowed, elsewher
 			return
 		}
 		sub := j.fork(sh)
-		if elsewhere {
+		if inFileDir {
 			sub.cwd, file = unknown, absolute(sh.cwd, file)
 		}
 		j.run(sub, j.substitute(template, "{}", file), "")
@@ -110,8 +111,8 @@ func takesOperand(word string) bool {
 	return oneOf(word, nameTests) || oneOf(word, "-type -maxdepth -mindepth -regextype -printf")
 }
 
-// narrows reports whether a test picks some files, as opposed to all, or all but a few.
-func narrows(test, operand string, negated bool) bool {
+// filters reports whether a test picks some files, as opposed to all, or all but a few.
+func filters(test, operand string, negated bool) bool {
 	switch {
 	case oneOf(test, nameTests):
 		return !negated && !oneOf(operand, "* .* ./* /*")

@@ -1,5 +1,5 @@
 // Package guard recognises the commands and paths that wreck a device by accident: wiping /, home, the Termux
-// prefix, shared storage or its photos, overwriting a disk, fork bombs, shutdown and reboot. It follows a command as a
+// prefix, shared storage or its photos, overwriting a disk, fork bombs, shutdown and reboot. It interprets a command as a
 // shell would, but runs nothing. Whatever cannot be known beforehand is allowed, so it is no sandbox.
 //
 // It is a small interpreter. parse.go reads the text, stmt.go and call.go step through it with the state in shell.go,
@@ -96,7 +96,7 @@ func (g *Guard) Path(paths ...string) error {
 	j := g.newJudge() // one for all, as finding the vital folders costs far more than judging a path
 	for _, abs := range paths {
 		j.workLeft = maxWork
-		hit, ok := j.wipes(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs))
+		hit, ok := j.vitalHit(unknown, cmp.Or(strings.TrimRight(abs, "/"), abs))
 		if !ok || hit.rule == WipePhotos {
 			continue
 		}
@@ -113,9 +113,9 @@ func (g *Guard) Path(paths ...string) error {
 const (
 	maxScript    = 512 << 10 // bytes of one script, and of one expanded word
 	maxDepth     = 100       // commands within commands
-	maxFields    = 256       // results of one brace list; rounds of one for loop
+	maxFields    = 256       // items of any one list, such as the results of a brace list or the rounds of a loop
 	maxPath      = 4096
-	maxTreeBytes = 16 << 20 // of all syntax trees together, as affordable estimates them
+	maxTreeBytes = 16 << 20 // of all syntax trees together, as parsableLength estimates them
 
 	// Work is counted, so that loops and functions cannot make a judgement take long. A byte of text costs 1.
 	maxWork    = 24 << 20
@@ -142,6 +142,7 @@ func (g *Guard) newJudge() *judge {
 	return &judge{Guard: g, workLeft: maxWork, treeBytesLeft: maxTreeBytes, links: map[string]string{}}
 }
 
+// refuse records a refusal, unless there is one already. It ends the judgement, since spend then reports false.
 func (j *judge) refuse(rule Rule, reason string) {
 	if j.refusal == nil {
 		j.refusal = &Refusal{Rule: rule, Reason: reason}

@@ -39,7 +39,7 @@ func (j *judge) knownOutput(sh *shell, name string, args []string, stdin string)
 		if a.has("-d") && len(a.operands) > 0 {
 			return strings.Join(a.operands, "\n") + "\n", true
 		}
-		if !a.has("-d") && (len(a.operands) == 0 || len(a.operands) == 1 && j.sameFolder(sh, a.operands[0])) {
+		if !a.has("-d") && (len(a.operands) == 0 || len(a.operands) == 1 && j.isCwd(sh, a.operands[0])) {
 			return globStar + "\n", true
 		}
 	default:
@@ -48,10 +48,11 @@ func (j *judge) knownOutput(sh *shell, name string, args []string, stdin string)
 	return unknown, true
 }
 
-func (j *judge) sameFolder(sh *shell, folder string) bool {
+func (j *judge) isCwd(sh *shell, folder string) bool {
 	return j.resolve(absolute(sh.cwd, folder), true) == j.resolve(sh.cwd, true)
 }
 
+// printf returns the output of printf, which is known only if %s is the format's sole verb.
 func (j *judge) printf(sh *shell, a arguments) string {
 	if name, ok := a.value("-v"); ok {
 		j.set(sh, name, unknown)
@@ -69,10 +70,10 @@ func (j *judge) printf(sh *shell, a arguments) string {
 	for {
 		for i, piece := range pieces {
 			if i > 0 && len(values) > 0 {
-				j.write(&out, values[0])
+				j.appendText(&out, values[0])
 				values = values[1:]
 			}
-			j.write(&out, piece)
+			j.appendText(&out, piece)
 		}
 		if len(values) == 0 || len(pieces) == 1 {
 			return out.String()

@@ -22,8 +22,8 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 	}
 	var joined strings.Builder
 	for _, value := range values {
-		j.write(&joined, value)
-		j.write(&joined, fieldBreak)
+		j.appendText(&joined, value)
+		j.appendText(&joined, fieldBreak)
 	}
 	value := strings.TrimSuffix(joined.String(), fieldBreak)
 	if p.Exp == nil {
@@ -57,13 +57,13 @@ func (j *judge) param(sh *shell, p *syntax.ParamExp, q quoting) string {
 			return operand(q)
 		}
 	default:
-		value = trim(value, op, unmark(operand(assigned)))
+		value = trimPath(value, op, unmark(operand(assigned)))
 	}
 	return markSplits(value, q)
 }
 
-// trim applies the two operators that turn one folder into another, ${dir%/} and ${dir%/*}.
-func trim(value string, op syntax.ParExpOperator, pattern string) string {
+// trimPath applies the two operators that turn one folder into another, ${dir%/} and ${dir%/*}.
+func trimPath(value string, op syntax.ParExpOperator, pattern string) string {
 	switch {
 	case value == "":
 		return ""

@@ -66,8 +66,8 @@ func unclosedHeredoc(err error) (delimiter string, ok bool) {
 // maxFrames is far more stack than maxDepth levels of any construct need.
 const maxFrames = 4000
 
-// shallowReader fails once its caller's stack is deep. The parser recurses with no limit of its own, and an
-// overflow cannot be recovered from; but it reads a kilobyte at a time, so this stops it soon enough.
+// shallowReader fails once its caller's stack is deep. The parser recurses without a limit, and a stack overflow
+// cannot be recovered from. It reads a kilobyte at a time, so a failed read stops it soon enough.
 type shallowReader struct{ *strings.Reader }
 
 func (r shallowReader) Read(p []byte) (int, error) {
@@ -88,8 +88,10 @@ func (j *judge) parsableLength(source string) int {
 		switch c := source[i]; {
 		case j.treeBytesLeft < 0:
 			return i
-		case i > 0 && strings.IndexByte(" \t&|", c) >= 0 && strings.IndexByte("\n;&|", source[i-1]) >= 0: // the rest of an operator, or the space after it
+		case i > 0 && strings.IndexByte(" \t&|", c) >= 0 && strings.IndexByte("\n;&|", source[i-1]) >= 0:
+			// The rest of an operator, or the space after it, starts nothing.
 		case i > 0 && c == source[i-1] && strings.IndexByte(" \t\n", c) >= 0:
+			// Nor does repeated white space.
 		case strings.IndexByte("\n;&|(`$<>", c) >= 0:
 			j.treeBytesLeft -= statementBytes
 		case strings.IndexByte(" \t'\"+-*/%,=!?^~", c) >= 0:

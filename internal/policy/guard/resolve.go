@@ -54,7 +54,8 @@ func (j *judge) resolve(abs string, follow bool) string {
 	return resolved
 }
 
-// readlink returns a symlink's target, and "" for any other path.
+// readlink returns a symlink's target, and "" for any other path. A missing link in ~/storage counts as made,
+// since the command may run termux-setup-storage first.
 func (j *judge) readlink(abs string) string {
 	target, known := j.links[abs]
 	if known {

@@ -13,9 +13,9 @@ import (
 // shell is what is known of a shell's state at one point of a command.
 type shell struct {
 	cwd, oldCwd string
-	// staysIn is the folder that the shell remains in because the current statement's cd names one that does not exist.
-	staysIn string
-	// failedCd is set once the shell has remained there, so that the refusal can blame the cd.
+	// cwdIfCdFails is set when a cd in the current statement names a missing folder. The shell will remain in this one.
+	cwdIfCdFails string
+	// failedCd means that cwd is the result of such a cd, so that the refusal can name the cause.
 	failedCd bool
 	vars     map[string]variable // set by the command; they hide the Guard's environment
 	funcs    map[string]*syntax.Stmt
@@ -72,7 +72,7 @@ func (sh *shell) put(name string, v variable) { sh.vars[name] = v }
 
 func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 	if a.Name == nil { // an option, or an operand such as $(cat .env)
-		if a.Value != nil && !strings.HasPrefix(j.text(sh, a.Value), "-") {
+		if a.Value != nil && !strings.HasPrefix(j.expandValue(sh, a.Value), "-") {
 			sh.hasUnknownVars = true
 		}
 		return
@@ -90,16 +90,16 @@ func (j *judge) assign(sh *shell, a *syntax.Assign, export bool) {
 			v.values = append(v.values, j.fields(sh, elem.Value)...)
 		}
 	case a.Index != nil || a.Append:
-		j.text(sh, a.Value)
+		j.expandValue(sh, a.Value)
 		v.values = []string{unknown}
 	default:
-		v.values = []string{j.text(sh, a.Value)}
+		v.values = []string{j.expandValue(sh, a.Value)}
 	}
 	v.exported = v.exported || export
 	sh.put(a.Name.Value, v)
 }
 
-// declare follows export, local, declare and the like.
+// declare interprets export, local, declare and the like.
 func (j *judge) declare(sh *shell, c *syntax.DeclClause) {
 	export := c.Variant.Value == "export"
 	local := sh.shadowed != nil && oneOf(c.Variant.Value, "local declare typeset")
@@ -131,7 +131,7 @@ func (j *judge) child(sh *shell) *shell {
 	return sub
 }
 
-// merge takes in the state after a branch that may or may not have run: whatever that changed becomes unknown.
+// merge applies a branch that may or may not have run: whatever the branch changed becomes unknown.
 func (j *judge) merge(sh, branch *shell) {
 	if sh.cwd != branch.cwd {
 		sh.cwd, sh.oldCwd = unknown, unknown
@@ -148,9 +148,9 @@ func (j *judge) merge(sh, branch *shell) {
 	sh.hasUnknownVars = sh.hasUnknownVars || branch.hasUnknownVars
 }
 
-// noteTested notes that a command checks the variables under node, as in [ -n "$dir" ], so that an empty one is
-// not taken for an accident.
-func (j *judge) noteTested(sh *shell, node syntax.Node) {
+// forgetTested makes unknown each empty variable that node tests, as in [ -n "$dir" ]. The script has checked for
+// that case, so a later rm -r "$dir"/ is no accident.
+func (j *judge) forgetTested(sh *shell, node syntax.Node) {
 	j.walk(node, func(n syntax.Node) bool {
 		if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil {
 			if values := j.lookup(sh, p.Param.Value).values; len(values) == 0 || values[0] == "" {
@@ -171,7 +171,7 @@ func (j *judge) forgetGlobs(sh *shell) {
 	}
 }
 
-// chdir follows cd and pushd.
+// chdir interprets cd and pushd.
 func (j *judge) chdir(sh *shell, args []string) {
 	opts := parseArgs(args, "")
 	target := strings.Join(j.lookup(sh, "HOME").values, "")
@@ -193,9 +193,9 @@ func (j *judge) chdir(sh *shell, args []string) {
 	if opts.has("-P") {
 		to = j.resolve(to, true)
 	}
-	if sh.staysIn == "" && j.missing(to) && !j.missing(from) && !j.mayHaveMade(to) {
-		if _, isVital := j.wipes(to, "."); !isVital {
-			sh.staysIn = from
+	if sh.cwdIfCdFails == "" && j.missing(to) && !j.missing(from) && !j.mayHaveMade(to) {
+		if _, isVital := j.vitalHit(to, "."); !isVital {
+			sh.cwdIfCdFails = from
 		}
 	}
 	sh.cwd, sh.oldCwd, sh.failedCd = to, from, false
@@ -213,7 +213,7 @@ func (j *judge) mayHaveMade(folder string) bool {
 	})
 }
 
-// setOptions follows the set builtin and a shell's own options, and returns the operands.
+// setOptions interprets the set builtin and a shell's own options, and returns the letters that were turned on and the operands.
 func (sh *shell) setOptions(args []string) (flags string, operands []string) {
 	for len(args) > 0 && (strings.HasPrefix(args[0], "-") || strings.HasPrefix(args[0], "+")) {
 		arg := args[0]
@@ -236,6 +236,7 @@ func (sh *shell) setOptions(args []string) (flags string, operands []string) {
 			flags += letters
 		}
 	}
+	// With -u an unset variable stops the shell, -a exports every assignment, and -l and -i read startup files.
 	sh.hasUnknownVars = sh.hasUnknownVars || strings.ContainsAny(flags, "uali")
 	return flags, args
 }

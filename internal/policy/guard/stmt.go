@@ -7,20 +7,20 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The functions that follow statements take the text on stdin and return the text on stdout, so that a pipe
+// The functions that interpret statements take the text on stdin and return the text on stdout, so that a pipe
 // into a shell or xargs, or a substitution, can be judged. Either may hold unknown parts.
 
 func (j *judge) list(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 	var out strings.Builder
 	for _, stmt := range stmts {
 		// "cd nope && rm x" is judged as if the cd had worked, but the next statement starts where the shell really is.
-		outer := sh.staysIn
-		sh.staysIn = ""
-		j.write(&out, j.stmt(sh, stmt, stdin))
-		if sh.staysIn != "" && !sh.errexit {
-			sh.cwd, sh.failedCd = sh.staysIn, true
+		outer := sh.cwdIfCdFails
+		sh.cwdIfCdFails = ""
+		j.appendText(&out, j.stmt(sh, stmt, stdin))
+		if sh.cwdIfCdFails != "" && !sh.errexit {
+			sh.cwd, sh.failedCd = sh.cwdIfCdFails, true
 		}
-		sh.staysIn = outer
+		sh.cwdIfCdFails = outer
 	}
 	return out.String()
 }
@@ -35,7 +35,7 @@ func (j *judge) stmt(sh *shell, stmt *syntax.Stmt, stdin string) string {
 	}
 	redirected := false
 	for _, r := range stmt.Redirs {
-		target := j.text(sh, r.Word)
+		target := j.expandValue(sh, r.Word)
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
 			stdin = j.heredoc(sh, r)
@@ -74,8 +74,8 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 	case *syntax.IfClause:
 		j.ifClause(sh, c, stdin)
 	case *syntax.CaseClause:
-		j.text(sh, c.Word)
-		j.noteTested(sh, c.Word)
+		j.expandValue(sh, c.Word)
+		j.forgetTested(sh, c.Word)
 		j.forgetGlobs(sh)
 		for _, item := range c.Items {
 			j.branch(sh, item.Stmts, stdin)
@@ -101,7 +101,7 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 		return ""
 	case *syntax.TestClause:
 		j.substitutions(sh, c)
-		j.noteTested(sh, c)
+		j.forgetTested(sh, c)
 		return ""
 	default:
 		j.arithmetic(sh, c)
@@ -109,7 +109,7 @@ func (j *judge) command(sh *shell, cmd syntax.Command, stdin string) string {
 	return unknown
 }
 
-// chain follows a pipeline, or a list joined by && and ||. It loops, as their syntax trees are as deep as they are long.
+// chain interprets a pipeline, or a list joined by && and ||. It loops, as their syntax trees are as deep as they are long.
 func (j *judge) chain(sh *shell, last *syntax.BinaryCmd, stdin string) string {
 	steps := []*syntax.BinaryCmd{last}
 	for first := last.X; len(first.Redirs) == 0; {
@@ -129,16 +129,16 @@ func (j *judge) chain(sh *shell, last *syntax.BinaryCmd, stdin string) string {
 		return stdin
 	}
 	var out strings.Builder
-	j.write(&out, j.stmt(sh, steps[0].X, stdin))
+	j.appendText(&out, j.stmt(sh, steps[0].X, stdin))
 	for _, step := range steps {
 		j.forgetGlobs(sh)
 		if step.Op == syntax.AndStmt {
-			j.write(&out, j.stmt(sh, step.Y, stdin))
+			j.appendText(&out, j.stmt(sh, step.Y, stdin))
 			continue
 		}
-		sh.staysIn = "" // the failure is handled
+		sh.cwdIfCdFails = "" // the failure is handled
 		if j.branch(sh, []*syntax.Stmt{step.Y}, stdin) != "" {
-			j.write(&out, unknown)
+			j.appendText(&out, unknown)
 		}
 	}
 	return out.String()
@@ -146,7 +146,7 @@ func (j *judge) chain(sh *shell, last *syntax.BinaryCmd, stdin string) string {
 
 func isPipe(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
 
-// branch follows statements that may not run.
+// branch interprets statements that may not run.
 func (j *judge) branch(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 	sub := j.fork(sh)
 	out := j.list(sub, stmts, stdin)
@@ -154,12 +154,12 @@ func (j *judge) branch(sh *shell, stmts []*syntax.Stmt, stdin string) string {
 	return out
 }
 
-// condition follows statements whose failure the script looks at.
+// condition interprets statements whose failure the script looks at.
 func (j *judge) condition(sh *shell, stmts []*syntax.Stmt, stdin string) {
 	for _, stmt := range stmts {
 		j.stmt(sh, stmt, stdin)
 	}
-	sh.staysIn = ""
+	sh.cwdIfCdFails = ""
 	j.forgetGlobs(sh)
 }
 

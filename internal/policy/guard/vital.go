@@ -9,27 +9,27 @@ import (
 
 // vitalFolder is a folder that must not be wiped.
 type vitalFolder struct {
-	rule  Rule
-	what  string
-	parts []string // its path; a * stands for an Android user's number or a memory card's name
+	rule        Rule
+	description string
+	parts       []string // its path; a * stands for an Android user's number or a memory card's name
 }
 
 // hit is a path whose removal would wipe a vital folder.
 type hit struct {
 	vitalFolder
 	path     string
-	above    bool // a folder that holds the vital one
-	contents bool // a glob for all that the vital folder holds
+	above    bool // the path is an ancestor of the vital folder
+	contents bool // the path is a glob for all that the vital folder holds
 }
 
 func (h hit) String() string {
 	switch {
 	case h.above:
-		return quoteWord(h.path) + ", which holds " + h.what
+		return quoteWord(h.path) + ", which holds " + h.description
 	case h.contents:
-		return quoteWord(h.path) + ", the contents of " + h.what
+		return quoteWord(h.path) + ", the contents of " + h.description
 	}
-	return quoteWord(h.path) + ", " + h.what
+	return quoteWord(h.path) + ", " + h.description
 }
 
 // quoteWord quotes a word for a reason, which must stay one short line.
@@ -53,10 +53,10 @@ const photoFolder = "a folder of the owner's photos or documents"
 
 func (j *judge) findVitalFolders() []vitalFolder {
 	vital := []vitalFolder{{WipeRoot, "the root folder", nil}}
-	add := func(rule Rule, what string, paths ...string) {
+	add := func(rule Rule, description string, paths ...string) {
 		for _, p := range paths {
 			for _, form := range slices.Compact([]string{p, j.resolve(p, false), j.resolve(p, true)}) {
-				vital = append(vital, vitalFolder{rule, what, components(form)})
+				vital = append(vital, vitalFolder{rule, description, components(form)})
 			}
 		}
 	}
@@ -81,9 +81,9 @@ func (j *judge) findVitalFolders() []vitalFolder {
 	return vital
 }
 
-// wipes reports whether deleting target, as named from cwd, would wipe a vital folder. As for any program, a final
+// vitalHit returns the vital folder that deleting target, as named from cwd, would wipe. As for any program, a final
 // symlink is followed only before a slash.
-func (j *judge) wipes(cwd, target string) (hit, bool) {
+func (j *judge) vitalHit(cwd, target string) (hit, bool) {
 	abs := absolute(cwd, target)
 	if target == "" || isUnknown(abs) || !j.spend(4*costNode) {
 		return hit{}, false
@@ -94,7 +94,7 @@ func (j *judge) wipes(cwd, target string) (hit, bool) {
 	follow := strings.HasSuffix(abs, "/")
 	resolved := j.resolve(abs, follow)
 	parts := components(resolved)
-	if hit, ok := j.match(parts); ok {
+	if hit, ok := j.matchVital(parts); ok {
 		hit.path = resolved
 		return hit, true
 	}
@@ -105,7 +105,7 @@ func (j *judge) wipes(cwd, target string) (hit, bool) {
 	for _, name := range []string{"shared", "dcim", "pictures", "movies", "documents"} {
 		link := vitalFolder{WipePhotos, photoFolder, components(j.resolve(j.home+"/storage/"+name, false))}
 		if name == "shared" {
-			link.rule, link.what = WipeStorage, "shared storage"
+			link.rule, link.description = WipeStorage, "shared storage"
 		}
 		if n := len(link.parts); (len(parts) > n || len(parts) == n && follow) && link.covers(parts) {
 			return hit{vitalFolder: link, path: resolved, contents: true}, true
@@ -114,34 +114,34 @@ func (j *judge) wipes(cwd, target string) (hit, bool) {
 	return hit{}, false
 }
 
-// match prefers a vital folder that the path names to one that it merely holds.
-func (j *judge) match(parts []string) (found hit, ok bool) {
-	for _, r := range j.vital {
-		if !r.covers(parts) {
+// matchVital prefers a vital folder that the path names to one that it merely holds.
+func (j *judge) matchVital(parts []string) (found hit, ok bool) {
+	for _, v := range j.vital {
+		if !v.covers(parts) {
 			continue
 		}
-		if len(parts) >= len(r.parts) {
-			return hit{vitalFolder: r, contents: len(parts) > len(r.parts)}, true
+		if len(parts) >= len(v.parts) {
+			return hit{vitalFolder: v, contents: len(parts) > len(v.parts)}, true
 		}
 		if !ok {
-			found, ok = hit{vitalFolder: r, above: true}, true
+			found, ok = hit{vitalFolder: v, above: true}, true
 		}
 	}
 	return found, ok
 }
 
 // covers reports whether a path is the folder, is above it, or is a glob for all that is in it.
-func (r vitalFolder) covers(parts []string) bool {
+func (v vitalFolder) covers(parts []string) bool {
 	for i, part := range parts {
-		if i >= len(r.parts) {
-			// What is hidden among photos is thumbnails and other leftovers.
-			if !matchesAll(part) || r.rule == WipePhotos && part[0] == '.' {
+		if i >= len(v.parts) {
+			// The hidden files in a photo folder are only thumbnails and the like.
+			if !matchesAll(part) || v.rule == WipePhotos && part[0] == '.' {
 				return false
 			}
 			continue
 		}
-		name := r.parts[i]
-		if r.rule == WipeStorage || r.rule == WipePhotos { // shared storage ignores case
+		name := v.parts[i]
+		if v.rule == WipeStorage || v.rule == WipePhotos { // shared storage ignores case
 			name, part = strings.ToLower(name), strings.ToLower(part)
 		}
 		if name == "*" && isVolume(part) || name == part {

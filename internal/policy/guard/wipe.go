@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// wipe judges the programs that delete or move files.
-func (j *judge) wipe(sh *shell, name string, args []string) {
+// deletion judges the programs that delete or move files.
+func (j *judge) deletion(sh *shell, name string, args []string) {
 	switch name {
 	case "rm", "shred":
 		if a := parseArgs(args, ""); !a.onlyHelp() {
@@ -28,7 +28,7 @@ func (j *judge) wipe(sh *shell, name string, args []string) {
 // remove refuses to delete a vital folder. Without recursion a folder is safe, but all the files in it are not.
 func (j *judge) remove(sh *shell, action string, targets []string, recursive bool) {
 	for _, target := range targets {
-		hit, ok := j.wipes(sh.cwd, target)
+		hit, ok := j.vitalHit(sh.cwd, target)
 		if !ok || !recursive && !hit.contents {
 			continue
 		}
@@ -49,7 +49,7 @@ func (j *judge) move(sh *shell, a arguments) {
 		sources, destination = sources[:last], sources[last]
 	}
 	for _, source := range sources {
-		hit, ok := j.wipes(sh.cwd, source)
+		hit, ok := j.vitalHit(sh.cwd, source)
 		if !ok || hit.rule == WipePhotos { // moving photos is how people back them up
 			continue
 		}

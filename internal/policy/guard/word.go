@@ -9,34 +9,33 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// An expanded word is a string in which Unicode noncharacters mark what plain text cannot say. The marks pass
+// An expanded word is a string in which Unicode noncharacters mark the parts with a special meaning. The marks pass
 // through variables, pipes and a second parse unharmed.
 const (
-	unknown     = "\uFDD0" // text that only running the command would tell
-	globStar    = "\uFDD1" // unquoted *, ? and [
-	globOne     = "\uFDD2"
-	globBracket = "\uFDD3"
+	unknown      = "\uFDD0" // text that only running the command would tell
+	globStar     = "\uFDD1" // unquoted *, ? and [
+	globQuestion = "\uFDD2"
+	globBracket  = "\uFDD3"
 
 	// These are removed when a word is split into fields, the arguments that a program gets.
 	braceOpen  = "\uFDD4"
 	braceComma = "\uFDD5"
 	braceClose = "\uFDD6"
 	fieldBreak = "\uFDD7"
-	quoted     = "\uFDD8" // keeps "" from vanishing, as an empty unquoted word does
+	quoteMark  = "\uFDD8" // keeps "" from vanishing, as an empty unquoted word does
 )
 
-// A Replacer builds its tables on first use.
 var (
-	markExpansion = strings.NewReplacer("*", globStar, "?", globOne, "[", globBracket,
+	markExpansion = strings.NewReplacer("*", globStar, "?", globQuestion, "[", globBracket,
 		" ", fieldBreak, "\t", fieldBreak, "\n", fieldBreak)
-	unmarkFields = strings.NewReplacer(braceOpen, "{", braceComma, ",", braceClose, "}", fieldBreak, " ", quoted, "")
-	unmarkGlobs  = strings.NewReplacer(globStar, "*", globOne, "?", globBracket, "[")
+	unmarkFields = strings.NewReplacer(braceOpen, "{", braceComma, ",", braceClose, "}", fieldBreak, " ", quoteMark, "")
+	unmarkGlobs  = strings.NewReplacer(globStar, "*", globQuestion, "?", globBracket, "[")
 )
 
 func isUnknown(s string) bool { return strings.Contains(s, unknown) }
 
 func isGlob(s string) bool {
-	return strings.Contains(s, globStar) || strings.Contains(s, globOne) || strings.Contains(s, globBracket)
+	return strings.Contains(s, globStar) || strings.Contains(s, globQuestion) || strings.Contains(s, globBracket)
 }
 
 // asTyped spells the globs in s as they were typed.
@@ -75,8 +74,8 @@ func (j *judge) fields(sh *shell, words ...*syntax.Word) []string {
 	return fields
 }
 
-// text expands a word as the value of an assignment.
-func (j *judge) text(sh *shell, word *syntax.Word) string {
+// expandValue expands a word as the value of an assignment.
+func (j *judge) expandValue(sh *shell, word *syntax.Word) string {
 	if word == nil {
 		return ""
 	}
@@ -85,12 +84,13 @@ func (j *judge) text(sh *shell, word *syntax.Word) string {
 
 // unmark removes the marks that last only until a word is split.
 func unmark(s string) string {
-	if !strings.Contains(s, quoted[:2]) { // the bytes that all marks start with
+	if !strings.Contains(s, quoteMark[:2]) { // the bytes that all marks start with
 		return s
 	}
 	return unmarkFields.Replace(s)
 }
 
+// heredoc returns the body of a here-document, which is expanded unless its delimiter is quoted.
 func (j *judge) heredoc(sh *shell, r *syntax.Redirect) string {
 	if r.Hdoc == nil {
 		return ""
@@ -103,8 +103,8 @@ func (j *judge) heredoc(sh *shell, r *syntax.Redirect) string {
 	return unmark(j.expand(sh, r.Hdoc.Parts, inHeredoc))
 }
 
-// write adds to a text that stops growing at the limits.
-func (j *judge) write(b *strings.Builder, s string) {
+// appendText adds s to b, or beyond the limits only the mark for unknown text.
+func (j *judge) appendText(b *strings.Builder, s string) {
 	if !j.spend(1+len(s)) || b.Len()+len(s) > maxScript {
 		s = unknown
 	}
@@ -127,12 +127,12 @@ func (j *judge) expand(sh *shell, parts []syntax.WordPart, q quoting) string {
 			}
 			value = literal(value, q)
 		case *syntax.SglQuoted:
-			value = quoted + p.Value
+			value = quoteMark + p.Value
 			if p.Dollar {
 				value = unescape(value)
 			}
 		case *syntax.DblQuoted:
-			value = quoted + j.expand(sh, p.Parts, inQuotes)
+			value = quoteMark + j.expand(sh, p.Parts, inQuotes)
 		case *syntax.ParamExp:
 			value = j.param(sh, p, q)
 		case *syntax.CmdSubst:
@@ -146,7 +146,7 @@ func (j *judge) expand(sh *shell, parts []syntax.WordPart, q quoting) string {
 				value = globStar
 			}
 		}
-		j.write(&b, value)
+		j.appendText(&b, value)
 	}
 	return b.String()
 }
@@ -160,6 +160,7 @@ func markSplits(value string, q quoting) string {
 }
 
 // tilde writes the folder that a leading ~ stands for and returns the rest of the text.
+// whole says that no other part follows text in its word.
 func (j *judge) tilde(sh *shell, b *strings.Builder, text string, whole bool) string {
 	user, _, slash := strings.Cut(text, "/")
 	if !strings.HasPrefix(user, "~") || !slash && !whole {
@@ -174,7 +175,7 @@ func (j *judge) tilde(sh *shell, b *strings.Builder, text string, whole bool) st
 	case "~" + cmp.Or(j.env["USER"], path.Base(j.home)):
 		folder = j.home
 	}
-	j.write(b, folder)
+	j.appendText(b, folder)
 	return text[len(user):]
 }
 
@@ -184,7 +185,7 @@ func literal(text string, q quoting) string {
 	if !strings.ContainsAny(text, special+`\`) {
 		return text
 	}
-	marks := [...]string{globStar, globOne, globBracket, braceOpen, braceComma, braceClose}
+	marks := [...]string{globStar, globQuestion, globBracket, braceOpen, braceComma, braceClose}
 	escapable := [...]string{inQuotes: "$`\\\"", inHeredoc: "$`\\"}[q]
 	var b strings.Builder
 	for i := 0; i < len(text); i++ {

@@ -123,7 +123,7 @@ func (j *judge) interpreter(sh *shell, args []string, stdin string) string {
 	return j.script(sh, stdin, unknown)
 }
 
-// su covers Android's forms too: "su 0 COMMAND...", and a -c that takes all the words after it.
+// su judges the command that su would run. It covers Android's forms too: "su 0 COMMAND...", and a -c that takes all the words after it.
 func (j *judge) su(sh *shell, args []string, stdin string) string {
 	const withValue = "-c -s -g -G -u --command --shell --group --user"
 	sh = j.child(sh)
