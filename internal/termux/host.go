@@ -87,7 +87,7 @@ func (h Host) Spawner(without ...string) proc.Spawner {
 	for _, library := range h.ExecLibraries() {
 		with := s
 		with.Env = proc.Setenv(s.Env, "LD_PRELOAD="+library)
-		if _, ok := ask(context.Background(), with, h.Shell(), "-c", `"$0" -c :`, h.Shell()); ok {
+		if _, ok := outputOf(context.Background(), with, h.Shell(), "-c", `"$0" -c :`, h.Shell()); ok {
 			return with
 		}
 	}
@@ -106,8 +106,8 @@ func (h Host) ExecLibraries() []string {
 	return found
 }
 
-// ask runs a quick helper program, and returns what it printed if it succeeded.
-func ask(ctx context.Context, s proc.Spawner, argv ...string) (string, bool) {
+// outputOf runs a quick helper program, and returns what it printed if it succeeded.
+func outputOf(ctx context.Context, s proc.Spawner, argv ...string) (string, bool) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	out, err := s.Run(ctx, "", argv...)
@@ -123,6 +123,6 @@ func Property(ctx context.Context, s proc.Spawner, name string) string {
 	if err != nil {
 		getprop = "/system/bin/getprop"
 	}
-	value, _ := ask(ctx, s, getprop, name)
+	value, _ := outputOf(ctx, s, getprop, name)
 	return value
 }

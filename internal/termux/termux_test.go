@@ -118,7 +118,7 @@ func TestHintsForTmpAndStorage(t *testing.T) {
 	want(h.Home+"/storage/dcim", "")
 }
 
-func TestLinksAgreeWithTheStandardLibrary(t *testing.T) {
+func TestInterfacesAgreeWithTheStandardLibrary(t *testing.T) {
 	known, err := net.InterfaceAddrs()
 	if err != nil {
 		t.Skip("denied here, as on Android")

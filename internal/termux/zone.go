@@ -21,7 +21,7 @@ func (h Host) Zone(s proc.Spawner) *time.Location {
 		return zone
 	}
 	// The linux builds cannot, so they take today's offset from date.
-	offset, _ := ask(context.Background(), s, "date", "+%z")
+	offset, _ := outputOf(context.Background(), s, "date", "+%z")
 	if t, err := time.Parse("-0700", offset); err == nil {
 		_, seconds := t.Zone()
 		return time.FixedZone(offset, seconds)

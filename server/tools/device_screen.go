@@ -64,7 +64,7 @@ type actArgs struct {
 }
 
 func (a actArgs) touches(*Box) policy.Access {
-	return policy.Access{Detail: loggable(screen.Word(a.Action), screen.Actions())}
+	return policy.Access{Detail: loggable(screen.FoldName(a.Action), screen.Actions())}
 }
 
 // pointOf is nil where no position is given. Models that fill in every argument send 0, 0 for that.

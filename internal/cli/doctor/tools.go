@@ -88,7 +88,7 @@ func (d Doctor) screen(ctx context.Context) {
 		d.Report(Finding{OK, "screen", fmt.Sprintf("adb lists %d elements", len(view.Elements)), ""})
 	case !known:
 		d.Report(Finding{Warn, "screen", err.Error(), ""})
-	case failure.Unpaired:
+	case failure.NotConnected:
 		d.Report(Finding{Warn, "screen", failure.Cause, "follow these steps; if the phone was paired before, only 1 and 3"})
 		d.pairing()
 	default:

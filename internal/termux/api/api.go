@@ -10,14 +10,13 @@ import (
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/termux"
 )
 
 const (
 	defaultWait = 25 * time.Second
 	// answerWait is for commands that answer at once. It allows for a cold start of the app.
 	answerWait = 8 * time.Second
-	// killMargin is kept back from a call's wait, to kill and reap its command.
-	killMargin = 300 * time.Millisecond
 )
 
 // Options configure a Client.
@@ -32,6 +31,8 @@ type Options struct {
 // caller cancels.
 type Client struct {
 	opts Options
+	// spawn is opts.Spawner.Run, except in tests of timeouts.
+	spawn func(ctx context.Context, stdin string, argv ...string) (proc.Output, error)
 	// The app serves one sensor reading and one photo at a time; a second caller would hang or fail.
 	sensorBusy, cameraBusy chan struct{}
 }
@@ -41,7 +42,7 @@ func New(o Options) *Client {
 	if o.Wait <= 0 {
 		o.Wait = defaultWait
 	}
-	return &Client{opts: o, sensorBusy: make(chan struct{}, 1), cameraBusy: make(chan struct{}, 1)}
+	return &Client{opts: o, spawn: o.Spawner.Run, sensorBusy: make(chan struct{}, 1), cameraBusy: make(chan struct{}, 1)}
 }
 
 // Result is what Get read. Only one of JSON, Text and Path is set, and none for an empty clipboard.
@@ -59,34 +60,34 @@ type Args struct {
 
 // Get reads one of GetNames. name picks the sensor or the camera.
 func (c *Client) Get(ctx context.Context, what, name string) (Result, error) {
-	a, err := find(getGroup, what)
+	f, err := find(getGroup, what)
 	if err != nil {
 		return Result{}, err
 	}
 	name = strings.TrimSpace(name)
-	if name != "" && !strings.Contains(a.takes, "name") {
-		return Result{}, badInput(a.name+" takes no name", "leave it out")
+	if name != "" && !strings.Contains(f.takes, "name") {
+		return Result{}, badInput(f.name+" takes no name", "leave it out")
 	}
 	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
-	return a.get(c, ctx, name)
+	return f.get(c, ctx, name)
 }
 
 // Do performs one of DoNames. The note, often empty, says why Android may have ignored it without telling.
 func (c *Client) Do(ctx context.Context, name string, args Args) (note string, err error) {
-	a, err := find(doGroup, name)
+	f, err := find(doGroup, name)
 	if err != nil {
 		return "", err
 	}
 	for _, arg := range [][2]string{{"text", args.Text}, {"title", args.Title}, {"path", args.Path}} {
-		if arg[1] != "" && !strings.Contains(a.takes, arg[0]) {
-			return "", badInput(a.name+" takes no "+arg[0], "leave it out")
+		if arg[1] != "" && !strings.Contains(f.takes, arg[0]) {
+			return "", badInput(f.name+" takes no "+arg[0], "leave it out")
 		}
 	}
 	if err := checkText(args.Text); err != nil {
 		return "", err
 	}
-	cmd, err := a.do(args)
+	cmd, err := f.do(args)
 	if err != nil {
 		return "", err
 	}
@@ -100,7 +101,7 @@ func (c *Client) Do(ctx context.Context, name string, args Args) (note string, e
 	if err := c.runSilent(ctx, cmd); err != nil {
 		return "", err
 	}
-	return a.note, nil
+	return f.note, nil
 }
 
 // Probe reports whether Termux:API answers. It asks for the battery, which needs no permission and which every
@@ -110,7 +111,7 @@ func (c *Client) Probe(ctx context.Context) error {
 	return err
 }
 
-// probeBefore goes before a slow command, so that a missing app is not taken for slow work.
+// probeBefore checks that the app answers before a slow command runs, so that a missing app is not taken for slow work.
 // A missing package is left for the command itself to report.
 func (c *Client) probeBefore(ctx context.Context, cmd command) error {
 	if _, err := c.opts.Spawner.LookPath(cmd.argv[0]); err != nil {
@@ -120,7 +121,7 @@ func (c *Client) probeBefore(ctx context.Context, cmd command) error {
 }
 
 func (c *Client) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, c.opts.Wait-min(killMargin, c.opts.Wait/5))
+	return termux.WithinWait(ctx, c.opts.Wait)
 }
 
 // remaining is the time left on a context from withinWait.

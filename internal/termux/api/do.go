@@ -108,7 +108,7 @@ func openURL(a Args) (command, error) {
 			"give it as text, with its scheme, such as https:// or tel:")
 	}
 	// Android matches schemes in lower case only.
-	return command{argv: []string{"termux-open-url", parsed.Scheme + ":" + rest}, needsNoApp: true}, nil
+	return command{argv: []string{"termux-open-url", parsed.Scheme + ":" + rest}, termuxTools: true}, nil
 }
 
 // unquotedHazards are the characters that a script splits or globs when it leaves a value unquoted.
@@ -139,7 +139,7 @@ func share(a Args) (command, error) {
 		err = syscall.Access(a.Path, readable)
 	}
 	if err != nil {
-		return command{}, badInput("cannot share "+excerpt(a.Path)+": "+cause(err), "check the path")
+		return command{}, badInput("cannot share "+excerpt(a.Path)+": "+withoutPath(err), "check the path")
 	}
 	if !info.Mode().IsRegular() {
 		return command{}, badInput("cannot share "+excerpt(a.Path)+": it is not a file", "pack a folder into an archive first")

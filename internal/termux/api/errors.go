@@ -44,7 +44,7 @@ func notOnPlay(program string) error {
 		"use Termux and Termux:API from F-Droid or GitHub"}
 }
 
-// unexpected shows what came in place of an answer.
+// unexpected is the error for output that is not the command's answer.
 func unexpected(program, output string) error {
 	cause := program + " printed nothing"
 	if strings.TrimSpace(output) != "" {
@@ -63,8 +63,8 @@ func excerpt(text string) string {
 	return strconv.Quote(text)
 }
 
-// cause is a file error without the path, which the message around it gives quoted.
-func cause(err error) string {
+// withoutPath is the text of a file error, for a message that quotes the path itself.
+func withoutPath(err error) string {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}

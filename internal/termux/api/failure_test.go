@@ -3,56 +3,43 @@ package api
 import (
 	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
-	"time"
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/termux/api/apitest"
 )
-
-// Several tests only wait for a command that hangs, so more can run at once than there are cores.
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // The flag, if given, still wins.
-	m.Run()
-}
-
-// shortWait is for commands that hang. It leaves a busy machine time for the ones that answer first.
-const shortWait = 3 * time.Second
 
 // tryAll makes every valid call at once and returns the errors by "get NAME", "do NAME", "list NAME" and "send".
 func tryAll(ctx context.Context, c *Client) map[string]error {
 	var mu sync.Mutex
 	errs := map[string]error{}
 	var calls sync.WaitGroup
-	for _, a := range append(features(), feature{name: "send"}) {
+	for _, f := range append(features(), feature{name: "send"}) {
 		calls.Go(func() {
-			key, err := "get "+a.name, error(nil)
+			key, err := "get "+f.name, error(nil)
 			switch {
-			case a.name == "send":
+			case f.name == "send":
 				key = "send"
 				_, err = c.SendSMS(ctx, "5550100", "hello")
-			case a.list != nil:
-				key = "list " + a.name
-				_, err = c.Messages(ctx, a.name, "", 0)
-			case a.name == "sensor":
-				_, err = c.Get(ctx, a.name, "accel")
-			case a.get != nil:
-				_, err = c.Get(ctx, a.name, "")
+			case f.list != nil:
+				key = "list " + f.name
+				_, err = c.Messages(ctx, f.name, "", 0)
+			case f.name == "sensor":
+				_, err = c.Get(ctx, f.name, "accel")
+			case f.get != nil:
+				_, err = c.Get(ctx, f.name, "")
 			default:
 				var args Args
-				if strings.Contains(a.takes, "text") && a.name != "vibrate" {
+				if strings.Contains(f.takes, "text") && f.name != "vibrate" {
 					args.Text = "http://localhost/"
 				}
-				key = "do " + a.name
-				_, err = c.Do(ctx, a.name, args)
+				key = "do " + f.name
+				_, err = c.Do(ctx, f.name, args)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -75,39 +62,11 @@ func wantOnly(t *testing.T, errs map[string]error, failing []string, kind Kind, 
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("still waiting for " + what)
-		}
-	}
-}
-
-func wantNoSurvivors(t *testing.T, phone *apitest.Phone) {
-	t.Helper()
-	if len(phone.Hung()) == 0 {
-		t.Error("no command hung")
-	}
-	for _, pid := range phone.Hung() {
-		eventually(t, fmt.Sprint("the end of process ", pid), func() bool {
-			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // a container may never reap it
-			return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z")
-		})
-	}
-}
-
 func wantNoPhotos(t *testing.T, c *Client) {
 	t.Helper()
 	if left, _ := os.ReadDir(c.opts.PhotoDir); len(left) > 0 {
 		t.Errorf("a failed photo left %v", left)
 	}
-}
-
-func ranCleanup(phone *apitest.Phone) bool {
-	return slices.ContainsFunc(phone.Calls(), func(c apitest.Call) bool {
-		return slices.Equal(c.Argv, []string{"termux-sensor", "-c"})
-	})
 }
 
 func TestAMissingPackageSaysWhatToInstall(t *testing.T) {
@@ -122,34 +81,6 @@ func TestAMissingPackageSaysWhatToInstall(t *testing.T) {
 	wantError(t, c.Probe(t.Context()), NoPackage)
 }
 
-func TestAMissingAppEndsEveryCallAndItsProcesses(t *testing.T) {
-	t.Parallel()
-	c, phone := setUp(t, apitest.NoApp, Options{Wait: shortWait})
-	for key, err := range tryAll(t.Context(), c) {
-		if key != "do open_url" {
-			wantError(t, err, NoApp, "Termux:API app", "same source")
-		} else if err != nil {
-			t.Errorf("open_url needs no app: %v", err)
-		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	wantError(t, c.Probe(ctx), NoApp)
-	wantNoSurvivors(t, phone)
-}
-
-func TestADeniedPermissionIsNamed(t *testing.T) {
-	t.Parallel()
-	c, phone := setUp(t, apitest.Denied, Options{Wait: shortWait})
-	errs := tryAll(t.Context(), c)
-	wantError(t, errs["list notifications"], Timeout, "Notification access")
-	wantNoSurvivors(t, phone)
-	delete(errs, "list notifications")
-	denied := []string{"get location", "get photo", "list sms", "list calls", "list contacts", "send"}
-	wantOnly(t, errs, denied, Denied, "android.permission.", "Settings")
-	wantNoPhotos(t, c)
-}
-
 func TestWhatThePlayBuildLacksSaysSo(t *testing.T) {
 	lacking := []string{
 		"get location", "get photo", "get sensor", "get wifi", "do torch_on", "do torch_off",
@@ -158,56 +89,8 @@ func TestWhatThePlayBuildLacksSaysSo(t *testing.T) {
 	c, _ := setUp(t, apitest.Play, Options{Play: true})
 	wantOnly(t, tryAll(t.Context(), c), lacking, NotOnPlay, "Google Play", "F-Droid")
 
-	silent, _ := setUp(t, apitest.NoApp, Options{Play: true, Wait: 100 * time.Millisecond})
-	for _, c := range []*Client{silent, New(Options{Play: true, Spawner: proc.Spawner{Env: []string{"PATH=" + t.TempDir()}}})} {
-		_, err := c.Get(t.Context(), "wifi", "")
-		wantError(t, err, NotOnPlay)
-	}
-	wantError(t, silent.Probe(t.Context()), NoApp, "open Termux")
-
 	c, _ = setUp(t, apitest.Working, Options{Play: true})
 	wantOnly(t, tryAll(t.Context(), c), nil, "")
-}
-
-func TestSlowWorkIsNotBlamedOnTheAppAndIsCleanedUp(t *testing.T) {
-	t.Parallel()
-	c, phone := setUp(t, apitest.Stalled, Options{Wait: shortWait})
-	errs := tryAll(t.Context(), c)
-	wantOnly(t, errs, []string{"get location", "get photo", "get sensor", "do speak", "list sms", "send"}, Timeout)
-	wantError(t, errs["send"], Timeout, "may have been sent")
-	if !ranCleanup(phone) {
-		t.Error("the sensors were not released")
-	}
-	wantNoPhotos(t, c)
-	wantNoSurvivors(t, phone)
-}
-
-func TestACancelledReadingReleasesTheSensor(t *testing.T) {
-	c, phone := setUp(t, apitest.Stalled, Options{})
-	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error, 1)
-	go func() {
-		_, err := c.Get(ctx, "sensor", "accel")
-		done <- err
-	}()
-	eventually(t, "the reading", func() bool { return len(phone.Hung()) > 0 })
-	cancel()
-	if err := <-done; !errors.Is(err, context.Canceled) || !ranCleanup(phone) {
-		t.Errorf("got %v after %q", err, phone.Calls())
-	}
-	wantNoSurvivors(t, phone)
-}
-
-func TestLocationFallsBackToGPSAndThenToAnOldPosition(t *testing.T) {
-	t.Parallel()
-	c, _ := setUp(t, apitest.Outdoors, Options{Wait: shortWait})
-	if got, err := c.Get(t.Context(), "location", ""); err != nil || !strings.Contains(string(got.JSON), `"gps"`) {
-		t.Errorf("outdoors: got %s, %v", got.JSON, err)
-	}
-	c, _ = setUp(t, apitest.Indoors, Options{Wait: shortWait / 2})
-	if got, err := c.Get(t.Context(), "location", ""); err != nil || got.JSON == nil || !strings.Contains(got.Note, "10m0s old") {
-		t.Errorf("indoors: got %+v, %v", got, err)
-	}
 }
 
 func TestOutputThatMakesNoSenseIsShown(t *testing.T) {

@@ -26,11 +26,11 @@ const (
 	listGroup group = "list"
 )
 
-func (a feature) group() group {
+func (f feature) group() group {
 	switch {
-	case a.get != nil:
+	case f.get != nil:
 		return getGroup
-	case a.do != nil:
+	case f.do != nil:
 		return doGroup
 	}
 	return listGroup
@@ -38,11 +38,12 @@ func (a feature) group() group {
 
 type getter func(c *Client, ctx context.Context, name string) (Result, error)
 
+// These notes say why an action that succeeded may have had no effect.
 const (
-	needsOverlay = `nothing appears while Termux is in the background, unless it may "Display over other apps"`
-	needsNotify  = "Android does not report whether it appeared; it does not if Termux:API's notifications are turned off"
-	needsEngine  = "Android does not report whether it was heard; it is not if the phone is muted or has no speech engine"
-	needsFlash   = "Android does not report whether the light changed; it does not if there is no flash or the camera is in use"
+	overlayNote = `nothing appears while Termux is in the background, unless it may "Display over other apps"`
+	notifyNote  = "Android does not report whether it appeared; it does not if Termux:API's notifications are turned off"
+	speechNote  = "Android does not report whether it was heard; it is not if the phone is muted or has no speech engine"
+	torchNote   = "Android does not report whether the light changed; it does not if there is no flash or the camera is in use"
 )
 
 func features() []feature {
@@ -55,15 +56,15 @@ func features() []feature {
 		{name: "sensor", takes: "name", get: (*Client).sensor},
 		{name: "photo", takes: "name", get: (*Client).photo},
 
-		{name: "notify", takes: "text title", do: notify, note: needsNotify},
-		{name: "toast", takes: "text", do: toast, note: needsNotify},
-		{name: "speak", takes: "text", do: speak, note: needsEngine},
+		{name: "notify", takes: "text title", do: notify, note: notifyNote},
+		{name: "toast", takes: "text", do: toast, note: notifyNote},
+		{name: "speak", takes: "text", do: speak, note: speechNote},
 		{name: "clipboard", takes: "text", do: setClipboard},
-		{name: "open_url", takes: "text", do: openURL, note: needsOverlay},
-		{name: "share", takes: "text title path", do: share, note: needsOverlay},
+		{name: "open_url", takes: "text", do: openURL, note: overlayNote},
+		{name: "share", takes: "text title path", do: share, note: overlayNote},
 		{name: "vibrate", takes: "text", do: vibrate, note: "a phone in silent mode does not vibrate"},
-		{name: "torch_on", do: torch("on"), note: needsFlash},
-		{name: "torch_off", do: torch("off"), note: needsFlash},
+		{name: "torch_on", do: torch("on"), note: torchNote},
+		{name: "torch_off", do: torch("off"), note: torchNote},
 
 		{name: "notifications", list: (*Client).notifications},
 		{name: "sms", list: (*Client).sms},
@@ -83,9 +84,9 @@ func ListNames() []string { return names(listGroup) }
 
 func names(g group) []string {
 	var list []string
-	for _, a := range features() {
-		if a.group() == g {
-			list = append(list, a.name)
+	for _, f := range features() {
+		if f.group() == g {
+			list = append(list, f.name)
 		}
 	}
 	return list
@@ -93,9 +94,9 @@ func names(g group) []string {
 
 func find(g group, name string) (feature, error) {
 	wanted := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
-	for _, a := range features() {
-		if a.group() == g && a.name == wanted {
-			return a, nil
+	for _, f := range features() {
+		if f.group() == g && f.name == wanted {
+			return f, nil
 		}
 	}
 	return feature{}, badInput(fmt.Sprintf("unknown %s %s", g, excerpt(name)), "use one of: "+strings.Join(names(g), ", "))

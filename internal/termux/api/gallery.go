@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,12 +10,12 @@ import (
 )
 
 const (
-	// gatherFor lets a burst of changes share one scan.
-	gatherFor = 300 * time.Millisecond
-	// maxScanned bounds the bytes of the paths in one scan, which travel to the app as a single argument.
-	maxScanned = 16 << 10
-	// restAfterSilence spares a phone without the app a hanging process for each change.
-	restAfterSilence = 10 * time.Minute
+	// scanDelay lets a burst of changes share one scan.
+	scanDelay = 300 * time.Millisecond
+	// maxScanBytes bounds the bytes of the paths in one scan, which travel to the app as a single argument.
+	maxScanBytes = 16 << 10
+	// pauseWithoutApp spares a phone without the app a hanging process for each change.
+	pauseWithoutApp = 10 * time.Minute
 )
 
 // Gallery tells Android's media index about changed files. Until a scan, galleries and players do not show a new
@@ -25,18 +24,18 @@ type Gallery struct {
 	Client *Client
 	Shared func(path string) bool // whether a path is on shared storage
 
-	mu       sync.Mutex
-	pending  map[string]bool // nil while no scan is due or running
-	resting  time.Time
-	scanning sync.WaitGroup
+	mu          sync.Mutex
+	pending     map[string]bool // nil while no scan is due or running
+	pausedUntil time.Time
+	scanning    sync.WaitGroup
 }
 
-// Changed has the paths scanned in the background, the ones that are gone too.
+// Changed starts a background scan of those paths that are on shared storage, deleted ones included.
 func (g *Gallery) Changed(paths []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, path := range paths {
-		if !g.Shared(path) || time.Now().Before(g.resting) {
+		if !g.Shared(path) || time.Now().Before(g.pausedUntil) {
 			continue
 		}
 		if g.pending == nil {
@@ -52,17 +51,17 @@ func (g *Gallery) Wait() { g.scanning.Wait() }
 
 func (g *Gallery) scanPending() {
 	for {
-		time.Sleep(gatherFor)
+		time.Sleep(scanDelay)
 		paths := g.take()
 		if len(paths) == 0 {
 			return
 		}
 		ctx, cancel := g.Client.withinWait(context.Background())
-		_, err := g.Client.run(ctx, command{argv: append([]string{"termux-media-scan", "-r"}, g.shorten(paths)...)})
+		_, err := g.Client.run(ctx, command{argv: append([]string{"termux-media-scan", "-r"}, g.coarsen(paths)...)})
 		cancel()
-		if failure, ok := errors.AsType[*Error](err); ok && failure.Kind == NoApp {
+		if kindOf(err) == NoApp {
 			g.mu.Lock()
-			g.resting = time.Now().Add(restAfterSilence)
+			g.pausedUntil = time.Now().Add(pauseWithoutApp)
 			clear(g.pending)
 			g.mu.Unlock()
 		}
@@ -80,22 +79,22 @@ func (g *Gallery) take() []string {
 	return paths
 }
 
-// shorten replaces too many paths with their folders, which the scan goes through.
-func (g *Gallery) shorten(paths []string) []string {
-	for moved := true; ; {
+// coarsen replaces the paths with their parent folders until they fit maxScanBytes. The scan is recursive, so it misses none.
+func (g *Gallery) coarsen(paths []string) []string {
+	for changed := true; ; {
 		slices.Sort(paths)
 		paths = slices.Compact(paths)
 		size := 0
 		for _, path := range paths {
 			size += len(path) + 1
 		}
-		if size <= maxScanned || !moved {
+		if size <= maxScanBytes || !changed {
 			return paths
 		}
-		moved = false
+		changed = false
 		for i, path := range paths {
 			if dir := filepath.Dir(path); dir != path && g.Shared(dir) {
-				paths[i], moved = dir, true
+				paths[i], changed = dir, true
 			}
 		}
 	}

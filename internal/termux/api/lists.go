@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const phoneIsBusy = "try again, with Termux in the foreground"
+const listTimeoutFix = "try again, with Termux in the foreground"
 
 // readList runs a command that prints an array. timeoutFix is the advice if that takes too long.
 func readList[T any](ctx context.Context, c *Client, timeoutFix string, argv ...string) ([]T, error) {
@@ -53,12 +53,12 @@ func (c *Client) sms(ctx context.Context, count int) ([]Message, bool, error) {
 		Number   string `json:"number"`
 		Body     string `json:"body"`
 	}
-	list, err := readList[sms](ctx, c, phoneIsBusy, "termux-sms-list", "-l", strconv.Itoa(count))
+	list, err := readList[sms](ctx, c, listTimeoutFix, "termux-sms-list", "-l", strconv.Itoa(count))
 	// The app calls the sender of an outgoing message "You", but a filter for a name should find both sides.
-	names := map[string]string{}
+	senders := map[string]string{}
 	for _, m := range list {
 		if m.Type == "inbox" {
-			names[m.Number] = m.Sender
+			senders[m.Number] = m.Sender
 		}
 	}
 	var rows []Message
@@ -66,7 +66,7 @@ func (c *Client) sms(ctx context.Context, count int) ([]Message, bool, error) {
 		if m.Type == "inbox" && m.Read != nil && !*m.Read {
 			m.Type = "unread"
 		}
-		rows = append(rows, Message{When: m.Received, Kind: m.Type, Name: names[m.Number], Number: m.Number, Text: m.Body})
+		rows = append(rows, Message{When: m.Received, Kind: m.Type, Name: senders[m.Number], Number: m.Number, Text: m.Body})
 	}
 	return rows, len(list) >= count, err
 }
@@ -79,7 +79,7 @@ func (c *Client) calls(ctx context.Context, count int) ([]Message, bool, error) 
 		Number   string `json:"phone_number"`
 		Duration string `json:"duration"`
 	}
-	list, err := readList[call](ctx, c, phoneIsBusy, "termux-call-log", "-l", strconv.Itoa(count))
+	list, err := readList[call](ctx, c, listTimeoutFix, "termux-call-log", "-l", strconv.Itoa(count))
 	var rows []Message
 	for _, m := range slices.Backward(list) {
 		if m.Name == "UNKNOWN_CALLER" {
@@ -92,6 +92,6 @@ func (c *Client) calls(ctx context.Context, count int) ([]Message, bool, error) 
 
 // contacts have no time, and come in the order of their names.
 func (c *Client) contacts(ctx context.Context, _ int) ([]Message, bool, error) {
-	rows, err := readList[Message](ctx, c, phoneIsBusy, "termux-contact-list")
+	rows, err := readList[Message](ctx, c, listTimeoutFix, "termux-contact-list")
 	return rows, false, err
 }

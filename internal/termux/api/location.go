@@ -31,7 +31,7 @@ func (c *Client) location(ctx context.Context, _ string) (Result, error) {
 	if err == nil && age <= maxPositionAge {
 		return Result{JSON: last}, nil
 	}
-	if err != nil && kindOf(err) != Failed { // Failed is also how the app says that it knows none
+	if err != nil && kindOf(err) != Failed { // Failed is also how the app says that it knows no position
 		return Result{}, err
 	}
 	networkCtx, cancel := context.WithTimeout(ctx, remaining(ctx)/3)

@@ -43,9 +43,9 @@ type Listing struct {
 }
 
 // Messages reads one of ListNames, the newest first. filter keeps the rows that hold it in any field, in any case.
-// It stays in this process, because the scripts would split it into arguments.
+// The filter is applied here, because the scripts would split it into arguments.
 func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (Listing, error) {
-	a, err := find(listGroup, what)
+	f, err := find(listGroup, what)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -62,7 +62,7 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 	}
 	ctx, cancel := c.withinWait(ctx)
 	defer cancel()
-	rows, mayBeMore, err := a.list(c, ctx, count)
+	rows, mayBeMore, err := f.list(c, ctx, count)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -76,14 +76,15 @@ func (c *Client) Messages(ctx context.Context, what, filter string, limit int) (
 	if mayBeMore && !found.More {
 		notes = append(notes, fmt.Sprintf("Only the latest %d were searched.", maxSearched))
 	}
-	if shorten(found.Rows) {
+	if clipTexts(found.Rows) {
 		notes = append(notes, "Long texts end in …; fewer rows, by filter or limit, show more of each.")
 	}
 	found.Note = remarks.Join(notes...)
 	return found, nil
 }
 
-func shorten(rows []Message) (cut bool) {
+// clipTexts gives each row an equal share of textBytes, and reports whether any text was cut.
+func clipTexts(rows []Message) (cut bool) {
 	for i, row := range rows {
 		rows[i].Text = chars.Clip(row.Text, textBytes/len(rows))
 		rows[i].Name = chars.Clip(row.Name, 100)

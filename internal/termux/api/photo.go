@@ -77,12 +77,12 @@ func newPhotoFile(dir string) (string, error) {
 	}
 	const check = "check that folder and the free space"
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", failed(cause(err), check)
+		return "", failed(withoutPath(err), check)
 	}
 	// The script resolves the path, and then leaves it unquoted.
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil {
-		return "", failed(cause(err), check)
+		return "", failed(withoutPath(err), check)
 	}
 	if !filepath.IsAbs(resolved) || strings.ContainsAny(resolved, unquotedHazards) {
 		return "", failed(`termux-camera-photo needs an absolute path without spaces, *, ?, [ or \`,
@@ -90,7 +90,7 @@ func newPhotoFile(dir string) (string, error) {
 	}
 	file, err := os.CreateTemp(resolved, photoPrefix+time.Now().UTC().Format("20060102-150405.000")+"-*"+photoSuffix)
 	if err != nil {
-		return "", failed(cause(err), check)
+		return "", failed(withoutPath(err), check)
 	}
 	file.Close()
 	return file.Name(), nil

@@ -17,14 +17,14 @@ import (
 type command struct {
 	argv  []string
 	stdin string
-	// timeoutFix is the advice for when a slow command times out. A command without it answers at once, so it gets
-	// only answerWait, and its silence means that the app is missing.
+	// timeoutFix marks a slow command, and is the advice if it times out. Any other command answers at once, so it
+	// gets only answerWait, and its timeout means that the app is missing.
 	timeoutFix string
-	// notOnPlay marks what the Google Play build has not built in. It is tried all the same, as that build
+	// notOnPlay marks a feature that the Google Play build lacks. It is tried all the same, as that build
 	// hands such requests to a separate app where there is one.
 	notOnPlay bool
-	// needsNoApp marks a program of termux-tools, which needs no app.
-	needsNoApp bool
+	// termuxTools marks a program of the termux-tools package, which needs no Termux:API app.
+	termuxTools bool
 }
 
 func cancelled(ctx context.Context) bool { return errors.Is(ctx.Err(), context.Canceled) }
@@ -38,7 +38,7 @@ func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
 			return proc.Output{}, notOnPlay(program)
 		}
 		fix := "in Termux, run: pkg install termux-api"
-		if cmd.needsNoApp {
+		if cmd.termuxTools {
 			fix = "in Termux, run: pkg install termux-tools"
 		}
 		return proc.Output{}, &Error{NoPackage, program + " is not installed", fix}
@@ -49,7 +49,7 @@ func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
 		defer cancel()
 	}
 	waited := max(remaining(ctx), 0).Round(100 * time.Millisecond)
-	out, err := c.opts.Spawner.Run(ctx, cmd.stdin, append([]string{path}, cmd.argv[1:]...)...)
+	out, err := c.spawn(ctx, cmd.stdin, append([]string{path}, cmd.argv[1:]...)...)
 	switch {
 	case err == nil && out.Exit.Code == 0:
 		return out, nil
@@ -69,7 +69,7 @@ func (c *Client) run(ctx context.Context, cmd command) (proc.Output, error) {
 		return out, &Error{Timeout, fmt.Sprintf("%s did not finish within %v", program, waited), cmd.timeoutFix}
 	case missingOnPlay:
 		return out, notOnPlay(program)
-	case c.opts.Play || cmd.needsNoApp:
+	case c.opts.Play || cmd.termuxTools:
 		return out, &Error{NoApp, fmt.Sprintf("Termux did not answer %s within %v", program, waited),
 			"open Termux and try again"}
 	}
@@ -84,7 +84,7 @@ func (c *Client) runSilent(ctx context.Context, cmd command) error {
 		return err
 	}
 	output := string(bytes.TrimSpace(out.Stdout))
-	if output == "" && cmd.needsNoApp { // am reports on stderr, beside harmless warnings
+	if output == "" && cmd.termuxTools { // am reports on stderr, beside harmless warnings
 		if i := bytes.Index(out.Stderr, []byte("Error")); i >= 0 {
 			return &Error{Failed, cmd.argv[0] + " reported " + excerpt(string(out.Stderr[i:])),
 				"check that an installed app opens this kind of link"}

@@ -46,7 +46,7 @@ func (c *Client) sensor(ctx context.Context, name string) (Result, error) {
 }
 
 // pickSensor takes the shortest name that contains the wanted one, as the app does: "accel" is then the
-// accelerometer and not its uncalibrated twin.
+// accelerometer and not its uncalibrated variant.
 func pickSensor(sensors []string, wanted string) (string, error) {
 	matches := slices.DeleteFunc(slices.Clone(sensors), func(s string) bool {
 		return !strings.Contains(strings.ToLower(s), strings.ToLower(wanted))

@@ -15,17 +15,17 @@ import (
 const (
 	launcherIntent = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER"
 	// newTask is the flags with which a launcher opens an app, or returns to it.
-	newTask  = "0x10200000"
-	maxNamed = 80 // apps in one error
+	newTask       = "0x10200000"
+	maxListedApps = 80 // apps in one error
 )
 
 // Act does one action, and looks at the screen afterwards. Android does not tell whether an app took any notice of it.
 func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, err error) {
-	a, err = a.checked()
+	a, err = a.normalize()
 	if err != nil {
 		return View{}, err
 	}
-	err = c.use(ctx, func(ctx context.Context, d device) error {
+	err = c.withDevice(ctx, func(ctx context.Context, d device) error {
 		start, err := d.locate(ctx, caller, a)
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, e
 		if err != nil {
 			return err
 		}
-		if err := d.run(ctx, script, stdin); err != nil {
+		if err := d.shell(ctx, script, stdin); err != nil {
 			return err
 		}
 		// The action is done, so what fails now is only a note: an error would make the caller repeat it.
@@ -42,7 +42,7 @@ func (c *Client) Act(ctx context.Context, caller string, a Action) (view View, e
 		switch {
 		case err != nil:
 			view = View{Note: fmt.Sprintf("The action was sent, but its effect is unknown: %v.", err)}
-		case start.list != nil && slices.Equal(fit(start.list), view.Elements):
+		case start.list != nil && slices.Equal(fitList(start.list), view.Elements):
 			view.Note = remarks.Join("The list has not changed.", view.Note)
 		}
 		return nil
@@ -57,10 +57,11 @@ type origin struct {
 	list  []Element       // the screen just before, if the action names an element
 }
 
+// locate finds where an action starts. It looks an element up in a new list, since the screen may have changed.
 func (d device) locate(ctx context.Context, caller string, a Action) (origin, error) {
 	if a.At != nil {
-		point, err := d.onScreen(caller, *a.At)
-		return origin{point: point, area: image.Rectangle{Max: d.scales[caller].real}}, err
+		point, err := d.toScreenPoint(caller, *a.At)
+		return origin{point: point, area: image.Rectangle{Max: d.scales[caller].screen}}, err
 	}
 	if a.Element == 0 {
 		return origin{area: d.window}, nil
@@ -85,11 +86,11 @@ func (d device) locate(ctx context.Context, caller string, a Action) (origin, er
 	case a.Name == "type" && list[i].Kind != "field" && list[i].Kind != "password":
 		return origin{}, fail(fmt.Sprintf("element %d is a %s, not a field", a.Element, list[i].Kind), "tap it if it opens one, then type")
 	}
-	return origin{target(list, i), list[i].area, list}, nil
+	return origin{tapPoint(list, i), list[i].area, list}, nil
 }
 
-// onScreen turns a point in the caller's screenshot into one on the screen.
-func (d device) onScreen(caller string, p Point) (image.Point, error) {
+// toScreenPoint turns a point in the caller's screenshot into one on the screen.
+func (d device) toScreenPoint(caller string, p Point) (image.Point, error) {
 	s, known := d.scales[caller]
 	if !known {
 		return image.Point{}, fail("coordinates are those of a screenshot, and none has been sent of the screen this way up",
@@ -99,7 +100,7 @@ func (d device) onScreen(caller string, p Point) (image.Point, error) {
 		return image.Point{}, fail(fmt.Sprintf("%g, %g is outside the screenshot", p.X, p.Y),
 			fmt.Sprintf("give pixels within its %d by %d", s.sent.X, s.sent.Y))
 	}
-	return image.Pt(int(p.X*float64(s.real.X)/float64(s.sent.X)), int(p.Y*float64(s.real.Y)/float64(s.sent.Y))), nil
+	return image.Pt(int(p.X*float64(s.screen.X)/float64(s.sent.X)), int(p.Y*float64(s.screen.Y)/float64(s.sent.Y))), nil
 }
 
 // script is the action in the phone's shell. It holds only fixed text and numbers: the caller's text goes in stdin.
@@ -130,28 +131,28 @@ func (d device) script(ctx context.Context, caller string, a Action, start origi
 	return `IFS= read -r activity; am start ` + launcherIntent + ` -f ` + newTask + ` -n "$activity"`, activity + "\n", err
 }
 
-// swipeEnds is the two ends of a swipe. One by direction crosses half of its area, and so keeps clear of the system's edge gestures.
+// swipeEnds returns where a swipe starts and ends. One that has only a direction crosses half of its area, and so keeps clear of the system's edge gestures.
 func (d device) swipeEnds(caller string, a Action, start origin) (from, to image.Point, err error) {
 	if a.To != nil {
-		to, err = d.onScreen(caller, *a.To)
+		to, err = d.toScreenPoint(caller, *a.To)
 		return start.point, to, err
 	}
-	area, way := start.area, directions[a.Text]
+	area, direction := start.area, directions[a.Text]
 	if area.Empty() {
 		return from, to, fail("the size of the screen is not known yet", "call screen_look first")
 	}
-	reach := image.Pt(int(way.X)*area.Dx()/2, int(way.Y)*area.Dy()/2)
-	from = area.Min.Add(area.Size().Sub(reach).Div(2))
+	distance := image.Pt(int(direction.X)*area.Dx()/2, int(direction.Y)*area.Dy()/2)
+	from = area.Min.Add(area.Size().Sub(distance).Div(2))
 	if a.At != nil {
 		from = start.point
 	}
-	to = from.Add(reach)
+	to = from.Add(distance)
 	return from, image.Pt(max(area.Min.X, min(to.X, area.Max.X-1)), max(area.Min.Y, min(to.Y, area.Max.Y-1))), nil
 }
 
 // findApp returns the activity that opens the one app whose package has name as its whole, its last part, or any part.
 func (d device) findApp(ctx context.Context, name string) (string, error) {
-	out, err := d.read(ctx, "cmd package query-activities --components "+launcherIntent)
+	out, err := d.execOut(ctx, "cmd package query-activities --components "+launcherIntent)
 	if err != nil {
 		return "", err
 	}
@@ -167,7 +168,8 @@ func (d device) findApp(ctx context.Context, name string) (string, error) {
 	}
 	all := slices.Sorted(maps.Keys(activities))
 	wanted := strings.ToLower(strings.ReplaceAll(strings.TrimSpace(name), " ", ""))
-	cause, choice := fmt.Sprintf("no app that can be opened has a package like %.80q", name), all
+	cause, candidates := fmt.Sprintf("no app that can be opened has a package like %.80q", name), all
+	// These are no regular expressions: ^ and $ are put around each package too, to mark its ends.
 	for _, pattern := range []string{"^" + wanted + "$", "." + wanted + "$", wanted} {
 		found := slices.DeleteFunc(slices.Clone(all), func(app string) bool {
 			return wanted == "" || !strings.Contains("^"+strings.ToLower(app)+"$", pattern)
@@ -176,12 +178,12 @@ func (d device) findApp(ctx context.Context, name string) (string, error) {
 			return activities[found[0]], nil
 		}
 		if len(found) > 1 {
-			cause, choice = fmt.Sprintf("several apps have a package like %.80q", name), found
+			cause, candidates = fmt.Sprintf("several apps have a package like %.80q", name), found
 			break
 		}
 	}
-	if len(choice) > maxNamed {
-		choice = append(choice[:maxNamed], "…")
+	if len(candidates) > maxListedApps {
+		candidates = append(candidates[:maxListedApps], "…")
 	}
-	return "", fail(cause, "give one of these as text: "+strings.Join(choice, ", "))
+	return "", fail(cause, "give one of these as text: "+strings.Join(candidates, ", "))
 }

@@ -33,17 +33,17 @@ var keys = map[string]string{
 	"wakeup": "WAKEUP", "sleep": "SLEEP", "volume_up": "VOLUME_UP", "volume_down": "VOLUME_DOWN", "play_pause": "MEDIA_PLAY_PAUSE",
 }
 
-// directions are those of the finger.
+// directions are those in which the finger moves, which is the opposite of scrolling.
 var directions = map[string]Point{"up": {0, -1}, "down": {0, 1}, "left": {-1, 0}, "right": {1, 0}}
 
-// Word folds the ways in which a name such as long_press is written.
-func Word(text string) string {
+// FoldName gives a name its one spelling: "Long-Press" becomes "long_press".
+func FoldName(text string) string {
 	return strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(strings.TrimSpace(text)))
 }
 
-// checked returns the action with its names in their one spelling, or what is wrong with it whatever the screen shows.
-func (a Action) checked() (Action, error) {
-	a.Name = Word(a.Name)
+// normalize returns the action with its names in their one spelling, or what is wrong with it whatever the screen shows.
+func (a Action) normalize() (Action, error) {
+	a.Name = FoldName(a.Name)
 	located := a.Element != 0 || a.At != nil
 	var err error
 	switch {
@@ -54,7 +54,7 @@ func (a Action) checked() (Action, error) {
 	case a.To != nil && a.Name != "swipe":
 		err = fail(a.Name+" takes no to_x or to_y", "leave them out, or use swipe")
 	case a.Name == "swipe":
-		a.Text = Word(a.Text)
+		a.Text = FoldName(a.Text)
 		if _, known := directions[a.Text]; known == (a.To != nil) || !known && a.Text != "" || a.To != nil && !located {
 			err = fail("swipe lacks a clear start or end",
 				"give the finger's direction as text (up, down, left or right), or else x, y, to_x and to_y")
@@ -63,7 +63,7 @@ func (a Action) checked() (Action, error) {
 		err = checkTyped(a.Text)
 	case a.Name == "tap" || a.Name == "long_press":
 		if !located || a.Text != "" {
-			err = fail(a.Name+" needs a place, and no text", "give element, or x and y")
+			err = fail(a.Name+" needs a position, and no text", "give element, or x and y")
 		}
 	case located:
 		err = fail(a.Name+" takes only text", "leave out element, x and y")
@@ -74,9 +74,9 @@ func (a Action) checked() (Action, error) {
 }
 
 func androidKey(name string) (string, error) {
-	android := strings.TrimPrefix(strings.ToUpper(Word(name)), "KEYCODE_")
+	android := strings.TrimPrefix(strings.ToUpper(FoldName(name)), "KEYCODE_")
 	for ours, theirs := range keys {
-		if Word(name) == ours || android == theirs {
+		if FoldName(name) == ours || android == theirs {
 			return theirs, nil
 		}
 	}

@@ -10,14 +10,14 @@ import (
 	"termux-mcp/internal/base/proc"
 )
 
-// maxAnswer bounds what adb may print. The largest answer is a screenshot of a photo.
-const maxAnswer = 16 << 20
+// maxOutput bounds what adb may print. The largest output is a screenshot of a photo.
+const maxOutput = 16 << 20
 
 // Error is a failure with its remedy. Both are one line.
 type Error struct {
 	Cause, Fix string
-	// Unpaired is set where no phone is connected, which only the owner can change.
-	Unpaired bool
+	// NotConnected is set where no phone is connected, which only the owner can change.
+	NotConnected bool
 }
 
 func (e *Error) Error() string { return e.Cause + "; " + e.Fix }
@@ -28,9 +28,7 @@ const reconnect = "the owner must turn on Wireless debugging and run `adb connec
 
 // adb runs the adb program. An exit code is no error, as it may be that of the command on the phone.
 func (c *Client) adb(ctx context.Context, stdin string, args ...string) (proc.Output, error) {
-	spawner := c.opts.Spawner
-	spawner.MaxOutput = maxAnswer
-	out, err := spawner.Run(ctx, stdin, append([]string{"adb"}, args...)...)
+	out, err := c.spawn(ctx, stdin, append([]string{"adb"}, args...)...)
 	switch {
 	case errors.Is(err, proc.ErrNotFound):
 		return out, fail("adb is not installed", "in Termux, run: pkg install android-tools")
@@ -52,7 +50,7 @@ type device struct {
 	serial string
 }
 
-// connect picks the phone. It does not leave that to adb, which also counts the dead connection that
+// connect picks the phone. It does not leave that to adb, which would also count the dead connection that
 // every change of the Wireless debugging port leaves behind.
 func (c *Client) connect(ctx context.Context) (device, error) {
 	out, err := c.adb(ctx, "", "devices")
@@ -88,8 +86,8 @@ func (c *Client) connect(ctx context.Context) (device, error) {
 	return device{}, cmp.Or(unusable, error(&Error{"no phone is connected to adb", reconnect, true}))
 }
 
-// read returns what a fixed command prints on both streams. It runs on a raw terminal, and has no exit code.
-func (d device) read(ctx context.Context, command string) ([]byte, error) {
+// execOut returns what a fixed command prints on both streams, byte for byte. adb does not pass on its exit code.
+func (d device) execOut(ctx context.Context, command string) ([]byte, error) {
 	out, err := d.adb(ctx, "", "-s", d.serial, "exec-out", command)
 	if err == nil && out.Exit.Code != 0 {
 		err = &Error{"adb failed with " + quoteTail(out.Stderr), reconnect, true}
@@ -97,9 +95,9 @@ func (d device) read(ctx context.Context, command string) ([]byte, error) {
 	return out.Stdout, err
 }
 
-// run runs a script of ours on the phone. adb gives its arguments to a shell unquoted, so
+// shell runs a script of ours on the phone. adb gives its arguments to a shell unquoted, so
 // any text from elsewhere goes in stdin, where no shell parses it and no list of processes shows it.
-func (d device) run(ctx context.Context, script, stdin string) error {
+func (d device) shell(ctx context.Context, script, stdin string) error {
 	const unknown = "; the action may have been done, or a part of it"
 	const look = "call screen_look before you repeat it"
 	out, err := d.adb(ctx, stdin, "-s", d.serial, "shell", script)

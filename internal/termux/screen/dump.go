@@ -61,7 +61,7 @@ func (d device) dump(ctx context.Context) (hierarchy, error) {
 	dumping, cancel := context.WithTimeout(ctx, time.Until(deadline)*2/3)
 	defer cancel()
 	for try := 1; ; try++ {
-		out, err := d.read(dumping, "uiautomator dump /dev/tty")
+		out, err := d.execOut(dumping, "uiautomator dump /dev/tty")
 		switch {
 		case err != nil && dumping.Err() != nil && ctx.Err() == nil:
 			return hierarchy{}, noListError("the screen did not keep still in time")
@@ -70,7 +70,7 @@ func (d device) dump(ctx context.Context) (hierarchy, error) {
 		case try == dumpTries || bytes.Contains(out, []byte("<hierarchy")) || !bytes.Contains(out, []byte(noWindowYet)):
 			return parse(out)
 		}
-		// Between two windows there is none.
+		// While one window gives way to the next, none is in front.
 		select {
 		case <-time.After(dumpPause):
 		case <-dumping.Done():

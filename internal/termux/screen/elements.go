@@ -14,7 +14,7 @@ import (
 
 const (
 	maxListBytes = 3700 // with the rest of a reply, under 4 KB
-	maxMerged    = 4    // texts that become a button's label; one with more is a page, and they get lines of their own
+	maxMerged    = 4    // texts inside a button that join its label; if there are more, each gets its own line
 )
 
 // Element is something on the screen that is worth reading or touching.
@@ -24,9 +24,9 @@ type Element struct {
 	Label  string `json:"label,omitempty" doc:"What it says, or else # and its id"`
 	State  string `json:"state,omitempty" doc:"Any of on, off, selected, focused, empty and disabled"`
 
-	area image.Rectangle
-	name string // its app, kind, id and label, without what typing or ticking changes
-	key  string // name, and as much of its surroundings as tells it from any other
+	area      image.Rectangle
+	signature string // its app, kind, id and label, without what typing or ticking changes
+	identity  string // the signature, and as much of its surroundings as tells it from any other
 }
 
 // String is the element's line in a list. The label is quoted, so that no text on the screen can pass for another line.
@@ -57,7 +57,7 @@ func (n node) kind() string {
 // elements lists a window in reading order. Most nodes are layout, and get no line.
 func (h hierarchy) elements() []Element {
 	list := collect(h.Nodes)
-	identify(list)
+	setIdentities(list)
 	return list
 }
 
@@ -87,11 +87,11 @@ func (n node) element(inside []Element) (Element, []Element) {
 			inner = append(inner, child.Label)
 		}
 	}
-	typed := e.Kind == "field" || e.Kind == "password"
+	editable := e.Kind == "field" || e.Kind == "password"
 	switch {
 	case n.Password:
 		texts = []string{n.Hint} // some apps give the password away in the text or the description
-	case typed:
+	case editable:
 		texts = []string{n.Description, cmp.Or(n.Text, n.Hint)}
 	default:
 		texts = []string{n.Text, n.Description}
@@ -104,9 +104,9 @@ func (n node) element(inside []Element) (Element, []Element) {
 	if e.Label == "" && e.Kind != "text" && n.ID != "" {
 		e.Label = "#" + path.Base(n.ID) // of package:id/name
 	}
-	e.name = fmt.Sprintf("%q", []string{n.Package, e.Kind, n.ID, e.Label})
-	if typed {
-		e.name = fmt.Sprintf("%q", []string{n.Package, e.Kind, n.ID, n.Hint})
+	e.signature = fmt.Sprintf("%q", []string{n.Package, e.Kind, n.ID, e.Label})
+	if editable {
+		e.signature = fmt.Sprintf("%q", []string{n.Package, e.Kind, n.ID, n.Hint})
 	}
 	return e, inside
 }
@@ -124,8 +124,8 @@ func joinTexts(texts []string) string {
 
 func (n node) state() string {
 	var words []string
-	add := func(holds bool, word string) {
-		if holds {
+	add := func(applies bool, word string) {
+		if applies {
 			words = append(words, word)
 		}
 	}
@@ -138,40 +138,40 @@ func (n node) state() string {
 	return strings.Join(words, " ")
 }
 
-// identify gives each element a key that stays the same when it scrolls, but not when its meaning changes: "Delete"
-// under another question, or in another row, is another element. So a key includes the nearest unique name before the
-// element and, if other elements have its name, the nearest after it. Where that is not enough, it includes the position.
-func identify(list []Element) {
-	names := map[string]int{}
+// setIdentities gives each element an identity that stays the same when it scrolls, but not when its meaning changes:
+// "Delete" under another question, or in another row, is another element. So an identity includes the nearest unique
+// signature before the element and, if its own is not unique, the nearest after it. Failing that, it includes the position.
+func setIdentities(list []Element) {
+	signatures := map[string]int{}
 	for _, e := range list {
-		names[e.name]++
+		signatures[e.signature]++
 	}
 	before := ""
 	for i, e := range list {
-		list[i].key = before + e.name
-		if names[e.name] == 1 {
-			before = e.name
+		list[i].identity = before + e.signature
+		if signatures[e.signature] == 1 {
+			before = e.signature
 		}
 	}
 	after := ""
-	keys := map[string]int{}
+	identities := map[string]int{}
 	for i, e := range slices.Backward(list) {
-		if names[e.name] == 1 {
-			after = e.name
+		if signatures[e.signature] == 1 {
+			after = e.signature
 		} else {
-			list[i].key += after
+			list[i].identity += after
 		}
-		keys[list[i].key]++
+		identities[list[i].identity]++
 	}
 	for i, e := range list {
-		if keys[e.key] > 1 {
-			list[i].key += e.area.String()
+		if identities[e.identity] > 1 {
+			list[i].identity += e.area.String()
 		}
 	}
 }
 
-// fit shortens the longest labels until the list is small enough, and only then leaves out its end.
-func fit(list []Element) []Element {
+// fitList shortens the longest labels until the list is small enough, and only then leaves out its end.
+func fitList(list []Element) []Element {
 	var shown []Element
 	for limit := 2048; limit >= 32 && len(shown) < len(list); limit /= 2 {
 		shown = nil
@@ -187,8 +187,8 @@ func fit(list []Element) []Element {
 	return shown
 }
 
-// target is where to touch an element: its middle, unless a button of its own, or one that floats over it, lies there.
-func target(list []Element, i int) image.Point {
+// tapPoint is where to touch an element: its middle, unless a button of its own, or one that floats over it, lies there.
+func tapPoint(list []Element, i int) image.Point {
 	area := list[i].area
 	at := func(x, y int) image.Point { return area.Min.Add(image.Pt(area.Dx()*x/8, area.Dy()*y/8)) }
 	for _, point := range []image.Point{at(4, 4), at(2, 4), at(6, 4), at(4, 2), at(4, 6), at(1, 1), at(7, 7)} {

@@ -111,14 +111,14 @@ func TestTheListOf300NodesIsUnder4KB(t *testing.T) {
 	for i := range 300 {
 		buttons = append(buttons, button(strings.Repeat("表\n", 500), i))
 	}
-	if shown := fit(listOf(t, rows...)); len(shown) != 60 || len(lines(shown)) > maxListBytes {
+	if shown := fitList(listOf(t, rows...)); len(shown) != 60 || len(lines(shown)) > maxListBytes {
 		t.Errorf("%d of 60 rows in %d bytes", len(shown), len(lines(shown)))
 	}
-	if shown := fit(listOf(t, buttons...)); len(shown) < 60 || len(lines(shown)) > maxListBytes {
+	if shown := fitList(listOf(t, buttons...)); len(shown) < 60 || len(lines(shown)) > maxListBytes {
 		t.Errorf("%d of 300 buttons in %d bytes", len(shown), len(lines(shown)))
 	}
 	letter := strings.Repeat("word ", 300) + "end"
-	contains(t, lines(fit(listOf(t, text(letter, 1), button("Reply", 2)))), letter)
+	contains(t, lines(fitList(listOf(t, text(letter, 1), button("Reply", 2)))), letter)
 }
 
 func TestAnElementIsKnownByItsMeaning(t *testing.T) {
@@ -147,8 +147,8 @@ func TestAnElementIsKnownByItsMeaning(t *testing.T) {
 		{"twins that stayed", listOf(t, button("x", 1), button("x", 2)), listOf(t, button("x", 1), button("x", 2)), 2, 2},
 		{"twins that moved", listOf(t, button("x", 1), button("x", 2)), listOf(t, button("x", 3), button("x", 4)), 2, 0},
 	} {
-		key := tc.before[tc.was-1].key
-		if got := 1 + slices.IndexFunc(tc.now, func(e Element) bool { return e.key == key }); got != tc.is {
+		key := tc.before[tc.was-1].identity
+		if got := 1 + slices.IndexFunc(tc.now, func(e Element) bool { return e.identity == key }); got != tc.is {
 			t.Errorf("%s: element %d is now %d, want %d", tc.name, tc.was, got, tc.is)
 		}
 	}
@@ -159,8 +159,8 @@ func TestATapMissesTheButtonInTheMiddleOfARow(t *testing.T) {
 	inner.Area = image.Rect(500, 100, 600, 200)
 	row.Inside = []widget{inner}
 	list := listOf(t, row)
-	if point := target(list, 0); !point.In(row.Area) || point.In(inner.Area) || !target(list, 1).In(inner.Area) {
-		t.Errorf("got %v and %v", point, target(list, 1))
+	if point := tapPoint(list, 0); !point.In(row.Area) || point.In(inner.Area) || !tapPoint(list, 1).In(inner.Area) {
+		t.Errorf("got %v and %v", point, tapPoint(list, 1))
 	}
 }
 
@@ -170,7 +170,7 @@ func FuzzAnyDumpGivesASmallListOrAReason(f *testing.F) {
 	f.Add([]byte("<hierarchy>" + strings.Repeat("<node>", 20_000)))
 	f.Fuzz(func(t *testing.T, dump []byte) {
 		h, _ := parse(dump)
-		shown := fit(h.elements())
+		shown := fitList(h.elements())
 		if text := lines(shown); len(text) > maxListBytes || strings.Count(text, "\n") != len(shown) {
 			t.Errorf("got %q", text)
 		}

@@ -12,14 +12,13 @@ import (
 
 	"termux-mcp/internal/base/proc"
 	"termux-mcp/internal/picture"
+	"termux-mcp/internal/termux"
 )
 
 const (
 	// maxNumber is where the numbers of elements start again, long after the first have left the screen.
 	maxNumber        = 9999
 	screenshotMemory = 32 << 20 // the file, and the pixels of a large screen
-	// killMargin is kept back from a call's wait, to kill and reap adb.
-	killMargin = 300 * time.Millisecond
 )
 
 // Options configure a Client.
@@ -34,24 +33,27 @@ type Options struct {
 // Client is safe for concurrent use.
 type Client struct {
 	opts Options
+	// spawn is opts.Spawner.Run, except in tests of timeouts.
+	spawn func(ctx context.Context, stdin string, argv ...string) (proc.Output, error)
 	// busy lets one call use the screen at a time, as a second uiautomator would crash. It guards the fields below.
 	busy chan struct{}
 
 	// A number is never passed on to another element, so one from an old list, or from
 	// before another client's call, is refused and cannot hit whatever has replaced its element.
-	numbers    map[string]int // by key, of the latest list
+	numbers    map[string]int // by identity, of the latest list
 	lastNumber int
 	window     image.Rectangle  // the latest that was seen
 	rotation   int              // of the latest list
 	scales     map[string]scale // by caller, of the latest screenshot that it was sent
 }
 
-// scale relates a screenshot as it was sent to the screen.
-type scale struct{ sent, real image.Point }
+// scale holds the size of a screenshot as it was sent, and that of the screen.
+type scale struct{ sent, screen image.Point }
 
 // New returns a Client. It starts nothing.
 func New(o Options) *Client {
-	return &Client{opts: o, busy: make(chan struct{}, 1), scales: map[string]scale{}}
+	o.Spawner.MaxOutput = maxOutput
+	return &Client{opts: o, spawn: o.Spawner.Run, busy: make(chan struct{}, 1), scales: map[string]scale{}}
 }
 
 // View is the screen at one moment.
@@ -65,16 +67,16 @@ type View struct {
 // Look lists the screen's elements. It adds a screenshot if asked to, or if there is no list.
 // caller is who will later give coordinates in that screenshot.
 func (c *Client) Look(ctx context.Context, caller string, withImage bool) (view View, err error) {
-	err = c.use(ctx, func(ctx context.Context, d device) error {
+	err = c.withDevice(ctx, func(ctx context.Context, d device) error {
 		view, err = d.look(ctx, caller, withImage)
 		return err
 	})
 	return view, err
 }
 
-// use runs one call on the phone, once no other does, and within the wait.
-func (c *Client) use(ctx context.Context, call func(context.Context, device) error) error {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Wait-min(killMargin, c.opts.Wait/5))
+// withDevice runs one call on the phone, once no other does, and within the wait.
+func (c *Client) withDevice(ctx context.Context, call func(context.Context, device) error) error {
+	ctx, cancel := termux.WithinWait(ctx, c.opts.Wait)
 	defer cancel()
 	select {
 	case c.busy <- struct{}{}:
@@ -95,7 +97,7 @@ func (d device) look(ctx context.Context, caller string, withImage bool) (View, 
 	if err != nil && !noList {
 		return View{}, err
 	}
-	view := View{App: app, Elements: fit(list)}
+	view := View{App: app, Elements: fitList(list)}
 	if missing := len(list) - len(view.Elements); missing > 0 {
 		view.Note = fmt.Sprintf("The last %d elements did not fit; reach them by x and y in a screenshot.", missing)
 	}
@@ -124,12 +126,12 @@ func (d device) list(ctx context.Context) (app string, list []Element, err error
 	app, list = h.Nodes[0].Package, h.elements()
 	numbers := map[string]int{}
 	for i, e := range list {
-		number, known := d.numbers[e.key]
+		number, known := d.numbers[e.identity]
 		if !known {
 			d.lastNumber = d.lastNumber%maxNumber + 1
 			number = d.lastNumber
 		}
-		list[i].Number, numbers[e.key] = number, number
+		list[i].Number, numbers[e.identity] = number, number
 	}
 	d.numbers, d.window, d.rotation = numbers, h.Nodes[0].area(), h.Rotation
 	if len(list) == 0 {
@@ -144,7 +146,7 @@ func (d device) screenshot(ctx context.Context, caller string) (*picture.Image, 
 	if err != nil {
 		return nil, err
 	}
-	out, err := d.read(ctx, "screencap -p")
+	out, err := d.execOut(ctx, "screencap -p")
 	if err != nil {
 		return nil, err
 	}

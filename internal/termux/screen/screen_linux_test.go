@@ -2,6 +2,7 @@ package screen
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"image"
 	"image/png"
@@ -11,9 +12,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/policy"
 	"termux-mcp/internal/termux/screen/screentest"
 )
 
@@ -104,7 +107,7 @@ func TestAnElementThatIsGoneIsNotTapped(t *testing.T) {
 	r, p := connected(t)
 	r.refuses(p, Action{Name: "tap", Element: 99}, "not on the screen", "screen_look")
 
-	// The same button in the same place, under another question.
+	// The same button at the same position, under another question.
 	p.Show(screentest.Window("org.example.notes", text("Delete everything?", 1), button("Next", 5)))
 	r.refuses(p, Action{Name: "tap", Element: 5}, "not on the screen")
 	// Its number is not given to the newcomer by a later look either.
@@ -169,6 +172,9 @@ func TestAScreenshotOfAPhotoArrivesWhole(t *testing.T) {
 
 func TestWhereNoListCanBeHadThereIsAScreenshot(t *testing.T) {
 	r, p := connected(t)
+	var small bytes.Buffer // A screenshot of the full size would have to be scaled down each time.
+	must(t, png.Encode(&small, image.NewGray(image.Rect(0, 0, 108, 240))))
+	p.Picture(small.String())
 	for script, why := range map[string]string{
 		neverIdle: "never keeps still",
 		"echo 'ERROR: null root node returned by UiTestAutomationBridge.' >&2; exit 0": "wakeup",
@@ -184,7 +190,7 @@ func TestWhereNoListCanBeHadThereIsAScreenshot(t *testing.T) {
 		contains(t, view.Note, why, "x and y")
 	}
 	p.Script("uiautomator", neverIdle)
-	if r.does(p, Action{Name: "swipe", Text: "up"}, "input|swipe|540|1800|540|600|400").Image == nil {
+	if r.does(p, Action{Name: "swipe", Text: "up"}, "input|swipe|54|180|54|60|400").Image == nil {
 		t.Error("no screenshot after an action")
 	}
 
@@ -219,19 +225,44 @@ func TestAnActionThatFailsIsAnErrorWhateverItsStatus(t *testing.T) {
 	wantError(t, err, "Error type 3")
 }
 
-// The hung programs would outlast the whole test run, so the calls return only if the wait ends them.
-func TestAHungPhoneEndsTheCall(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+// The clock is a fake one, so the real wait applies and costs nothing.
+func TestAHungPhoneEndsTheCallWithinTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const wait = 25 * time.Second
+		c := New(Options{Wait: wait, Reserve: policy.NewBudget(wait).Work.Take})
+		c.spawn = func(ctx context.Context, _ string, argv ...string) (proc.Output, error) {
+			if argv[1] == "devices" {
+				return proc.Output{Stdout: []byte("localhost:40001\tdevice\n")}, nil
+			}
+			<-ctx.Done()
+			return proc.Output{}, ctx.Err()
+		}
+		start := time.Now()
+		_, err := c.Look(t.Context(), "", false)
+		wantError(t, err, "did not keep still in time", "MCP_WAIT")
+		looked := time.Now()
+		_, err = c.Act(t.Context(), "", Action{Name: "key", Text: "enter"})
+		wantError(t, err, "may have been done", "screen_look")
+		if took := max(looked.Sub(start), time.Since(looked)); took >= wait {
+			t.Errorf("a call took %v", took)
+		}
+	})
+}
+
+// The hung program would outlast the whole test run, so the call returns only if adb is ended.
+func TestACancelledCallEndsAdb(t *testing.T) {
 	r, p := connected(t)
-	r.opts.Wait = 3 * time.Second
-	p.Script("uiautomator", "sleep 3600")
-	p.Script("screencap", "sleep 3600")
-	r.lookFails("did not keep still in time", "MCP_WAIT")
-	p.Script("input", "sleep 3600")
-	_, err := r.Act(t.Context(), "", Action{Name: "key", Text: "enter"})
-	wantError(t, err, "may have been done", "screen_look")
+	p.Script("input", ": >hung; sleep 3600")
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for _, err := os.Stat(p.dir + "/hung"); err != nil && ctx.Err() == nil; _, err = os.Stat(p.dir + "/hung") {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
+	if _, err := r.Act(ctx, "", Action{Name: "key", Text: "enter"}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestEachStateOfTheConnectionHasItsFix(t *testing.T) {
@@ -268,17 +299,17 @@ func TestAMissingAdbSaysWhatToInstall(t *testing.T) {
 func TestABadActionNeedsNoPhoneToBeRefused(t *testing.T) {
 	c, at := New(Options{Wait: time.Minute}), &Point{1, 1}
 	for want, actions := range map[string][]Action{
-		"tap, long_press": {{}, {Name: "click", Element: 1}},
-		"needs a place":   {{Name: "tap"}, {Name: "long_press", Element: 1, Text: "OK"}},
-		"both":            {{Name: "tap", Element: 1, At: at}},
-		"takes no to_x":   {{Name: "tap", At: at, To: at}},
-		"direction":       {{Name: "swipe"}, {Name: "swipe", To: at}, {Name: "swipe", Text: "north"}},
-		"clear start":     {{Name: "swipe", At: at, To: at, Text: "up"}},
-		"takes only text": {{Name: "key", Element: 1, Text: "back"}, {Name: "open_app", At: at}},
-		"back, backspace": {{Name: "key"}, {Name: "key", Text: "4; reboot"}, {Name: "key", Text: "bak"}},
-		"missing":         {{Name: "type"}},
-		"character 4":     {{Name: "type", Text: "café"}, {Name: "type", Text: "one\ntwo"}, {Name: "type", Text: "nul\x00"}},
-		"limit of 1000":   {{Name: "type", Text: strings.Repeat("x", maxTyped+1)}},
+		"tap, long_press":  {{}, {Name: "click", Element: 1}},
+		"needs a position": {{Name: "tap"}, {Name: "long_press", Element: 1, Text: "OK"}},
+		"both":             {{Name: "tap", Element: 1, At: at}},
+		"takes no to_x":    {{Name: "tap", At: at, To: at}},
+		"direction":        {{Name: "swipe"}, {Name: "swipe", To: at}, {Name: "swipe", Text: "north"}},
+		"clear start":      {{Name: "swipe", At: at, To: at, Text: "up"}},
+		"takes only text":  {{Name: "key", Element: 1, Text: "back"}, {Name: "open_app", At: at}},
+		"back, backspace":  {{Name: "key"}, {Name: "key", Text: "4; reboot"}, {Name: "key", Text: "bak"}},
+		"missing":          {{Name: "type"}},
+		"character 4":      {{Name: "type", Text: "café"}, {Name: "type", Text: "one\ntwo"}, {Name: "type", Text: "nul\x00"}},
+		"limit of 1000":    {{Name: "type", Text: strings.Repeat("x", maxTyped+1)}},
 	} {
 		for _, a := range actions {
 			_, err := c.Act(t.Context(), "", a)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -41,6 +42,12 @@ const (
 	PhotoHeight = 1500
 )
 
+var photo = sync.OnceValue(func() string {
+	var file bytes.Buffer
+	_ = jpeg.Encode(&file, image.NewGray(image.Rect(0, 0, PhotoWidth, PhotoHeight)), nil) // a buffer takes everything
+	return file.String()
+})
+
 // Phone is a set of installed stand-ins.
 type Phone struct {
 	Screen *screentest.Screen
@@ -60,9 +67,7 @@ func Install(t testing.TB, dir string, mode Mode) *Phone {
 	t.Helper()
 	p := &Phone{screentest.Install(t, dir), t, filepath.Join(dir, ".phone")}
 	p.check(os.MkdirAll(p.state, 0o700))
-	var photo bytes.Buffer
-	p.check(jpeg.Encode(&photo, image.NewGray(image.Rect(0, 0, PhotoWidth, PhotoHeight)), nil))
-	p.write("photo.jpg", photo.String())
+	p.write("photo.jpg", photo())
 	p.write("clipboard", "")
 	p.write("mode", string(mode))
 	for command, rows := range tables {

@@ -4,7 +4,7 @@
 PATH=$PATH:/usr/bin:/bin
 name=${0##*/}
 phone=${0%/*}/.phone
-mode=$(cat "$phone/mode")
+read -r mode <"$phone/mode"
 
 usage() {
 	echo "$name: $1"
@@ -30,8 +30,8 @@ termux-torch | termux-open-url) flags='' operands=1 ;;
 esac
 
 # One short write for each call, so that calls in parallel do not mix.
-line=$name
-for arg; do line=$line$(printf '\037')$arg; done
+line=$name separator=$(printf '\037')
+for arg; do line=$line$separator$arg; done
 printf '%s\036%s\n' $$ "$line" >>"$phone/calls"
 
 # Only termux-notification has long options, which getopts lacks.
@@ -69,7 +69,9 @@ termux-camera-photo) : >>"$1" ;;
 esac
 
 # The real scripts wait on a child too, which a kill must reach.
+# A test with a fake clock sets HANG_STATUS, and does the waiting itself.
 hang() {
+	[ -z "${HANG_STATUS-}" ] || exit "$HANG_STATUS"
 	sleep 600 &
 	echo $! >>"$phone/hung"
 	wait

@@ -14,8 +14,8 @@ if [ "$name" = adb ]; then
 	exit
 fi
 
-line=$name
-for arg; do line=$line$(printf '\037')$arg; done
+line=$name separator=$(printf '\037')
+for arg; do line=$line$separator$arg; done
 printf '%s\n' "$line" >>"$phone/calls"
 
 if [ -f "$phone/script.$name" ]; then
