@@ -20,7 +20,7 @@ import (
 // handler serves a request whose caller is known.
 type handler func(w http.ResponseWriter, r *http.Request, caller tools.Caller)
 
-// authorized learns who is calling, before the body is read, and lets serve work for as long as the token does.
+// authorized identifies the caller before the body is read, and lets serve run for as long as the token is valid.
 // inPath is the token from the URL, if any.
 func (h *HTTP) authorized(w http.ResponseWriter, r *http.Request, inPath string, serve handler) {
 	caller := tools.Caller{Peer: peerOf(r)}
@@ -35,7 +35,7 @@ func (h *HTTP) authorized(w http.ResponseWriter, r *http.Request, inPath string,
 	if !ok {
 		return
 	}
-	connOf(r).trust()
+	connOf(r).markAuthenticated()
 	w.Header().Del("Connection")
 	if tokenWorks == nil {
 		serve(w, r, caller)
@@ -44,7 +44,7 @@ func (h *HTTP) authorized(w http.ResponseWriter, r *http.Request, inPath string,
 	h.untilRevoked(w, r, caller, tokenWorks, serve)
 }
 
-// checkHost is for a daemon without a token, where only the Host tells a browser that was tricked by DNS from a client.
+// checkHost is for a daemon without a token, where only the Host header gives away DNS rebinding.
 func (h *HTTP) checkHost(w http.ResponseWriter, r *http.Request) bool {
 	name := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" || slices.Contains(h.settings.AllowedHosts, name) {
@@ -86,23 +86,25 @@ func (h *HTTP) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
 	return false
 }
 
-// checkToken finds the client, and returns a function that checks its token again. If that is nil, it has answered.
+// checkToken finds the client, and returns a function that checks its token again. That is nil if it has refused the request.
 func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string) (_ policy.Client, tokenWorks func() bool) {
 	var bearer string
 	if scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		bearer = strings.TrimSpace(value)
 	}
 	key := r.Header.Get("X-API-Key")
-	isOwners := func(token string) bool { return same(bearer, token) || same(key, token) || inURL(inPath, token) }
+	isOwnerToken := func(token string) bool {
+		return equalSecrets(bearer, token) || equalSecrets(key, token) || pathIsToken(inPath, token)
+	}
 	token, err := h.Token()
 	if err != nil {
 		h.refuse(w, r, http.StatusServiceUnavailable, "the daemon cannot read its token; run `termux-mcp token` on the device to see why")
 		return policy.Client{}, nil
 	}
-	if isOwners(token) {
+	if isOwnerToken(token) {
 		return policy.Client{}, func() bool {
 			token, err := h.Token()
-			return err != nil || isOwners(token) // a lack of descriptors is no rotation
+			return err != nil || isOwnerToken(token) // A failed read, as for lack of descriptors, does not mean that it was rotated.
 		}
 	}
 	for _, given := range []string{bearer, key, strings.TrimSuffix(inPath, "/")} {
@@ -125,19 +127,22 @@ func (h *HTTP) checkToken(w http.ResponseWriter, r *http.Request, inPath string)
 	return policy.Client{}, nil
 }
 
-// same compares hashes, so that the time taken tells nothing, not even the length.
-func same(given, token string) bool {
+// equalSecrets compares hashes, so that the time taken tells nothing, not even the length.
+func equalSecrets(given, token string) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }
 
-func inURL(rest, token string) bool { return same(rest, token) || same(rest, token+"/") }
+// pathIsToken reports whether the rest of a path after /mcp/ is the token, with or without a final slash.
+func pathIsToken(rest, token string) bool {
+	return equalSecrets(rest, token) || equalSecrets(rest, token+"/")
+}
 
 // mayBeToken tells /mcp/TOKEN from deeper paths, such as a client's probes for OAuth.
 // A token of the user's own may hold a slash.
 func (h *HTTP) mayBeToken(rest string) bool {
 	own := string(h.settings.AuthToken)
-	return !strings.Contains(strings.TrimSuffix(rest, "/"), "/") || own != "" && inURL(rest, own)
+	return !strings.Contains(strings.TrimSuffix(rest, "/"), "/") || own != "" && pathIsToken(rest, own)
 }
 
 // refuse answers and logs. The log gets no URL, since one may hold a token or a near miss.

@@ -16,7 +16,7 @@ import (
 // smallBody is how much of a body of unknown length is read before it must wait for memory.
 const smallBody = 256 << 10
 
-// readBody reads a body within the limit once there is memory for it, or answers why not.
+// readBody reads a body within the limit once there is memory for it, or else refuses the request.
 func (x exchange) readBody(w http.ResponseWriter) (body []byte, release func(), ok bool) {
 	defer x.Tools.Budget.UnderWay.Enter()()
 	limit, size, in := int64(x.settings.MaxRequest), x.r.ContentLength, bodyOf(w, x.r)
@@ -57,7 +57,7 @@ func (x exchange) readBody(w http.ResponseWriter) (body []byte, release func(), 
 	return nil, release, false
 }
 
-// ignoreBody keeps net/http from waiting for a body that a stranger may dribble.
+// ignoreBody keeps net/http from waiting for a body that an unauthenticated client may send very slowly.
 func ignoreBody(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		w.Header().Set("Connection", "close")

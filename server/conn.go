@@ -21,7 +21,7 @@ type conn struct {
 	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
 
-	broken       atomic.Bool // by a reset or a time-out, as against an orderly close
+	broken       atomic.Bool // by a reset or a timeout, as opposed to an orderly close
 	readsStopped atomic.Bool
 
 	mu      sync.Mutex
@@ -83,14 +83,14 @@ func (c *conn) Write(p []byte) (written int, err error) {
 func (c *conn) CloseWrite() error { return closeWrite(c.Conn) }
 
 func (c *conn) Close() error {
-	c.listener.dropStranger(c)
+	c.listener.dropUnauthenticated(c)
 	c.reportDelivery(c.delivery)
 	return c.Conn.Close()
 }
 
-// trust marks a connection that has shown the token. Its new request also proves that the last reply arrived.
-func (c *conn) trust() {
-	c.listener.dropStranger(c)
+// markAuthenticated marks a connection that has shown the token. Its new request also proves that the last reply arrived.
+func (c *conn) markAuthenticated() {
+	c.listener.dropUnauthenticated(c)
 	c.reportDelivery(func() delivery { return arrived })
 }
 
@@ -101,13 +101,13 @@ func (c *conn) onDelivery(report func(delivery)) {
 	c.pending = append(c.pending, report)
 }
 
-func (c *conn) reportDelivery(judge func() delivery) {
+func (c *conn) reportDelivery(outcome func() delivery) {
 	c.mu.Lock()
 	pending := c.pending
 	c.pending = nil
 	c.mu.Unlock()
 	for _, report := range pending {
-		report(judge())
+		report(outcome())
 	}
 }
 

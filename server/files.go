@@ -22,13 +22,13 @@ import (
 
 const filesRoute = "/files"
 
-// lockCheckBytes is how far a transfer gets between two looks at the owner's lock.
+// lockCheckBytes is how far a transfer gets between two checks of the owner's lock.
 const lockCheckBytes = 1 << 20
 
 // serveFile moves a file's bytes without passing them through a model.
 func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
 	path := strings.TrimPrefix(r.URL.Path, filesRoute)
-	move := h.download
+	transfer := h.download
 	switch {
 	case path == "/" && r.Method == http.MethodPost && r.Header.Get("Upgrade") == protocol.Upgrade && r.ContentLength == 0:
 		h.serveSync(w, r, caller)
@@ -37,11 +37,11 @@ func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Ca
 		writeError(w, http.StatusBadRequest, "the path after /files must be absolute, without .. or NUL")
 		return
 	case r.Method == http.MethodPut && r.Header.Get("Content-Range") != "":
-		// Taken as it comes, the piece would replace the whole file.
+		// If the header were ignored, the piece would replace the whole file.
 		writeError(w, http.StatusBadRequest, "an upload cannot be resumed, as it lands whole or not at all; send it without Content-Range")
 		return
 	case r.Method == http.MethodPut:
-		move = h.upload
+		transfer = h.upload
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD, PUT")
 		writeError(w, http.StatusMethodNotAllowed, "use GET or HEAD to download and PUT to upload")
@@ -52,7 +52,7 @@ func (h *HTTP) serveFile(w http.ResponseWriter, r *http.Request, caller tools.Ca
 	ctx := tools.WithCaller(r.Context(), caller)
 	path = h.Tools.ExactPath(ctx, path)
 	err := h.Tools.Transfer(ctx, path, r.Method == http.MethodPut, func(ctx context.Context, files *fileops.Engine) (string, error) {
-		return move(out, r.WithContext(ctx), files, path)
+		return transfer(out, r.WithContext(ctx), files, path)
 	})
 	if err != nil && out.status == 0 {
 		writeError(w, statusOf(err), h.Tools.Explain(err))

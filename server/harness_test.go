@@ -27,8 +27,8 @@ const (
 	laptopToken = "the-token-of-the-laptop"
 )
 
-// bed is a server with the file tools, on a real port.
-type bed struct {
+// testServer is a server with the file tools, on a real port.
+type testServer struct {
 	t       *testing.T
 	http    *HTTP
 	dir     string
@@ -37,9 +37,9 @@ type bed struct {
 	revoked atomic.Bool // the tokens of notes and laptop
 }
 
-func newBed(t *testing.T) *bed {
+func newTestServer(t *testing.T) *testServer {
 	t.Parallel()
-	b, state := &bed{t: t, dir: t.TempDir()}, t.TempDir()
+	b, state := &testServer{t: t, dir: t.TempDir()}, t.TempDir()
 	settings, err := config.Load(config.Sources{
 		Flags: map[string]string{"MCP_TOOLSETS": "files", "MCP_WAIT": "0.3"}, Getenv: func(string) string { return "" }, Home: state, Cwd: b.dir,
 	})
@@ -94,33 +94,33 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 // file is a file's content, or empty if there is none.
-func (b *bed) file(name string) string {
+func (b *testServer) file(name string) string {
 	data, _ := os.ReadFile(filepath.Join(b.dir, name))
 	return string(data)
 }
 
-func (b *bed) log() string {
+func (b *testServer) log() string {
 	data, _ := os.ReadFile(b.http.Tools.Audit.Path)
 	return string(data)
 }
 
-// wire is one connection, on which a test decides when to read and how to hang up.
-type wire struct {
+// testConn is one connection, on which a test decides when to read and how to hang up.
+type testConn struct {
 	*net.TCPConn
 	t      *testing.T
 	reader *bufio.Reader
 }
 
-func (b *bed) dial() wire {
+func (b *testServer) dial() testConn {
 	c, err := net.Dial("tcp", b.address)
 	must(b.t, err)
 	must(b.t, c.SetDeadline(time.Now().Add(time.Minute)))
 	b.t.Cleanup(func() { c.Close() })
-	return wire{c.(*net.TCPConn), b.t, bufio.NewReader(c)}
+	return testConn{c.(*net.TCPConn), b.t, bufio.NewReader(c)}
 }
 
 // send writes a request such as "POST /mcp", with the owner's token unless the headers have another.
-func (w wire) send(request, body string, headers ...string) wire {
+func (w testConn) send(request, body string, headers ...string) testConn {
 	head := strings.Join(append(headers, "Host: localhost", fmt.Sprint("Content-Length: ", len(body))), "\r\n")
 	if !strings.Contains(head, "Authorization") {
 		head += "\r\nAuthorization: Bearer " + ownerToken
@@ -131,7 +131,7 @@ func (w wire) send(request, body string, headers ...string) wire {
 }
 
 // reply is the status, the headers and the body.
-func (w wire) reply() string {
+func (w testConn) reply() string {
 	w.t.Helper()
 	response, err := http.ReadResponse(w.reader, nil)
 	must(w.t, err)
@@ -141,12 +141,12 @@ func (w wire) reply() string {
 	return fmt.Sprintf("%s\nclose=%v %v\n%s", response.Status, response.Close, response.Header, body)
 }
 
-func (w wire) reset() {
+func (w testConn) reset() {
 	must(w.t, w.SetLinger(0))
 	w.Close()
 }
 
-func (b *bed) post(path, body string, headers ...string) string {
+func (b *testServer) post(path, body string, headers ...string) string {
 	b.t.Helper()
 	w := b.dial()
 	defer w.Close()

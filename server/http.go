@@ -81,7 +81,7 @@ func (warn serverLog) Write(line []byte) (int, error) {
 
 // Serve answers on l until Shutdown.
 func (h *HTTP) Serve(l net.Listener) error {
-	h.memory.later() // the libraries' start-up leaves megabytes of garbage
+	h.memory.schedule() // the libraries' start-up leaves megabytes of garbage
 	err := h.server.Serve(newListener(l, h.Certificate))
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
@@ -99,7 +99,7 @@ func (h *HTTP) Shutdown(ctx context.Context) {
 
 // route matches paths exactly and never redirects: clients drop the body or the token when they follow one.
 func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
-	defer h.memory.later()
+	defer h.memory.schedule()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Connection", "close") // until the request has shown the token

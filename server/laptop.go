@@ -25,8 +25,8 @@ const (
 	lockCheckEvery = 250 * time.Millisecond
 )
 
-// serveStream serves forward and the owner's commands. A token with the shell could do as much with commands,
-// so they need one. Browsers cannot send the Upgrade header, so no page reaches them.
+// serveStream serves forward and the owner's commands. They give as much power as the shell,
+// so they need a token that has it. Browsers cannot send the Upgrade header, so no page reaches them.
 func (h *HTTP) serveStream(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
 	defer h.streams.Add(-1)
 	switch port, forward := strings.CutPrefix(r.URL.Path, protocol.ForwardRoute); {
@@ -110,7 +110,7 @@ func dialLoopback(ctx context.Context, port string) (*net.TCPConn, error) {
 	return nil, failures
 }
 
-// serveOwner works under the lock too: who has locked wants to see what happened.
+// serveOwner works while locked too, since whoever has locked wants to see what happened.
 func (h *HTTP) serveOwner(w http.ResponseWriter, r *http.Request, caller tools.Caller) {
 	client, err := upgrade(w)
 	if err != nil {

@@ -15,9 +15,9 @@ import (
 	"time"
 )
 
-// maxStrangers bounds the connections that have not shown the token. One more closes the
+// maxUnauthenticated bounds the connections that have not shown the token. One more closes the
 // oldest, so that idle ones can neither fill memory nor keep a real client out.
-const maxStrangers = 256
+const maxUnauthenticated = 256
 
 // The limits on a request's head. net/http counts only bytes, but a short header takes a hundred times its size.
 const (
@@ -47,8 +47,8 @@ type listener struct {
 	ready  chan net.Conn
 	closed chan struct{}
 
-	mu        sync.Mutex
-	strangers []*conn // oldest first
+	mu              sync.Mutex
+	unauthenticated []*conn // oldest first
 }
 
 func newListener(l net.Listener, certificate func() (tls.Certificate, error)) *listener {
@@ -76,15 +76,15 @@ func (l *listener) acceptAll() {
 			continue
 		}
 		c := &conn{Conn: raw, tcp: raw, listener: l}
-		if oldest := l.addStranger(c); oldest != nil {
-			oldest.tcp.Close() // whoever is reading it then closes the rest
+		if oldest := l.addUnauthenticated(c); oldest != nil {
+			oldest.tcp.Close() // The goroutine that reads it then fails, and cleans up.
 		}
 		go l.receive(c)
 	}
 }
 
 // receive reads a connection's first head in a goroutine of its own, so a silent peer delays no other.
-// Only that head can be a stranger's, as a request without the token ends its connection.
+// Only that head can be unauthenticated, as a request without the token ends its connection.
 func (l *listener) receive(c *conn) {
 	_ = c.SetDeadline(time.Now().Add(headerTimeout)) // if closed, the read fails too
 	err := l.startTLS(c)
@@ -166,20 +166,20 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-func (l *listener) addStranger(c *conn) (oldest *conn) {
+func (l *listener) addUnauthenticated(c *conn) (oldest *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.strangers = append(l.strangers, c)
-	if len(l.strangers) > maxStrangers {
-		oldest, l.strangers = l.strangers[0], l.strangers[1:]
+	l.unauthenticated = append(l.unauthenticated, c)
+	if len(l.unauthenticated) > maxUnauthenticated {
+		oldest, l.unauthenticated = l.unauthenticated[0], l.unauthenticated[1:]
 	}
 	return oldest
 }
 
-func (l *listener) dropStranger(c *conn) {
+func (l *listener) dropUnauthenticated(c *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if i := slices.Index(l.strangers, c); i >= 0 {
-		l.strangers = slices.Delete(l.strangers, i, i+1)
+	if i := slices.Index(l.unauthenticated, c); i >= 0 {
+		l.unauthenticated = slices.Delete(l.unauthenticated, i, i+1)
 	}
 }

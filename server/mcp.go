@@ -67,7 +67,7 @@ func (h *HTTP) serveMCP(w http.ResponseWriter, r *http.Request, caller tools.Cal
 	r.Header.Set("Content-Type", "application/json") // curl -d says that it sends a form
 	body, release, ok := x.readBody(w)
 	defer release()
-	// A client that names no revision has the last one without that header.
+	// A client that names no revision speaks the last one that lacked this header, which allows batches.
 	switch revision := r.Header.Get(mcp.HeaderProtocolVersion); {
 	case !ok:
 	case rpcpipe.IsBatch(body) && (revision == "" || revision == rpcpipe.BatchRevision):
@@ -144,7 +144,7 @@ func (x exchange) callTool(m rpcpipe.Message, closeCancels bool) {
 		context.AfterFunc(x.r.Context(), request.unwatch) // opencode cancels each call that has failed
 	}
 	x.toLibrary(attempt.ctx, m)
-	// A reset or a time-out is the link's doing, not the client's wish.
+	// A reset or a timeout comes from the network, so it is no cancellation.
 	if closeCancels && !x.w.replied && x.r.Context().Err() != nil && !conn.broken.Load() {
 		request.cancel()
 	}

@@ -9,11 +9,12 @@ import (
 
 const trimAfter = 5 * time.Second
 
-// trimmer hands memory back after work. Go would keep it for minutes, and Android
+// trimmer returns free memory to the system after work. Go would keep it for minutes, and Android
 // kills the largest processes first. No timer runs while the daemon is idle.
 type trimmer struct{ armed atomic.Bool }
 
-func (t *trimmer) later() {
+// schedule trims after trimAfter, unless that is due already.
+func (t *trimmer) schedule() {
 	if t.armed.Swap(true) {
 		return
 	}

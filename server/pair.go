@@ -20,7 +20,7 @@ func (h *HTTP) isPairing(r *http.Request) bool {
 
 // servePairing gives a laptop its token for the secret in the owner's code.
 func (h *HTTP) servePairing(w http.ResponseWriter, r *http.Request) {
-	// The sender is a stranger so far, and gets no longer for the body than for the header.
+	// The sender is not authenticated yet, so it gets no more time for the body than for the header.
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout)) // HTTP/1 supports it
 	var request protocol.PairRequest
 	if json.NewDecoder(io.LimitReader(r.Body, protocol.MaxPairBytes)).Decode(&request) != nil {
@@ -39,7 +39,7 @@ func (h *HTTP) servePairing(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, state.ErrNameTaken):
 		h.refuse(w, r, http.StatusConflict, "the name was taken meanwhile; run `termux-mcp pair` on the phone again")
 	default:
-		h.Tools.Warn(err) // it may name paths, which a stranger should not see
+		h.Tools.Warn(err) // it may name paths, which an unauthenticated client should not see
 		h.refuse(w, r, http.StatusServiceUnavailable, "the phone could not store the pairing; the daemon's output says why")
 	}
 }

@@ -21,8 +21,8 @@ type query struct {
 	replies    config.Replies
 	page       config.Size
 	legacyOnly bool
-	// prefersLegacy is for /mcp/TOKEN, which is mostly used through a proxy, whose closing of a connection must kill
-	// nothing. A client that asks is offered only the older revisions, and one that insists cannot cancel by hanging up.
+	// prefersLegacy is for /mcp/TOKEN, which is mostly used through a proxy that may close a connection at any time.
+	// Discovery then offers only the older revisions, and in a newer one a closed connection does not cancel its call.
 	prefersLegacy bool
 	wait          time.Duration // caps each wait, for a client with a deadline
 	noProgress    bool

@@ -47,10 +47,11 @@ type attempt struct {
 	returned  chan struct{}
 
 	// These are guarded by requests.mu.
-	answered, lost bool
+	answered bool // its reply is being written, or has been
+	missed   bool // the client must be assumed not to have that reply
 }
 
-// requests makes a request run once although it is sent twice. It remembers each until its reply is known to have arrived.
+// requests makes each request run once, however often it is sent. It remembers each until its reply is known to have arrived.
 type requests struct {
 	cancels rpcpipe.Cancellations[requestID]
 
@@ -67,11 +68,11 @@ func keyOf(id requestID, m rpcpipe.Message) requestKey {
 }
 
 // begin returns the request that has just arrived on c, new or continued. Call end when it has been answered.
-func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *attempt) {
+func (rs *requests) begin(ctx context.Context, c *conn, key requestKey) (*request, *attempt) {
 	a := &attempt{conn: c, returned: make(chan struct{})}
 	a.ctx, a.interrupt = context.WithCancel(ctx)
 	for deadline := time.Now().Add(ackDelay); ; time.Sleep(ackDelay / 50) {
-		r, previous := t.join(key, a, time.Now().After(deadline))
+		r, previous := rs.join(key, a, time.Now().After(deadline))
 		if previous != nil {
 			previous.interrupt()
 			<-previous.returned
@@ -85,15 +86,15 @@ func (t *requests) begin(ctx context.Context, c *conn, key requestKey) (*request
 // join attaches an attempt to an equal request whose client is still without the reply, or else to a new request.
 // One lock covers both, so that of two attempts at the same instant only one runs. Until the caller has waited
 // for ackDelay, a reply that is not yet acknowledged leaves the question open, and join returns nil.
-func (t *requests) join(key requestKey, a *attempt, waited bool) (_ *request, previous *attempt) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, r := range t.known[key] {
+func (rs *requests) join(key requestKey, a *attempt, waited bool) (_ *request, previous *attempt) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, r := range rs.known[key] {
 		previous := r.latest
 		switch {
 		case r.cancelled.Err() != nil, previous.conn == a.conn:
 			continue
-		case previous.lost:
+		case previous.missed:
 		case !previous.answered:
 			// Within a session an id names one request. Without one, a script may be making equal calls at once.
 			if key.session == "" && previous.ctx.Err() == nil {
@@ -105,15 +106,15 @@ func (t *requests) join(key requestKey, a *attempt, waited bool) (_ *request, pr
 			return nil, nil
 		}
 		r.latest = a
-		t.unanswered[key.client] = without(t.unanswered[key.client], r)
+		rs.unanswered[key.client] = without(rs.unanswered[key.client], r)
 		return r, previous
 	}
-	return t.add(key, a), nil
+	return rs.add(key, a), nil
 }
 
-// add needs t.mu.
-func (t *requests) add(key requestKey, a *attempt) *request {
-	awaited, unwatch := t.cancels.Watch(key.requestID)
+// add starts a new request. The caller holds rs.mu.
+func (rs *requests) add(key requestKey, a *attempt) *request {
+	awaited, unwatch := rs.cancels.Watch(key.requestID)
 	r := &request{key: key, latest: a, unwatch: unwatch}
 	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
 	context.AfterFunc(awaited, func() {
@@ -121,10 +122,10 @@ func (t *requests) add(key requestKey, a *attempt) *request {
 			a.interrupt()
 		}
 	})
-	if t.known == nil {
-		t.known, t.unanswered = map[requestKey][]*request{}, map[string][]*request{}
+	if rs.known == nil {
+		rs.known, rs.unanswered = map[requestKey][]*request{}, map[string][]*request{}
 	}
-	t.known[key] = append(t.known[key], r)
+	rs.known[key] = append(rs.known[key], r)
 	return r
 }
 
@@ -137,50 +138,50 @@ func without(list []*request, r *request) []*request {
 func (key requestKey) missed(d delivery) bool { return d == lost || d == unsure && key.session != "" }
 
 // answered notes that the reply is about to be written, after which the client may already be sending its next request.
-func (t *requests) answered(a *attempt) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (rs *requests) answered(a *attempt) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
 	a.answered = true
 }
 
 // end finishes an attempt, and forgets the request once its reply is known to have arrived.
-func (t *requests) end(r *request, a *attempt, written bool) {
+func (rs *requests) end(r *request, a *attempt, written bool) {
 	defer close(a.returned)
 	defer a.interrupt()
 	if !written {
-		t.conclude(r, a, true)
+		rs.conclude(r, a, true)
 		return
 	}
 	r.unwatch() // a cancellation that crosses the reply must kill nothing
-	a.conn.onDelivery(func(d delivery) { t.conclude(r, a, r.key.missed(d)) })
+	a.conn.onDelivery(func(d delivery) { rs.conclude(r, a, r.key.missed(d)) })
 }
 
 // conclude forgets a request whose reply has arrived, and keeps for a while one whose reply was missed.
-func (t *requests) conclude(r *request, a *attempt, missed bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (rs *requests) conclude(r *request, a *attempt, missed bool) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
 	switch {
 	case r.latest != a:
 	case !missed:
-		t.forget(r)
+		rs.forget(r)
 	default:
-		a.lost = true
+		a.missed = true
 		client := r.key.client
-		t.unanswered[client] = append(t.unanswered[client], r)
-		if len(t.unanswered[client]) > maxUnanswered {
-			t.forget(t.unanswered[client][0])
+		rs.unanswered[client] = append(rs.unanswered[client], r)
+		if len(rs.unanswered[client]) > maxUnanswered {
+			rs.forget(rs.unanswered[client][0])
 		}
-		time.AfterFunc(keepUnanswered, func() { t.conclude(r, a, false) })
+		time.AfterFunc(keepUnanswered, func() { rs.conclude(r, a, false) })
 	}
 }
 
-// forget needs t.mu.
-func (t *requests) forget(r *request) {
+// forget drops a request. The caller holds rs.mu.
+func (rs *requests) forget(r *request) {
 	r.unwatch()
 	r.latest = nil
-	t.unanswered[r.key.client] = without(t.unanswered[r.key.client], r)
-	t.known[r.key] = without(t.known[r.key], r)
-	if len(t.known[r.key]) == 0 {
-		delete(t.known, r.key)
+	rs.unanswered[r.key.client] = without(rs.unanswered[r.key.client], r)
+	rs.known[r.key] = without(rs.known[r.key], r)
+	if len(rs.known[r.key]) == 0 {
+		delete(rs.known, r.key)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // head sends a request's head, and returns once the server has let it in and asks for the body.
-func (b *bed) head(request, token, length string) wire {
+func (b *testServer) head(request, token, length string) testConn {
 	b.t.Helper()
 	w := b.dial()
 	fmt.Fprintf(w, "%s HTTP/1.1\r\nHost: x\r\nX-API-Key: %s\r\nExpect: 100-continue\r\n%s\r\n\r\n", request, token, length)
@@ -20,7 +20,7 @@ func (b *bed) head(request, token, length string) wire {
 }
 
 func TestABodyThatComesAfterARevokeDoesNothing(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	for _, request := range []string{"POST /mcp", "PUT /files" + b.dir + "/f"} {
 		b.revoked.Store(false)
 		w := b.head(request, laptopToken, fmt.Sprint("Content-Length: ", len(appendX)))
@@ -35,8 +35,8 @@ func TestABodyThatComesAfterARevokeDoesNothing(t *testing.T) {
 }
 
 func TestStalledRequestsHoldUpOnlyTheirOwnClientUntilItIsRevoked(t *testing.T) {
-	b := newBed(t)
-	stalled := []wire{b.head("POST /mcp", notesToken, "Content-Length: 16777216"), b.head("POST /mcp", notesToken, "Transfer-Encoding: chunked")}
+	b := newTestServer(t)
+	stalled := []testConn{b.head("POST /mcp", notesToken, "Content-Length: 16777216"), b.head("POST /mcp", notesToken, "Transfer-Encoding: chunked")}
 	fmt.Fprintf(stalled[1], "%x\r\n%s", 2*smallBody, make([]byte, smallBody+1))
 	large := call("write_file", `{"path":"large","content":"`+strings.Repeat("x", 300<<10)+`"}`)
 	eventually(t, "the client has used up its share", func() bool {
@@ -52,7 +52,7 @@ func TestStalledRequestsHoldUpOnlyTheirOwnClientUntilItIsRevoked(t *testing.T) {
 }
 
 func TestARevokeCutsOffADownload(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	const size = 1 << 30
 	must(t, os.WriteFile(filepath.Join(b.dir, "f"), nil, 0o600))
 	must(t, os.Truncate(filepath.Join(b.dir, "f"), size))

@@ -19,7 +19,7 @@ var (
 )
 
 func TestTheProtocolsCornersAreAnsweredAsSpecified(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	const notification = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 	discover := rpc("server/discover", "{"+modernMeta+"}")
 	modern := []string{"Mcp-Protocol-Version: 2026-07-28", "Mcp-Method: server/discover"}
@@ -48,8 +48,8 @@ func TestTheProtocolsCornersAreAnsweredAsSpecified(t *testing.T) {
 	}
 }
 
-func TestAStrangerGetsOneBoundedRequest(t *testing.T) {
-	b := newBed(t)
+func TestAClientWithoutATokenGetsOneBoundedRequest(t *testing.T) {
+	b := newTestServer(t)
 	contains(t, b.post("/mcp", ping, strings.Repeat("A: b\r\n", 90)+"A: b"), "200 OK", "close=false")
 	contains(t, b.post("/mcp", ping, strings.Repeat("A: b\r\n", 4000)+"A: b"), "431", "100 headers")
 	contains(t, b.post("/mcp", ping, "A: "+strings.Repeat("b", 40<<10)), "431", "32 KiB")
@@ -58,7 +58,7 @@ func TestAStrangerGetsOneBoundedRequest(t *testing.T) {
 }
 
 func TestToolsAndTransfersPassTheSamePolicyAndLog(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	file, notes := "/files"+b.dir+"/f", "Authorization: Bearer "+notesToken
 	contains(t, b.dial().send("PUT "+file, "old").reply(), "201")
 	contains(t, b.log(), `"tool":"upload","path":"`+b.dir+`/f","outcome":"started"`, `"outcome":"ok"`)
@@ -80,7 +80,7 @@ func TestToolsAndTransfersPassTheSamePolicyAndLog(t *testing.T) {
 }
 
 func TestALockStopsATransferUnderWay(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	w := b.dial()
 	fmt.Fprintf(w, "PUT /files%s/f HTTP/1.1\r\nHost: x\r\nX-API-Key: %s\r\nContent-Length: %d\r\n\r\n", b.dir, ownerToken, lockCheckBytes+1)
 	eventually(t, "it has started", func() bool { return strings.Contains(b.log(), "started") })
@@ -93,7 +93,7 @@ func TestALockStopsATransferUnderWay(t *testing.T) {
 }
 
 func TestALargeCallWithoutItsTurnIsRefusedUnrunAndSmallOnesPass(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	large := call("write_file", `{"path":"large","content":"`+strings.Repeat("x", 2<<20)+`"}`)
 	for _, take := range []func() (func(), error){
 		func() (func(), error) { return b.http.Tools.Budget.Messages.Take(t.Context(), 1<<30) },
@@ -116,7 +116,7 @@ func TestALargeCallWithoutItsTurnIsRefusedUnrunAndSmallOnesPass(t *testing.T) {
 }
 
 func TestARequestThatIsSentAgainRunsOnce(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	const session = "Mcp-Session-Id: s"
 	first := b.dial().send("POST /mcp", appendX, session)
 	_, err := first.reader.Peek(1)
@@ -138,7 +138,7 @@ func TestARequestThatIsSentAgainRunsOnce(t *testing.T) {
 }
 
 func TestAnIDThatIsUsedAgainAfterItsReplyRunsAgain(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	for _, session := range []string{"Mcp-Session-Id: s", "Accept: */*"} {
 		kept := b.dial()
 		for range 5 {
@@ -155,12 +155,12 @@ func TestAnIDThatIsUsedAgainAfterItsReplyRunsAgain(t *testing.T) {
 func TestStdioAcknowledgesASubscription(t *testing.T) {
 	var out strings.Builder
 	listen := rpc("subscriptions/listen", `{"notifications":{"toolsListChanged":true},`+modernMeta+"}")
-	must(t, (&Stdio{Tools: newBed(t).http.Tools}).Serve(strings.NewReader(listen), &out))
+	must(t, (&Stdio{Tools: newTestServer(t).http.Tools}).Serve(strings.NewReader(listen), &out))
 	contains(t, out.String(), "notifications/subscriptions/acknowledged", `"id":1,"result"`)
 }
 
 func TestALargeReplyArrivesUnchanged(t *testing.T) {
-	b := newBed(t)
+	b := newTestServer(t)
 	line := strings.Repeat("é\"\\<\x01世\u2028😀", 3000)
 	must(t, os.WriteFile(filepath.Join(b.dir, "f"), []byte("\ufeff"+line), 0o600))
 	read := call("read_file", `{"path":"f"}`)

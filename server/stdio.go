@@ -31,7 +31,7 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 	pipe.Handle = func(awaited context.Context, m rpcpipe.Message, send func([]byte)) {
 		s.answering.RLock()
 		defer s.answering.RUnlock()
-		defer s.memory.later()
+		defer s.memory.schedule()
 		encode := func(message mcp.JSONRPCMessage) []byte {
 			line, err := json.Marshal(message)
 			if err != nil {
@@ -59,7 +59,7 @@ func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 			send(line.Bytes())
 		}
 	}
-	s.memory.later() // the libraries' start-up leaves megabytes of garbage
+	s.memory.schedule() // the libraries' start-up leaves megabytes of garbage
 	return pipe.Serve(in, client)
 }
 

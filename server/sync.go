@@ -43,7 +43,7 @@ func (c *syncConn) Read(p []byte) (int, error) {
 
 func (c *syncConn) Write(p []byte) (int, error) { return io.MultiWriter(&c.lock, c.Conn).Write(p) }
 
-// Close does not wait to say goodbye in TLS, as the link may be dead.
+// Close sends no TLS close alert, as the link may be dead.
 func (c *syncConn) Close() error { return c.tcp.Close() }
 
 // syncs tracks the pushes and pulls under way, since net/http forgets a connection once it is hijacked.

@@ -18,7 +18,7 @@ type tickets struct {
 	unspent []string // oldest first
 }
 
-// admit spends the request's ticket, if it has one, and gives it the next. If it returns false it has answered.
+// admit spends the request's ticket, if it has one, and gives it the next. It returns false if it has refused the request.
 func (t *tickets) admit(w http.ResponseWriter, r *http.Request) bool {
 	given := r.Header.Get(protocol.TicketHeader)
 	if given == "" {

@@ -73,7 +73,7 @@ func (w *replyWriter) begin(status int, f framing) {
 }
 
 // notify sends progress ahead of the reply, which turns the response into an event stream.
-// It is a courtesy, so a batch goes without, and a failure shows only when the reply is written.
+// Progress is optional, so a batch goes without, and a failure shows only when the reply is written.
 func (w *replyWriter) notify(_ context.Context, n mcp.JSONRPCNotification) {
 	if line, err := json.Marshal(n); err == nil && !w.batch {
 		w.begin(http.StatusOK, events)

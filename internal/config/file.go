@@ -54,7 +54,7 @@ func encodingOf(raw []byte) encoding.Encoding {
 	return encoding.Nop // a BOM in UTF-8 stays in the text, where the parser passes over it
 }
 
-// readAssignments returns the lines that can be read, also beside an error about the first that cannot.
+// readAssignments returns the lines that can be read, and an error for the first that cannot.
 func readAssignments(path string) (found []assignment, firstErr error) {
 	_, text, firstErr := readFile(path)
 	for i, line := range splitLines(text) {

@@ -70,7 +70,7 @@ func (src Sources) File() string { return filepath.Join(src.xdg("XDG_CONFIG_HOME
 func OnlyStateDir(src Sources) *Config {
 	c := newConfig(src)
 	lines, _ := readAssignments(c.File)
-	c.StateDir = c.Abs(c.choose(lines)["MCP_STATE_DIR"])
+	c.StateDir = c.Abs(c.chooseValues(lines)["MCP_STATE_DIR"])
 	return c
 }
 
@@ -81,7 +81,7 @@ func Load(src Sources) (*Config, error) {
 	if err != nil {
 		return nil, Error(fmt.Sprintf("settings file %s: %v", c.File, err))
 	}
-	values := c.choose(lines)
+	values := c.chooseValues(lines)
 	for _, line := range lines {
 		if _, known := values[line.name]; !known {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s:%d: %.40q is not a setting and is ignored", c.File, line.line, line.name))
@@ -101,11 +101,11 @@ func Load(src Sources) (*Config, error) {
 	return c, nil
 }
 
-// choose picks the source of each setting. It fills in Entries, and returns each setting's text by its name.
-func (c *Config) choose(lines []assignment) map[string]string {
+// chooseValues picks the source of each setting. It fills in Entries, and returns each setting's text by its name.
+func (c *Config) chooseValues(lines []assignment) map[string]string {
 	values := map[string]string{}
 	for field := range reflect.TypeFor[Settings]().Fields() {
-		entry := c.strongest(field, lines)
+		entry := c.effectiveEntry(field, lines)
 		values[entry.Name] = entry.Value
 		if entry.Name == TokenVar && entry.Value != "" {
 			entry.Value = "***"
@@ -115,8 +115,8 @@ func (c *Config) choose(lines []assignment) map[string]string {
 	return values
 }
 
-// strongest takes a setting from the first of flag, environment and file that gives it a value.
-func (c *Config) strongest(field reflect.StructField, lines []assignment) Entry {
+// effectiveEntry takes a setting from the first of flag, environment and file that gives it a value.
+func (c *Config) effectiveEntry(field reflect.StructField, lines []assignment) Entry {
 	src := c.sources
 	name, fixed := field.Tag.Get("env"), field.Tag.Get("envDefault")
 	entry := Entry{

@@ -14,12 +14,12 @@ import (
 	"termux-mcp/internal/base/atomicfile"
 )
 
-// Check reads one value by itself, since another setting may be the next to be mended.
-// The others have their defaults. A relative path is made absolute, as the service starts in another folder.
+// Check validates one value with all other settings at their defaults, since those may be wrong too.
+// A relative path is made absolute, as the service starts in another folder.
 func Check(src Sources, name, value string) (c *Config, stored string, err error) {
 	src.Flags, src.Getenv = map[string]string{name: value}, func(string) string { return "" }
 	c = newConfig(src)
-	values := c.choose(nil)
+	values := c.chooseValues(nil)
 	for i := range c.Entries {
 		c.Entries[i].Source = strings.Replace(c.Entries[i].Source, FromFlag, "not saved", 1)
 	}
@@ -76,6 +76,8 @@ func quoteValue(value string) (string, bool) {
 	return "", false
 }
 
+func lineEnding(line string) string { return line[len(strings.TrimRight(line, "\r\n")):] }
+
 // withSetting changes the line that decides a setting, which is the last one, or adds a line.
 func withSetting(text, name, quoted string) string {
 	lines := splitLines(text)
@@ -85,12 +87,11 @@ func withSetting(text, name, quoted string) string {
 			continue
 		}
 		start, _, _ := strings.Cut(line, "=")
-		ending := line[len(strings.TrimRight(line, "\r\n")):]
-		lines[i] = start + "=" + strings.TrimRight(quoted+" "+found.comment, " ") + ending
+		lines[i] = start + "=" + strings.TrimRight(quoted+" "+found.comment, " ") + lineEnding(line)
 		return strings.Join(lines, "")
 	}
-	ending := cmp.Or(lines[0][len(strings.TrimRight(lines[0], "\r\n")):], "\n")
-	if text != "" && text == strings.TrimRight(text, "\r\n") {
+	ending := cmp.Or(lineEnding(lines[0]), "\n")
+	if text != "" && lineEnding(text) == "" {
 		text += ending
 	}
 	return text + name + "=" + quoted + ending

@@ -1,4 +1,4 @@
-// Package protocol is what a laptop and a daemon say to each other beside MCP. Either may be of
+// Package protocol is what a laptop and a daemon say to each other besides MCP. Either may be of
 // an older release, so a name or a field may be added here but never changed.
 package protocol
 

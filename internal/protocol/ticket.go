@@ -2,7 +2,7 @@ package protocol
 
 import "net/http"
 
-// A ticket lets the bridge send a call on a kept connection, which may have died unnoticed, without the risk
+// A ticket lets the bridge send a call on a reused connection, which may have died unnoticed, without the risk
 // that it runs twice. The daemon takes each ticket once. So if the bridge can still spend the ticket of a call that
 // went unanswered, that call has not run and never will.
 const (

@@ -21,12 +21,16 @@ const (
 	maxClients = 200
 	// useInterval is how exact a client's last use is. It spares the flash a write for each request.
 	useInterval = time.Minute
-	// struckOut stands in place of the first character of a revoked token's hash.
-	struckOut = "-"
+	// revokedMark replaces the first character of a revoked token's hash.
+	revokedMark = "-"
 )
 
 // ErrNameTaken means that another client has the name.
 var ErrNameTaken = errors.New("the name is taken")
+
+func nameTaken(name string) error {
+	return fmt.Errorf("%w: %s has a token\nPick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, name)
+}
 
 // Client is the holder of a named token. It is stored, so a field may be added but never renamed.
 type Client struct {
@@ -75,7 +79,7 @@ func (d Dir) Clients() ([]Client, error) {
 	if err := json.Unmarshal(data, &clients); err != nil {
 		return nil, fmt.Errorf("%s is damaged, so no named token works: %w\nDelete it and add the tokens again", d.join(clientsFile), err)
 	}
-	return slices.DeleteFunc(clients, func(c Client) bool { return strings.HasPrefix(c.Hash, struckOut) }), nil
+	return slices.DeleteFunc(clients, func(c Client) bool { return strings.HasPrefix(c.Hash, revokedMark) }), nil
 }
 
 // HasClient reports whether the name has a token that works now.
@@ -95,8 +99,7 @@ func (d Dir) AddClient(c Client) (token string, err error) {
 	err = d.changeClients(func(clients []Client) ([]Client, error) {
 		clients = slices.DeleteFunc(clients, func(old Client) bool { return old.Expired() && strings.EqualFold(old.Name, c.Name) })
 		if i := indexOfName(clients, c.Name); i >= 0 {
-			return nil, fmt.Errorf("%w: %s has a token\n"+
-				"Pick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, clients[i].Name)
+			return nil, nameTaken(clients[i].Name)
 		}
 		if len(clients) >= maxClients {
 			return nil, fmt.Errorf("there are %d named tokens, which is the limit\n"+
@@ -135,7 +138,7 @@ func (d Dir) RevokeClient(name string) error {
 		if offset < 0 || clients[i].Hash == "" {
 			return fmt.Errorf("%s is damaged\nDelete it and add the tokens again", f.Name())
 		}
-		if _, err := f.WriteAt([]byte(struckOut), int64(offset+1)); err != nil {
+		if _, err := f.WriteAt([]byte(revokedMark), int64(offset+1)); err != nil {
 			return err
 		}
 		return atomicfile.Sync(f)

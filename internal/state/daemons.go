@@ -12,8 +12,8 @@ import (
 
 // The files in a daemon's session folder that describe it. They count only while the session folder is locked.
 const (
-	announcement = "daemon"
-	launchFile   = "launch"
+	daemonFile = "daemon"
+	launchFile = "launch"
 )
 
 // Daemon is what a running daemon tells the other commands about itself.
@@ -48,7 +48,7 @@ func (s *SessionDir) publish() error {
 	if s.announced == nil {
 		return nil
 	}
-	return atomicfile.WriteFile(filepath.Join(s.Path, announcement), s.announced, 0o600)
+	return atomicfile.WriteFile(filepath.Join(s.Path, daemonFile), s.announced, 0o600)
 }
 
 // Daemons lists the processes that are serving from this state folder now. It waits up to a
@@ -62,7 +62,7 @@ func (d Dir) Daemons() []Daemon {
 			break
 		}
 		for try := 0; isLocked(f); try++ {
-			data, _ := os.ReadFile(filepath.Join(daemon.SessionDir, announcement))
+			data, _ := os.ReadFile(filepath.Join(daemon.SessionDir, daemonFile))
 			if json.Unmarshal(data, &daemon) == nil || try == 50 {
 				found = append(found, daemon)
 				break

@@ -41,7 +41,7 @@ func (d Dir) OpenPairing(name, secret string) (string, error) {
 		return "", err
 	}
 	if indexOfName(clients, name) >= 0 {
-		return "", fmt.Errorf("%w: %s has a token\nPick another, or run `termux-mcp token revoke %[2]s` first", ErrNameTaken, name)
+		return "", nameTaken(name)
 	}
 	if name == "" {
 		name = d.FreeName("laptop")

@@ -43,37 +43,36 @@ func (d Dir) NewRestorer(sessionDir *SessionDir, restored func(error)) *Restorer
 	}
 	r.paths = append(r.paths, filepath.Join(sessionDir.Path, launchFile))
 	// A file that has since been replaced could bring a revoked token back, so each new one is opened at once.
-	watch(string(d), r.sync)
+	watch(string(d), r.refresh)
 	return r
 }
 
-// Await returns once the files are as they should be. A deletion may be under way,
-// which the watch reports only a moment later.
+// Await restores the files at once if the folder is being deleted, which the watch would report only a moment later.
 func (r *Restorer) Await() {
 	r.mu.Lock()
-	lost := slices.ContainsFunc(r.paths, r.lost)
+	anyDeleted := slices.ContainsFunc(r.paths, r.deleted)
 	r.mu.Unlock()
-	if lost {
-		r.sync()
+	if anyDeleted {
+		r.refresh()
 	}
 }
 
-func (r *Restorer) lost(path string) bool { return r.held[path] != nil && missing(path) }
+func (r *Restorer) deleted(path string) bool { return r.held[path] != nil && missing(path) }
 
 func missing(path string) bool {
 	_, err := os.Lstat(path)
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// sync puts the files back if the folder was deleted, and then opens those that are there now.
-func (r *Restorer) sync() {
+// refresh puts the files back if the folder was deleted, and then opens those that are there now.
+func (r *Restorer) refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	gone := slices.DeleteFunc(slices.Clone(r.paths), func(path string) bool { return !r.lost(path) })
+	gone := slices.DeleteFunc(slices.Clone(r.paths), func(path string) bool { return !r.deleted(path) })
 	if len(gone) > 0 {
 		time.Sleep(deletionPause)
 	}
-	if slices.ContainsFunc(r.paths[len(r.paths)-2:], r.lost) {
+	if slices.ContainsFunc(r.paths[len(r.paths)-2:], r.deleted) {
 		r.restored(r.restore())
 		gone = nil
 	}

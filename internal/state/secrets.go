@@ -23,7 +23,7 @@ import (
 
 // Token returns the stored token, generated on first use. It reads the file each time, so a rotation counts at once.
 func (d Dir) Token() (string, error) {
-	data, err := d.once(tokenFile, func() ([]byte, error) { return []byte(newToken() + "\n"), nil })
+	data, err := d.readOrCreate(tokenFile, func() ([]byte, error) { return []byte(newToken() + "\n"), nil })
 	if err != nil {
 		return "", fmt.Errorf("cannot read or store the token: %w", err)
 	}
@@ -66,7 +66,7 @@ func newToken() string {
 
 // Certificate returns the self-signed certificate, generated on first use.
 func (d Dir) Certificate() (tls.Certificate, error) {
-	data, err := d.once(certificateFile, newCertificate)
+	data, err := d.readOrCreate(certificateFile, newCertificate)
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("cannot read or store the TLS certificate: %w", err)
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	maxSessionDirs = 64 // processes of one kind that share a state folder
-	borrowLimit    = 10 * time.Second
+	claimWait      = 10 * time.Second
 )
 
 // SessionDir is a folder of sessions that this process holds until it ends.
@@ -38,7 +38,7 @@ func (d Dir) ClaimSessionDir(kind string) (*SessionDir, error) {
 		lock, err := lockSessionDir(path)
 		switch {
 		case err == nil:
-			os.Remove(filepath.Join(path, announcement)) // its writer is gone
+			os.Remove(filepath.Join(path, daemonFile)) // its writer is gone
 			return &SessionDir{Path: path, lock: lock}, nil
 		case !errors.Is(err, unix.EWOULDBLOCK):
 			return nil, fmt.Errorf("cannot claim %s: %w", path, err)
@@ -54,7 +54,7 @@ func (d Dir) SessionDirs(kind string) []string {
 
 func (d Dir) sessions() keeper.Folder { return keeper.FolderIn(string(d)) }
 
-// Borrow runs use if no process holds the session folder. A process that starts meanwhile waits for it, and takes no other.
+// Borrow runs use if no process holds the session folder. A process that starts meanwhile waits, rather than claim another folder.
 func (d Dir) Borrow(sessionDir string, use func()) {
 	defer d.lockSessionDirs()()
 	f, err := os.Open(sessionDir)
@@ -73,7 +73,7 @@ func (d Dir) lockSessionDirs() (unlock func()) {
 	if err != nil {
 		return func() {}
 	}
-	deadline := time.Now().Add(borrowLimit)
+	deadline := time.Now().Add(claimWait)
 	for errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
 	}
@@ -117,7 +117,7 @@ func (s *SessionDir) Restore() error {
 // flockDir locks a session folder. It is flock because a record lock would be lost as soon as a
 // tool in this process opened and closed the same file.
 func flockDir(sessionDir *os.File) (err error) {
-	// Someone who only looks holds it shared for a moment, and must not cost us the session folder.
+	// isLocked in another process holds a shared lock for a moment, which must not make the folder count as taken.
 	for range 100 {
 		err = unix.Flock(int(sessionDir.Fd()), unix.LOCK_EX|unix.LOCK_NB)
 		if !errors.Is(err, unix.EWOULDBLOCK) || isLocked(sessionDir) {

@@ -56,7 +56,7 @@ func open(d Dir) error {
 		return errors.New("it cannot be made private (mode 0700), and it holds the token")
 	}
 	atomicfile.Sweep(string(d))
-	text, err := d.once(formatFile, func() ([]byte, error) { return fmt.Appendln(nil, format), nil })
+	text, err := d.readOrCreate(formatFile, func() ([]byte, error) { return fmt.Appendln(nil, format), nil })
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func open(d Dir) error {
 	case version > format:
 		return fmt.Errorf("it has format %d, and this termux-mcp reads up to %d; upgrade termux-mcp", version, format)
 	case version < format:
-		// Each part takes over its own older files when it first meets them. The number keeps out an older program,
+		// Each package migrates its own older files when it first opens them. The number keeps out an older program,
 		// which would misread the newer ones. On a full disk that can wait for the next start.
 		_ = atomicfile.WriteFile(d.join(formatFile), fmt.Appendln(nil, format), 0o600)
 	}
@@ -89,9 +89,9 @@ func (d Dir) Photos() string { return d.join("photos") }
 // AuditLog is the path of the audit log.
 func (d Dir) AuditLog() string { return d.join("audit.log") }
 
-// once returns a file's content, which it generates on first use. Processes that start
+// readOrCreate returns a file's content, which it generates on first use. Processes that start
 // together all get the same.
-func (d Dir) once(name string, generate func() ([]byte, error)) ([]byte, error) {
+func (d Dir) readOrCreate(name string, generate func() ([]byte, error)) ([]byte, error) {
 	path := d.join(name)
 	data, err := os.ReadFile(path)
 	if !errors.Is(err, fs.ErrNotExist) {

@@ -21,7 +21,7 @@ import (
 	"termux-mcp/session"
 )
 
-// Box is the engines that the tools work on.
+// Box holds all that the tools work with.
 type Box struct {
 	Settings config.Settings
 	Host     termux.Host
@@ -56,7 +56,7 @@ func (b *Box) Server(version string) *server.MCPServer {
 	on := b.Settings.Toolsets
 	var callable []server.ServerTool
 	for _, t := range catalogue() {
-		// People who come from terminal-mcp-server can call its tools without paying for their listing.
+		// People who come from terminal-mcp-server can call its tools although they are not listed.
 		if on.Has(t.toolset) || t.toolset == config.Terminal && on.Has(config.Shell) && on.Has(config.Files) {
 			callable = append(callable, server.ServerTool{Tool: t.definition(), Handler: b.handler(t)})
 		}
@@ -93,8 +93,8 @@ func (b *Box) listed(client policy.Client) []mcp.Tool {
 }
 
 func (b *Box) withinWait(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, shortened(ctx, time.Duration(b.Settings.Wait)))
+	return context.WithTimeout(ctx, limitWait(ctx, time.Duration(b.Settings.Wait)))
 }
 
-// when writes a time for a reply, in the phone's zone.
-func (b *Box) when(t time.Time) string { return t.In(b.Zone()).Format(time.RFC3339) }
+// formatTime writes a time for a reply, in the phone's zone.
+func (b *Box) formatTime(t time.Time) string { return t.In(b.Zone()).Format(time.RFC3339) }

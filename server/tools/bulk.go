@@ -16,36 +16,36 @@ import (
 const bulkBytes = 32 << 10
 
 // Bulk carries a reply's large texts past mcp-go, which would make seven copies of each while it encodes them.
-// The library encodes a mark in each one's place, and the transport writes the result through Expand.
+// The library encodes a placeholder in each one's place, and the transport writes the result through Expand.
 type Bulk struct {
-	mark  string
-	parts []func(io.Writer) error // in the order of their marks
+	placeholder string
+	parts       []func(io.Writer) error // in the order of their placeholders
 }
 
-// take returns a copy of the reply with marks in place of its large parts.
+// take returns a copy of the reply with placeholders in place of its large parts.
 func (b *Bulk) take(reply *mcp.CallToolResult) *mcp.CallToolResult {
 	if b == nil {
 		return reply
 	}
-	marked := *reply
-	marked.Content = slices.Clone(reply.Content)
-	for i, content := range marked.Content {
+	small := *reply
+	small.Content = slices.Clone(reply.Content)
+	for i, content := range small.Content {
 		switch content := content.(type) {
 		case mcp.TextContent:
 			content.Text = b.takeText(content.Text)
-			marked.Content[i] = content
+			small.Content[i] = content
 		case mcp.ImageContent:
 			content.Data = b.takeText(content.Data)
-			marked.Content[i] = content
+			small.Content[i] = content
 		}
 	}
 	if raw := reply.RawStructuredContent; len(raw) >= bulkBytes {
-		marked.RawStructuredContent = json.RawMessage(toJSON(b.add(func(w io.Writer) error {
+		small.RawStructuredContent = json.RawMessage(toJSON(b.add(func(w io.Writer) error {
 			_, err := w.Write(raw)
 			return err
 		})))
 	}
-	return &marked
+	return &small
 }
 
 func (b *Bulk) takeText(text string) string {
@@ -55,18 +55,18 @@ func (b *Bulk) takeText(text string) string {
 	return b.add(func(w io.Writer) error { return writeString(w, text) })
 }
 
-func (b *Bulk) add(part func(io.Writer) error) (mark string) {
-	if b.mark == "" {
-		b.mark = rand.Text() // so that no file or output can hold it
+func (b *Bulk) add(part func(io.Writer) error) (placeholder string) {
+	if b.placeholder == "" {
+		b.placeholder = rand.Text() // so that no file or output can hold it
 	}
 	b.parts = append(b.parts, part)
-	return b.mark
+	return b.placeholder
 }
 
-// Expand writes an encoded message, with the large texts in place of their marks.
+// Expand writes an encoded message, with the large texts in place of their placeholders.
 func (b *Bulk) Expand(w io.Writer, message []byte) error {
 	for _, part := range b.parts {
-		before, after, found := bytes.Cut(message, []byte(`"`+b.mark+`"`))
+		before, after, found := bytes.Cut(message, []byte(`"`+b.placeholder+`"`))
 		if !found {
 			break
 		}

@@ -56,7 +56,7 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	if err != nil {
 		return err
 	}
-	describe(&entry, access)
+	logAccess(&entry, access)
 	if access.PeakMemory() > 2*c.size {
 		release()
 		release, err = b.Budget.Work.Take(ctx, access.PeakMemory()+c.size)
@@ -89,8 +89,8 @@ func (b *Box) do(ctx context.Context, c call) (err error) {
 	return c.run(running, &entry)
 }
 
-// describe copies what a call touches into its line in the log.
-func describe(entry *audit.Entry, a policy.Access) {
+// logAccess copies what a call touches into its line in the log.
+func logAccess(entry *audit.Entry, a policy.Access) {
 	entry.Command, entry.Path, entry.Session, entry.Detail = a.Command, a.Dir, a.Session, a.Detail
 	paths := a.Paths()
 	if len(a.Writes) == 1 && len(paths) > 1 {

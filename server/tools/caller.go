@@ -61,14 +61,14 @@ func progressOf(ctx context.Context) *Progress { return cmp.Or(callerOf(ctx).Pro
 // frameBytes is the part of Caller.PageBytes that is kept for a reply's first line and its remarks.
 const frameBytes = 1024
 
-// capped is a limit on a reply's payload, lowered so that the whole reply fits Caller.PageBytes.
-func capped(ctx context.Context, limit int) int {
+// limitToPage is a limit on a reply's payload, lowered so that the whole reply fits Caller.PageBytes.
+func limitToPage(ctx context.Context, limit int) int {
 	page := callerOf(ctx).PageBytes
 	return min(limit, cmp.Or(page-min(frameBytes, page/4), limit))
 }
 
-// shortened is a wait, lowered to Caller.MaxWait.
-func shortened(ctx context.Context, wait time.Duration) time.Duration {
+// limitWait is a wait, lowered to Caller.MaxWait.
+func limitWait(ctx context.Context, wait time.Duration) time.Duration {
 	return min(wait, cmp.Or(callerOf(ctx).MaxWait, wait))
 }
 

@@ -162,7 +162,7 @@ func (d decoder) object(members map[string]rpcpipe.Part, v reflect.Value, at str
 		// Other agents' edit tools take one edit's fields at the top level.
 		t := p.field.Type
 		listOfObjects := t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct
-		if given[i] == nil && listOfObjects && fitsAny(paramsOf(t.Elem()), unknown) {
+		if given[i] == nil && listOfObjects && hasAnyParam(paramsOf(t.Elem()), unknown) {
 			given[i], _ = json.Marshal(unknown) // parsed a moment ago
 			unknown = nil
 		}
@@ -186,7 +186,7 @@ func (d decoder) object(members map[string]rpcpipe.Part, v reflect.Value, at str
 	return nil
 }
 
-func fitsAny(params []param, members map[string]rpcpipe.Part) bool {
+func hasAnyParam(params []param, members map[string]rpcpipe.Part) bool {
 	for name := range members {
 		if findParam(params, name) >= 0 {
 			return true

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"image"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 )
 
 func phoneTools() []tool {
-	return slices.Concat(in(config.Device, deviceTools()), in(config.Messages, messageTools()), in(config.Screen, screenTools()))
+	return slices.Concat(inToolset(config.Device, deviceTools()), inToolset(config.Messages, messageTools()), inToolset(config.Screen, screenTools()))
 }
 
 func deviceTools() []tool {
@@ -86,7 +87,7 @@ func (b *Box) deviceGet(ctx context.Context, a getArgs) (getResult, error) {
 	switch {
 	case err != nil:
 	case r.Path != "":
-		result.binaryFields, err = b.attachPicture(ctx, r.Path, &result.extras)
+		result.binaryFields, err = b.attachPicture(ctx, r.Path, 0, image.Rectangle{}, &result.extras)
 	case r.JSON == nil:
 		result.Text = &r.Text
 	}

@@ -61,15 +61,16 @@ func (b *Box) nextStep(client policy.Client, err error) string {
 		command = "In the shell, " + remedy + "."
 	case remedy != "":
 		command = "Ask the user to " + remedy + "."
-	case !has.shell() && isCommand.MatchString(deviceFix(err)):
+	case !has.shell() && needsShell.MatchString(deviceFix(err)):
 		command = "Ask the user to do that."
 	}
 	return cmp.Or(stepIn(policySteps), b.Host.Hint(err), command, stepIn(b.sessionSteps()), stepIn(b.fileSteps(client)))
 }
 
-var isCommand = regexp.MustCompile("run:|`|try it in Termux")
+// needsShell matches a remedy that is a command.
+var needsShell = regexp.MustCompile("run:|`|try it in Termux")
 
-// deviceFix is the remedy that an error of the phone's own tools holds already.
+// deviceFix returns the remedy that is part of an error from package api or screen.
 func deviceFix(err error) string {
 	if failure, ok := errors.AsType[*api.Error](err); ok {
 		return failure.Fix

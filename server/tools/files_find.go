@@ -17,7 +17,7 @@ const (
 	maxMatchBytes = 1 << 20
 	// searchMemory is for a search whose reply may fill maxMatchBytes: each reader's lines, and the reply's forms.
 	searchMemory = 12 << 20
-	// lightSearchLines is how many lines a search may show without taking a turn.
+	// lightSearchLines is how many lines a search may show without reserving memory.
 	lightSearchLines = 1000
 )
 
@@ -116,7 +116,7 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 		return result, err
 	}
 	q.Root, q.View = a.Path.or(b.startDir(ctx)), b.view(ctx)
-	q.MaxBytes, q.LegacyEncoding = capped(ctx, maxMatchBytes), string(b.Settings.LegacyEncoding)
+	q.MaxBytes, q.LegacyEncoding = limitToPage(ctx, maxMatchBytes), string(b.Settings.LegacyEncoding)
 	q.Skip = filepath.Clean(b.Settings.StateDir) // its log and old copies match whatever an agent has worked on
 	if a.readsDocuments() {
 		q.Documents = b.documents()
@@ -128,12 +128,12 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 		return result, err
 	}
 	if unsure {
-		r = bothReadings(ctx, q, r, &result)
+		r = retryAsName(ctx, q, r, &result)
 	}
 	result.Count, result.Capped, result.TimedOut, result.Skipped = len(r.Matches), r.Capped, r.TimedOut, r.Skipped
 	result.Matches = make([]match, len(r.Matches))
 	for i, m := range r.Matches {
-		result.Matches[i] = match{m.Path, m.Type, m.Size, b.when(m.Modified), m.Count, m.Line, nil, m.Before, m.After}
+		result.Matches[i] = match{m.Path, m.Type, m.Size, b.formatTime(m.Modified), m.Count, m.Line, nil, m.Before, m.After}
 		if m.Line > 0 {
 			result.Matches[i].Text = &r.Matches[i].Text
 		}

@@ -79,9 +79,9 @@ func looksLikeGlob(pattern string) bool {
 		strings.Contains(pattern, "*") && !strings.Contains(pattern, "]*")
 }
 
-// bothReadings tries a lone pattern as a name too, since other agents' tools use that word for either. inText is
-// what it found as text, and is the answer unless it is empty.
-func bothReadings(ctx context.Context, q search.Query, inText search.Result, result *searchResult) search.Result {
+// retryAsName searches for a lone pattern as a name too, since other agents' tools use that word for either.
+// inText is what it found as text, and is the result unless it is empty.
+func retryAsName(ctx context.Context, q search.Query, inText search.Result, result *searchResult) search.Result {
 	q.Name, q.Text = q.Text, ""
 	inNames, _ := search.Run(ctx, q) // a pattern that is no valid name finds none
 	switch {

@@ -15,8 +15,8 @@ import (
 
 const (
 	maxListedEntries = 500
-	entryRoom        = 40  // what an entry's type, size and time count against the byte cap
-	entryMemory      = 400 // of the entries that a listing holds for each one before its page
+	entryOverhead    = 40  // what an entry's type, size and time count against the byte cap
+	entryMemory      = 400 // what a listing holds in memory for each entry before its offset
 )
 
 type listArgs struct {
@@ -86,7 +86,7 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 	}
 	r, err := b.files(ctx).List(waiting, dir, fileops.ListOptions{
 		Depth: a.Depth, Offset: a.Offset, Sort: a.Sort, MaxEntries: most,
-		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryRoom, SkipIgnored: !a.All,
+		MaxBytes: limitToPage(ctx, int(b.Settings.ReadMaxBytes)), EntryOverhead: entryOverhead, SkipIgnored: !a.All,
 	})
 	result := listResult{Path: dir, Count: len(r.Entries), NextOffset: r.NextOffset, Skipped: r.Unreadable, Entries: []dirEntry{}}
 	atStart := filepath.Clean(dir) == b.startDir(ctx)
@@ -94,7 +94,7 @@ func (b *Box) listDir(ctx context.Context, a listArgs) (listResult, error) {
 		if atStart {
 			e.Name = b.relative(e.Name)
 		}
-		result.Entries = append(result.Entries, dirEntry{Name: e.Name, Type: e.Type, Size: e.Size, Modified: b.when(e.Modified), Target: e.Target})
+		result.Entries = append(result.Entries, dirEntry{Name: e.Name, Type: e.Type, Size: e.Size, Modified: b.formatTime(e.Modified), Target: e.Target})
 	}
 	if a.Thumbnails && err == nil {
 		err = b.toSheet(waiting, &result, a)

@@ -34,7 +34,7 @@ type dirArgs struct {
 }
 
 func (a dirArgs) touches(*Box) policy.Access {
-	return policy.Access{Writes: []string{string(a.Path)}}
+	return policy.Access{Writes: a.Path.list()}
 }
 
 type dirResult struct {
@@ -52,19 +52,19 @@ type groupResult struct {
 	Count int `json:"count,omitempty" doc:"How many paths were changed, where a list was given"`
 }
 
-type transferArgs struct {
+type copyArgs struct {
 	Source      path   `arg:"source?" ref:"What to copy or move"`
 	Sources     []path `arg:"sources?" ref:"Up to 5,000 of them, as one change. The destination is then a folder, made if need be"`
 	Destination path   `arg:"destination" ref:"The new path, or a folder to put it into"`
 	Overwrite   bool   `arg:"overwrite?" doc:"Replace an existing file"`
 }
 
-func (a transferArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: allOf(a.Source, a.Sources), Writes: []string{string(a.Destination)}}
+func (a copyArgs) touches(*Box) policy.Access {
+	return policy.Access{Reads: allOf(a.Source, a.Sources), Writes: a.Destination.list()}
 }
 
-// run calls one or many, whichever the arguments ask for.
-func (a transferArgs) run(
+// run calls one for a single source, and many for a list.
+func (a copyArgs) run(
 	ctx context.Context,
 	one func(context.Context, string, string, fileops.TransferOptions) (fileops.Result, error),
 	many func(context.Context, []string, string, fileops.TransferOptions) (fileops.Result, error),
@@ -81,17 +81,17 @@ func (a transferArgs) run(
 	return groupResult{changed(r), len(sources)}, err
 }
 
-func (b *Box) copyPath(ctx context.Context, a transferArgs) (groupResult, error) {
+func (b *Box) copyPath(ctx context.Context, a copyArgs) (groupResult, error) {
 	files := b.files(ctx)
 	return a.run(ctx, files.Copy, files.CopyAll)
 }
 
 type moveArgs struct {
-	transferArgs
+	copyArgs
 }
 
 func (a moveArgs) touches(*Box) policy.Access {
-	return policy.Access{Removes: allOf(a.Source, a.Sources), Writes: []string{string(a.Destination)}}
+	return policy.Access{Removes: allOf(a.Source, a.Sources), Writes: a.Destination.list()}
 }
 
 func (b *Box) movePath(ctx context.Context, a moveArgs) (groupResult, error) {
@@ -137,7 +137,7 @@ type terminalDeleteArgs struct {
 }
 
 func (a terminalDeleteArgs) touches(*Box) policy.Access {
-	return policy.Access{Removes: []string{string(a.Path)}}
+	return policy.Access{Removes: a.Path.list()}
 }
 
 func (b *Box) terminalDelete(ctx context.Context, a terminalDeleteArgs) (changeResult, error) {

@@ -28,11 +28,6 @@ func cropOf(crop []int) (image.Rectangle, error) {
 	return image.Rect(crop[0], crop[1], crop[0]+crop[2], crop[1]+crop[3]), nil
 }
 
-// attachPicture adds an image file to a result, in a size that models take.
-func (b *Box) attachPicture(ctx context.Context, path string, to *extras) (binaryFields, error) {
-	return b.attachPart(ctx, path, 0, image.Rectangle{}, to)
-}
-
 // openPicture opens an image in a format that package picture reads. A PDF's page, HEIC and AVIF are converted first.
 func (b *Box) openPicture(ctx context.Context, path string, page int) (*os.File, error) {
 	f, err := b.files(ctx).Open(path)
@@ -50,8 +45,8 @@ func (b *Box) openPicture(ctx context.Context, path string, page int) (*os.File,
 	return converted, nil
 }
 
-// attachPart is attachPicture for a PDF's page, and for a crop unless that is empty.
-func (b *Box) attachPart(ctx context.Context, path string, page int, crop image.Rectangle, to *extras) (binaryFields, error) {
+// attachPicture adds an image, or a PDF's page, to a result in a size that models take. An empty crop is all of it.
+func (b *Box) attachPicture(ctx context.Context, path string, page int, crop image.Rectangle, to *extras) (binaryFields, error) {
 	f, err := b.openPicture(ctx, path, page)
 	if err != nil {
 		return binaryFields{}, err

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// numberRoom is what a line's number and its tab count against the byte cap.
-	numberRoom = 6
+	// lineOverhead is what a line's number and its tab count against the byte cap.
+	lineOverhead = 6
 	// pageCost is the memory for each byte of a page: it is read, decoded, numbered and rendered, as JSON in up to six bytes.
 	pageCost = 16
 	// maxUncutLines leaves room for the fields and remarks in clients that cut a result at 2,000 lines.
@@ -45,7 +45,7 @@ type readArgs struct {
 }
 
 func (a readArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: []string{string(a.Path)}}
+	return policy.Access{Reads: a.Path.list()}
 }
 
 // lines gives the first line and how many are wanted (0: no limit), whichever way they were asked for.
@@ -120,13 +120,13 @@ func (b *Box) readFile(ctx context.Context, a readArgs) (readResult, error) {
 	}
 	r, err := b.readPage(ctx, file, fileops.ReadOptions{
 		Offset: offset, ByteOffset: a.ByteOffset, MaxLines: min(cmp.Or(limit, most), most),
-		MaxBytes: capped(ctx, int(b.Settings.ReadMaxBytes)), LineOverhead: numberRoom, Encoding: a.Encoding,
+		MaxBytes: limitToPage(ctx, int(b.Settings.ReadMaxBytes)), LineOverhead: lineOverhead, Encoding: a.Encoding,
 	})
 	result := readResult{SizeBytes: r.Size, binaryFields: binaryFields{MIMEType: r.MIME}, extras: extras{Note: r.Note}}
 	switch {
 	case err != nil:
 	case isImage(r):
-		result.binaryFields, err = b.attachPart(ctx, file, 0, crop, &result.extras)
+		result.binaryFields, err = b.attachPicture(ctx, file, 0, crop, &result.extras)
 	case r.Binary:
 		result.Note = b.binaryRemark(ctx, r, file)
 	case !crop.Empty():
@@ -153,12 +153,12 @@ func (b *Box) showPage(ctx context.Context, file string, page int, crop image.Re
 	if info, err := f.Stat(); err == nil {
 		result.SizeBytes = info.Size()
 	}
-	result.binaryFields, err = b.attachPart(ctx, file, page, crop, &result.extras)
+	result.binaryFields, err = b.attachPicture(ctx, file, page, crop, &result.extras)
 	return result, err
 }
 
-// readPage lets a large page wait for its memory. The turn cannot be declared with the arguments:
-// the file may be an image, which then could not take a second one.
+// readPage reserves the memory for a page, and reads it. touches cannot declare that memory: the file may be
+// an image, which reserves its own, and a call that holds one reservation must not wait for another.
 func (b *Box) readPage(ctx context.Context, file string, options fileops.ReadOptions) (fileops.ReadResult, error) {
 	size := int64(options.MaxBytes)
 	if info, err := b.view(ctx).Stat(file); err == nil {

@@ -9,7 +9,7 @@ import (
 	"termux-mcp/internal/policy"
 )
 
-// The habits of the Node terminal-mcp-server.
+// The defaults of the Node terminal-mcp-server.
 const (
 	terminalLines     = 100
 	terminalReadBytes = 1 << 20
@@ -22,7 +22,7 @@ type rangeArgs struct {
 }
 
 func (a rangeArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: []string{string(a.Path)}}
+	return policy.Access{Reads: a.Path.list()}
 }
 
 type lineRange struct {
@@ -42,7 +42,7 @@ func (b *Box) terminalRead(ctx context.Context, a rangeArgs) (rangeResult, error
 	if err := errors.Join(notNegative("start_line", a.StartLine), notNegative("end_line", a.EndLine)); err != nil {
 		return rangeResult{}, err
 	}
-	options := fileops.ReadOptions{Offset: max(a.StartLine, 1), MaxBytes: capped(ctx, terminalReadBytes)}
+	options := fileops.ReadOptions{Offset: max(a.StartLine, 1), MaxBytes: limitToPage(ctx, terminalReadBytes)}
 	ranged := a.StartLine > 0 || a.EndLine > 0
 	switch {
 	case !ranged:

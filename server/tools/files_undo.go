@@ -135,7 +135,7 @@ func (b *Box) listChanges(ctx context.Context, offset int) (undoResult, error) {
 	changes, more, err := b.files(ctx).ChangesFrom(offset, maxListedChanges)
 	result := undoResult{Count: new(len(changes)), Changes: []changeEntry{}}
 	for _, c := range changes {
-		entry := changeEntry{ChangeID: c.ID, Op: c.Op, Path: c.Path, From: c.From, Client: c.Client, Time: b.when(c.Time)}
+		entry := changeEntry{ChangeID: c.ID, Op: c.Op, Path: c.Path, From: c.From, Client: c.Client, Time: b.formatTime(c.Time)}
 		if c.Op == history.OpCommand {
 			full, _ := b.Files.History().Get(c.ID)
 			entry.Command = fmt.Sprintf("%.80s", full.Command)

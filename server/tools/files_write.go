@@ -45,7 +45,7 @@ type writeArgs struct {
 }
 
 func (a writeArgs) touches(*Box) policy.Access {
-	return policy.Access{Writes: []string{string(a.Path)}}
+	return policy.Access{Writes: a.Path.list()}
 }
 
 type writeResult struct {
@@ -71,7 +71,7 @@ func (b *Box) writeFile(ctx context.Context, a writeArgs) (writeResult, error) {
 	return result, err
 }
 
-// binaryKind names the kind of document or image that a file is named as, or is at present. It is "" for any other.
+// binaryKind returns the kind of document or image that a file is, by its name or its present content, or else "".
 func (b *Box) binaryKind(ctx context.Context, path string) string {
 	if kind := document.KindByName(path); kind != "" {
 		return string(kind)
@@ -157,7 +157,7 @@ func (b *Box) editFile(ctx context.Context, a editArgs) (editResult, error) {
 			return editResult{}, fmt.Errorf("path is missing; give it for the call, or for edits[%d]", i)
 		}
 	}
-	options := fileops.EditOptions{DryRun: a.DryRun, Encoding: a.Encoding, MaxDiffBytes: capped(ctx, int(b.Settings.ReadMaxBytes))}
+	options := fileops.EditOptions{DryRun: a.DryRun, Encoding: a.Encoding, MaxDiffBytes: limitToPage(ctx, int(b.Settings.ReadMaxBytes))}
 	// The diff names files from where commands start, so that git apply takes it there.
 	r, err := b.files(ctx).EditAll(ctx, edits, b.startDir(ctx), options)
 	if errors.Is(err, fileops.ErrAmbiguous) {

@@ -42,7 +42,7 @@ type resolver struct {
 	view     func() *confine.View
 	finder   func() *spelling.Finder
 	previous struct{ spelled, meant string }
-	// otherForm holds the files that were taken for a name which is theirs only in another of Unicode's forms.
+	// otherForm holds the paths that matched the given name only after Unicode normalization.
 	otherForm map[string]bool
 }
 
@@ -73,7 +73,7 @@ func (r *resolver) resolve(given string) (string, error) {
 	return meant, nil
 }
 
-// ExactPath is the path in a URL of /files/, which may be spelled as a reply showed it. No neighbour is taken for it,
+// ExactPath is the path in a URL of /files/, which may be spelled as a reply showed it. No similar name is tried,
 // since a program that copies a folder may bring two names that differ only in their Unicode form.
 func (b *Box) ExactPath(ctx context.Context, shown string) string {
 	if !strings.Contains(shown, `\x`) {
@@ -84,7 +84,7 @@ func (b *Box) ExactPath(ctx context.Context, shown string) string {
 
 var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
-// absolute replaces a path's start with what it stands for. It looks at no file.
+// absolute expands a leading ~, variable or file: URL, and joins a relative path to base. It looks at no file.
 func (b *Box) absolute(base, given string) (string, error) {
 	given = spelling.UnquoteAbsolute(given)
 	if scheme, rest, _ := strings.Cut(given, ":/"); strings.EqualFold(scheme, "file") && rest != "" {
@@ -168,12 +168,7 @@ func (b *Box) relative(name string) string {
 }
 
 // or returns the path, or fallback if none was given.
-func (p path) or(fallback string) string {
-	if p == "" {
-		return fallback
-	}
-	return string(p)
-}
+func (p path) or(fallback string) string { return cmp.Or(string(p), fallback) }
 
 // list returns the path, if one was given.
 func (p path) list() []string {

@@ -13,17 +13,17 @@ import (
 	"termux-mcp/internal/policy"
 )
 
-// maxWatchedPaths is how many of a call's paths are looked at for a remark on their names.
-const maxWatchedPaths = 8
+// maxCheckedNames is how many of a call's paths are looked at for a remark on their names.
+const maxCheckedNames = 8
 
 // runWithNames runs a tool, and then handles the file names in its reply: a missing path gets a suggestion,
 // a doubtful new name gets a remark, and each name is spelled so that it can be sent back.
 func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access policy.Access, otherForm map[string]bool) (reflect.Value, error) {
-	var fresh []string                              // the first name in each written path that does not exist yet
+	var newParts []string                           // the first name in each written path that does not exist yet
 	if len(access.Writes) > 0 && t.name != "undo" { // what an undo brings back had its name before
 		finder := spelling.NewFinder(ctx, b.view(ctx))
-		for _, written := range access.Writes[:min(len(access.Writes), maxWatchedPaths)] {
-			fresh = append(fresh, finder.FirstMissing(written))
+		for _, written := range access.Writes[:min(len(access.Writes), maxCheckedNames)] {
+			newParts = append(newParts, finder.FirstMissing(written))
 		}
 	}
 	result, err := t.run(ctx, b, args)
@@ -33,7 +33,7 @@ func (b *Box) runWithNames(ctx context.Context, t tool, args arguments, access p
 	shown := reflect.New(result.Type())
 	shown.Elem().Set(result)
 	if e, ok := shown.Interface().(interface{ extra() *extras }); ok {
-		for i, first := range fresh {
+		for i, first := range newParts {
 			remark := b.remarkOnName(ctx, first, access.Writes[i])
 			if otherForm[access.Writes[i]] {
 				remark = "This changed the existing " + spelling.Word(filepath.Base(access.Writes[i])) +
@@ -59,6 +59,7 @@ func (e shownError) Unwrap() error { return e.error }
 // nameFields are the fields of results that hold a file's name or path.
 var nameFields = []string{"path", "paths", "name", "target", "from", "to", "source", "destination", "cwd"}
 
+// showNames escapes, in place, each name in a result that could not be sent back as it is.
 func showNames(v reflect.Value, isName bool) {
 	switch v.Kind() {
 	case reflect.String:
@@ -117,15 +118,15 @@ func (b *Box) remarkOnName(ctx context.Context, first, written string) string {
 		}
 	}
 	finder := spelling.NewFinder(ctx, b.view(ctx))
-	twin := finder.Twin(first)
-	if twin == "" && first != filepath.Clean(written) {
-		twin = finder.Twin(b.inStorage(first))
+	similar := finder.Twin(first)
+	if similar == "" && first != filepath.Clean(written) {
+		similar = finder.Twin(b.inStorage(first))
 	}
-	if twin == "" {
+	if similar == "" {
 		return ""
 	}
 	return spelling.Word(spelling.Show(filepath.Base(first))) + " is new, and nearly the name of " +
-		spelling.Word(spelling.Show(twin)) + " which was already there."
+		spelling.Word(spelling.Show(similar)) + " which was already there."
 }
 
 // inStorage moves a path from the home to ~/storage, where Termux has what a laptop has in ~/Downloads or ~/Pictures.

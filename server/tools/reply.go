@@ -19,8 +19,8 @@ import (
 // line has each field that is not zero; the tag `text:"always"` keeps a zero, and `text:"-"`
 // leaves the field to the payload.
 
-// texter is a result with a payload. Its method may first zero the fields that say nothing new.
-type texter interface{ payload() string }
+// payloader is a result with a payload. Its method may first zero the fields that say nothing new.
+type payloader interface{ payload() string }
 
 // extras is embedded in a result that may come with a remark or a picture.
 type extras struct {
@@ -53,7 +53,7 @@ func render(value reflect.Value, f form) *mcp.CallToolResult {
 		}
 	} else {
 		var payload string
-		if t, ok := pointer.Interface().(texter); ok {
+		if t, ok := pointer.Interface().(payloader); ok {
 			payload = t.payload()
 		}
 		text = joinLines(firstLine(pointer.Elem()), payload, bracket(extra.Note))

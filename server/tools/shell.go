@@ -85,9 +85,9 @@ func (b *Box) runCommand(ctx context.Context, a runArgs) (commandResult, error) 
 		w.For = min(w.For, serviceWait)
 	}
 	repeated := progressOf(ctx).session != ""
-	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.cut(ctx))
+	reply, err := b.run(ctx, cmd, a.Env, session.Patience{ForPlace: w.For, InAll: w.For, Until: w.Until}, b.outputCut(ctx))
 	r := b.newCommandResult(reply)
-	b.noteTraps(ctx, &r.extras, a.Command, reply, repeated)
+	b.notePitfalls(ctx, &r.extras, a.Command, reply, repeated)
 	if w.For == 0 && w.Until != nil {
 		r.note("wait=0 returns at once; give `until` to wait_session.")
 	} else {
@@ -105,7 +105,7 @@ func (b *Box) run(ctx context.Context, cmd session.Command, env []string, wait s
 	if progress.session == "" {
 		reply, err := b.Sessions.RunWithEnv(ctx, cmd, env, wait, cut, sessionCaller(ctx))
 		progress.session = reply.ID
-		if !reply.Running { // or else at its end
+		if !reply.Running { // The changes of one that runs on are announced at its end.
 			b.Files.History().Announce(recorder.ParseResult(reply.FileChanges).SharedPaths())
 		}
 		return reply, err
@@ -123,9 +123,9 @@ func sessionCaller(ctx context.Context) session.Caller {
 	return caller
 }
 
-// cut favours the end of the output, where the errors are.
-func (b *Box) cut(ctx context.Context) spool.Cut {
-	limit := capped(ctx, 2*int(b.Settings.TruncLimit)) / 2 // for each of two streams
+// outputCut says how much of each stream a reply shows. It favours the end, where the errors are.
+func (b *Box) outputCut(ctx context.Context) spool.Cut {
+	limit := limitToPage(ctx, 2*int(b.Settings.TruncLimit)) / 2 // for each of two streams
 	return spool.Cut{Head: limit / 4, Tail: limit - limit/4}
 }
 

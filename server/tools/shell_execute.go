@@ -12,7 +12,7 @@ import (
 	"termux-mcp/session/spool"
 )
 
-// The habits of the Node terminal-mcp-server.
+// The defaults of the Node terminal-mcp-server.
 const (
 	terminalTimeoutMS = 30_000
 	terminalChars     = 50_000
@@ -45,13 +45,13 @@ func (b *Box) terminalExecute(ctx context.Context, a executeArgs) (executeResult
 		return executeResult{}, fmt.Errorf("timeout_ms is %.0f, but must be from 0 to 86400000, a day", a.TimeoutMS)
 	}
 	timeout := time.Duration(cmp.Or(a.TimeoutMS, terminalTimeoutMS) * float64(time.Millisecond))
-	// The call may first wait as long for its turn to run, and afterwards for the kill.
 	repeated := progressOf(ctx).session != ""
+	// The call may wait as long as the timeout for a free slot, then for the command, and then for the kill.
 	reply, err := b.run(ctx, session.Command{Line: a.Command, Dir: b.startDir(ctx), Timeout: timeout}, nil,
-		session.Patience{ForPlace: shortened(ctx, timeout), InAll: shortened(ctx, 2*timeout+10*time.Second)},
+		session.Patience{ForPlace: limitWait(ctx, timeout), InAll: limitWait(ctx, 2*timeout+10*time.Second)},
 		spool.Cut{Head: terminalChars / 2, Tail: terminalChars / 2, Chars: true})
 	r := b.newCommandResult(reply)
-	b.noteTraps(ctx, &r.extras, a.Command, reply, repeated)
+	b.notePitfalls(ctx, &r.extras, a.Command, reply, repeated)
 	if !r.Running && !r.StdoutTruncated && !r.StderrTruncated {
 		r.SessionID = ""
 	}

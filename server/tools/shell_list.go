@@ -57,7 +57,7 @@ func (b *Box) listSessions(_ context.Context, a listSessionsArgs) (sessionsResul
 		}
 		entries = append(entries, sessionEntry{
 			SessionID: s.ID, Running: s.Running, ExitCode: s.ExitCode, TimedOut: s.EndedBy == session.TimedOut, CutOff: s.CutOff(),
-			Pty: s.Terminal, Service: s.Service, Restarts: s.Restarts, Started: b.when(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
+			Pty: s.Terminal, Service: s.Service, Restarts: s.Restarts, Started: b.formatTime(s.Started), Cwd: s.Dir, Command: chars.Clip(s.Command, maxListedCommand),
 			StdoutTotalBytes: s.Bytes[session.Stdout], StderrTotalBytes: s.Bytes[session.Stderr],
 		})
 	}

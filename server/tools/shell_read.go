@@ -56,7 +56,7 @@ func (b *Box) readOutput(ctx context.Context, a outputArgs) (r outputResult, err
 	if err := notNegative("length", a.Length); err != nil {
 		return r, err
 	}
-	length := capped(ctx, a.length(b))
+	length := limitToPage(ctx, a.length(b))
 	read := func(buffer *spool.Buffer, offset int64) (spool.Page, error) { return buffer.Page(offset, length) }
 	searching, cancel := b.withinWait(ctx)
 	defer cancel()
@@ -87,7 +87,7 @@ func (b *Box) readOutput(ctx context.Context, a outputArgs) (r outputResult, err
 	case a.Search == "" && r.ExitCode != nil:
 		s.MarkRead()
 	}
-	// An empty page at the end of a stream that has output is no news.
+	// An empty result may mean that the wrong stream was asked for, unless it is just the end of one that has output.
 	if r.Data == "" && (a.Search != "" || page.Total == 0) {
 		other := session.Stdout + session.Stderr - stream
 		if found, _ := read(s.Output(other), 0); len(found.Data) > 0 && a.Search != "" {

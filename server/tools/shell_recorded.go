@@ -13,8 +13,8 @@ import (
 	"termux-mcp/session"
 )
 
-// muchKept is the size from which a command that was meant to free space is told that it has not.
-const muchKept = 100 << 20
+// largeKeptBytes is the size from which a command that was meant to free space is told that it has not.
+const largeKeptBytes = 100 << 20
 
 // commandChange is what a command has done to the owner's files.
 type commandChange struct {
@@ -85,7 +85,7 @@ func (b *Box) noteRecording(e *extras, record session.Record) {
 	if r.Refused {
 		e.note("A command cannot change the trash or the undo history; `termux-mcp trash empty` frees their space.")
 	}
-	if r.Bytes >= muchKept {
+	if r.Bytes >= largeKeptBytes {
 		e.note("%s is kept for undo, so that space is not free yet. `termux-mcp trash empty` frees it for good; ask the user first.", units.Size(r.Bytes))
 	}
 }

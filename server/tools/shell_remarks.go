@@ -21,22 +21,22 @@ var (
 	wantsTerminal = regexp.MustCompile(`(?i)not (to |from )?a (terminal|tty)`)
 	echoEscape    = regexp.MustCompile(`\\[\\abcefnrtvE0xuU]`)
 	echoOption    = regexp.MustCompile(`^-n?[eE][neE]*$`)
-	matchesLine   = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--full)$`)
+	fullOption    = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--full)$`)
 )
 
-func (b *Box) noteTraps(ctx context.Context, e *extras, line string, reply session.Reply, repeated bool) {
+func (b *Box) notePitfalls(ctx context.Context, e *extras, line string, reply session.Reply, repeated bool) {
 	if reply.ID == "" {
 		return
 	}
 	if repeated {
 		e.note("This request repeats one whose reply was lost, so it did not run again: this is the earlier run's result, started %s.",
-			b.when(reply.Started))
+			b.formatTime(reply.Started))
 	}
 	if stderr := reply.Output[session.Stderr]; reply.Running && !reply.Terminal && wantsTerminal.MatchString(stderr.Head+stderr.Tail) {
 		e.note("It seems to wait for a terminal. If so, end it with kill_session and run it with pty=true.")
 	}
-	echoes, findsItself := examine(line)
-	if echoes && b.EchoExpands {
+	echoesEscape, findsItself := examine(line)
+	if echoesEscape && b.EchoExpands {
 		e.note("echo expanded the backslashes in its text. If they were meant literally, use printf '%%s\\n' TEXT.")
 	}
 	if findsItself {
@@ -56,7 +56,7 @@ func (b *Box) limitsProcesses(ctx context.Context) bool {
 }
 
 // examine reports whether a line has an echo of literal text with an escape in it, and a pgrep -f that finds the line itself.
-func examine(line string) (echoes, findsItself bool) {
+func examine(line string) (echoesEscape, findsItself bool) {
 	suspect := strings.Contains(line, "echo") && strings.Contains(line, `\`) || strings.Contains(line, "pgrep") || strings.Contains(line, "pkill")
 	if !suspect || len(line) > maxExamined {
 		return false, false
@@ -72,22 +72,22 @@ func examine(line string) (echoes, findsItself bool) {
 		}
 		switch args := literals(call.Args); args[0] {
 		case "echo":
-			echoes = echoes || !echoOption.MatchString(args[1]) && echoEscape.MatchString(strings.Join(args[1:], " "))
+			echoesEscape = echoesEscape || !echoOption.MatchString(args[1]) && echoEscape.MatchString(strings.Join(args[1:], " "))
 		case "pgrep", "pkill":
-			// The shell gives way to a command that is all of the line.
+			// The shell execs a command that is the whole line, so no shell is left to match.
 			alone := len(file.Stmts) == 1 && file.Stmts[0].Cmd == call && len(file.Stmts[0].Redirs) == 0
 			findsItself = findsItself || !alone && searchesFor(args[1:], line)
 		}
 		return true
 	})
-	return echoes, findsItself
+	return echoesEscape, findsItself
 }
 
 // searchesFor reports whether pgrep with these arguments would match a process that has the line among its own.
 func searchesFor(args []string, line string) bool {
 	full, pattern := false, ""
 	for _, arg := range args {
-		if full = full || matchesLine.MatchString(arg); !strings.HasPrefix(arg, "-") {
+		if full = full || fullOption.MatchString(arg); !strings.HasPrefix(arg, "-") {
 			pattern = arg
 		}
 	}

@@ -161,7 +161,7 @@ func (r commandResult) log(entry *audit.Entry) {
 func LogEnd(log *audit.Log, record session.Record) {
 	entry := audit.Entry{
 		Time: record.Ended, DurationMS: record.Ended.Sub(record.Started).Milliseconds(),
-		Client: record.Client, Peer: "background", Tool: "run_command", Command: record.Command, Path: record.Dir,
+		Client: record.Client, Peer: audit.Background, Tool: "run_command", Command: record.Command, Path: record.Dir,
 	}
 	commandResult{
 		SessionID: record.ID, ExitCode: record.ExitCode, TimedOut: record.EndedBy == session.TimedOut, CutOff: record.CutOff(),

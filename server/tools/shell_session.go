@@ -26,15 +26,15 @@ func (b *Box) waitFor(ctx context.Context, a waitOptions) (w session.Wait, err e
 	if a.Wait != nil {
 		w.For, err = seconds("wait", *a.Wait)
 	}
-	w.For = shortened(ctx, w.For)
+	w.For = limitWait(ctx, w.For)
 	if a.Until != "" && err == nil {
 		w.Until, err = outputPattern("until", a.Until)
 	}
 	return w, err
 }
 
-// follow is the common course of the tools that act on a session and then report on it.
-func (b *Box) follow(ctx context.Context, id string, a waitOptions,
+// actOnSession finds a session, calls act and turns its reply into a result.
+func (b *Box) actOnSession(ctx context.Context, id string, a waitOptions,
 	act func(*session.Session, session.Wait) (session.Reply, error),
 ) (waitResult, error) {
 	w, err := b.waitFor(ctx, a)
@@ -60,8 +60,8 @@ type waitArgs struct {
 }
 
 func (b *Box) waitSession(ctx context.Context, a waitArgs) (waitResult, error) {
-	return b.follow(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
-		return s.Reader(sessionCaller(ctx)).Wait(ctx, w, b.cut(ctx))
+	return b.actOnSession(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
+		return s.Reader(sessionCaller(ctx)).Wait(ctx, w, b.outputCut(ctx))
 	})
 }
 
@@ -73,16 +73,16 @@ type inputArgs struct {
 }
 
 func (b *Box) sendInput(ctx context.Context, a inputArgs) (waitResult, error) {
-	return b.follow(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
+	return b.actOnSession(ctx, a.SessionID, a.waitOptions, func(s *session.Session, w session.Wait) (session.Reply, error) {
 		reader := s.Reader(sessionCaller(ctx))
 		if actedBefore(ctx, a.SessionID) {
-			return reader.Wait(ctx, w, b.cut(ctx))
+			return reader.Wait(ctx, w, b.outputCut(ctx))
 		}
-		return reader.Type(ctx, a.Text, a.Keys, w, b.cut(ctx))
+		return reader.Type(ctx, a.Text, a.Keys, w, b.outputCut(ctx))
 	})
 }
 
-// actedBefore reports whether an earlier sending of this request has typed at the session or signalled it,
+// actedBefore reports whether an earlier attempt at this request has typed at the session or signalled it,
 // and notes that this one is about to.
 func actedBefore(ctx context.Context, id string) bool {
 	progress := progressOf(ctx)
@@ -101,12 +101,12 @@ func (a killArgs) touches(*Box) policy.Access {
 }
 
 func (b *Box) killSession(ctx context.Context, a killArgs) (waitResult, error) {
-	return b.follow(ctx, a.SessionID, waitOptions{}, func(s *session.Session, _ session.Wait) (session.Reply, error) {
+	return b.actOnSession(ctx, a.SessionID, waitOptions{}, func(s *session.Session, _ session.Wait) (session.Reply, error) {
 		if !actedBefore(ctx, a.SessionID) {
 			if err := s.Kill(ctx, a.Signal); err != nil {
 				return session.Reply{}, err
 			}
 		}
-		return s.Reader(sessionCaller(ctx)).Wait(ctx, session.Wait{}, b.cut(ctx))
+		return s.Reader(sessionCaller(ctx)).Wait(ctx, session.Wait{}, b.outputCut(ctx))
 	})
 }

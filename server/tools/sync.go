@@ -14,7 +14,7 @@ import (
 )
 
 // Sync serves a push or a pull as one call, so that it is one line in the log and one change, however often the laptop
-// has to connect again. It calls accept for the connection unless it refuses, and returns once it has done with that.
+// has to connect again. It calls accept for the connection unless it refuses, and returns when it has finished with it.
 // It is for this program's own server: its types are not public.
 func (b *Box) Sync(ctx context.Context, r filesync.Request, pushes *filesync.Pushes, accept func() (io.ReadWriteCloser, error)) error {
 	root, client, writes := b.syncRoot(ctx, r), clientOf(ctx), r.Writes()

@@ -36,7 +36,7 @@ type cdArgs struct {
 }
 
 func (a cdArgs) touches(*Box) policy.Access {
-	return policy.Access{Reads: []string{string(a.Path)}}
+	return policy.Access{Reads: a.Path.list()}
 }
 
 func (b *Box) terminalCd(ctx context.Context, a cdArgs) (cwdResult, error) {

@@ -25,7 +25,7 @@ const (
 	anything        // runs commands, or acts outside in ways that cannot be taken back
 )
 
-// tool is all that there is to know of one tool.
+// tool is the definition of one tool, and its handler.
 type tool struct {
 	name, toolset, description string
 	describe                   func(*Box) string // if set, gives the description that is true of this machine
@@ -57,8 +57,8 @@ func define[A arguments, R any](name string, effect effect, description string, 
 	}
 }
 
-// in puts tools into a toolset.
-func in(toolset string, tools []tool) []tool {
+// inToolset puts tools into a toolset.
+func inToolset(toolset string, tools []tool) []tool {
 	for i := range tools {
 		tools[i].toolset = toolset
 	}
@@ -68,10 +68,10 @@ func in(toolset string, tools []tool) []tool {
 // catalogue lists every tool.
 func catalogue() []tool {
 	return slices.Concat(
-		in(config.Shell, shellTools()),
-		in(config.Files, slices.Concat(readTools(), writeTools(), findTools(), moveTools(), undoTools())),
+		inToolset(config.Shell, shellTools()),
+		inToolset(config.Files, slices.Concat(readTools(), writeTools(), findTools(), moveTools(), undoTools())),
 		phoneTools(),
-		in(config.Terminal, terminalTools()),
+		inToolset(config.Terminal, terminalTools()),
 	)
 }
 

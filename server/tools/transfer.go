@@ -9,9 +9,9 @@ import (
 	"termux-mcp/internal/policy/audit"
 )
 
-// Transfer takes an upload or a download along the same path as a tool's call. move gets the
+// Transfer takes an upload or a download along the same path as a tool's call. transfer gets the
 // engine as the caller may use it, and returns the id of the change that it made, if any.
-func (b *Box) Transfer(ctx context.Context, path string, upload bool, move func(context.Context, *fileops.Engine) (string, error)) error {
+func (b *Box) Transfer(ctx context.Context, path string, upload bool, transfer func(context.Context, *fileops.Engine) (string, error)) error {
 	name, access := "download", policy.Access{Reads: []string{path}}
 	if upload {
 		name, access = "upload", policy.Access{Writes: []string{path}}
@@ -20,7 +20,7 @@ func (b *Box) Transfer(ctx context.Context, path string, upload bool, move func(
 		name: name, toolset: config.Files, readOnly: !upload,
 		decode: func() (policy.Access, error) { return access, nil },
 		run: func(ctx context.Context, entry *audit.Entry) (err error) {
-			entry.ChangeID, err = move(ctx, b.files(ctx))
+			entry.ChangeID, err = transfer(ctx, b.files(ctx))
 			return err
 		},
 	})

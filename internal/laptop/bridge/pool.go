@@ -18,13 +18,13 @@ const (
 	maxIdle = 4
 	// maxIdleTime is short of the two minutes after which the daemon closes a connection.
 	maxIdleTime = 100 * time.Second
-	// confirmWithin is how long the daemon gets to confirm a message on a kept connection, before we look for it anew.
+	// confirmWithin is how long the daemon gets to confirm a message on a reused connection, before a fresh one checks on it.
 	confirmWithin = time.Second
-	// maxKeptBytes is the largest message for a kept connection. The daemon confirms a larger one only once it has memory for it.
-	maxKeptBytes = 128 << 10
+	// maxReuseBytes is the largest message for a reused connection. The daemon confirms a larger one only once it has memory for it.
+	maxReuseBytes = 128 << 10
 )
 
-// pool keeps connections between messages, which saves two round trips of three. A kept connection may have
+// pool keeps connections between messages, which saves two round trips of three. An idle connection may have
 // died unnoticed, so each comes with a ticket; protocol.TicketHeader says how that keeps a call from running twice.
 // A daemon that gives no tickets gets a fresh connection for each message.
 type pool struct {
@@ -43,12 +43,12 @@ func (p *pool) take(l *link.Link) (idleConn, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
-		k := p.idle[len(p.idle)-1]
+		idle := p.idle[len(p.idle)-1]
 		p.idle = p.idle[:len(p.idle)-1]
-		if k.conn.Usable() && k.conn.Token() == l.Token && time.Since(k.since).Abs() < maxIdleTime {
-			return k, true
+		if idle.conn.Usable() && idle.conn.Token() == l.Token && time.Since(idle.since).Abs() < maxIdleTime {
+			return idle, true
 		}
-		k.conn.Close()
+		idle.conn.Close()
 	}
 	return idleConn{}, false
 }
@@ -68,29 +68,29 @@ func (p *pool) put(conn *link.Conn, response *http.Response) {
 func (p *pool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, k := range p.idle {
-		k.conn.Close()
+	for _, idle := range p.idle {
+		idle.conn.Close()
 	}
 	p.idle = nil
 }
 
-// post has the daemon take a message at most once. It begins no sending after wanted has ended, and hangs up when
+// post delivers a message at most once. It makes no new connection after awaited has ended, and hangs up when
 // connected ends. Its error says whether the message may have arrived.
-func (p *pool) post(wanted, connected context.Context, l *link.Link, m message) (*link.Conn, *http.Response, error) {
-	if len(m.Raw) <= maxKeptBytes {
-		if k, ok := p.take(l); ok {
-			response, err := p.postOnKept(connected, l, k, m)
+func (p *pool) post(awaited, connected context.Context, l *link.Link, m message) (*link.Conn, *http.Response, error) {
+	if len(m.Raw) <= maxReuseBytes {
+		if idle, ok := p.take(l); ok {
+			response, err := p.postOnIdle(connected, l, idle, m)
 			if err == nil {
-				return k.conn, response, nil
+				return idle.conn, response, nil
 			}
-			k.conn.Abort()
+			idle.conn.Abort()
 			if !errors.Is(err, errNotTaken) {
 				return nil, nil, err
 			}
 			p.close() // the others have most likely died with it
 		}
 	}
-	conn, err := l.Dial(wanted)
+	conn, err := l.Dial(awaited)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,7 +105,9 @@ func (p *pool) post(wanted, connected context.Context, l *link.Link, m message) 
 // errNotTaken is a message that the daemon has not taken and never will, so it may be sent again.
 var errNotTaken = errors.New("not taken")
 
-func (p *pool) postOnKept(connected context.Context, l *link.Link, k idleConn, m message) (*http.Response, error) {
+// postOnIdle sends a message on a reused connection. If the daemon does not confirm it soon, spending its ticket
+// shows whether it has arrived, and makes sure that it cannot arrive later.
+func (p *pool) postOnIdle(connected context.Context, l *link.Link, idle idleConn, m message) (*http.Response, error) {
 	unconfirmed, confirm := context.WithCancel(connected)
 	defer confirm()
 	var response *http.Response
@@ -113,9 +115,9 @@ func (p *pool) postOnKept(connected context.Context, l *link.Link, k idleConn, m
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		r := request(l, m.header, m.Raw, k.ticket)
+		r := request(l, m.header, m.Raw, idle.ticket)
 		r.Received = confirm
-		response, err = k.conn.Do(connected, r) //nolint:bodyclose // the caller closes it, or aborts the connection
+		response, err = idle.conn.Do(connected, r) //nolint:bodyclose // the caller closes it, or aborts the connection
 		if err == nil {
 			confirm()
 		}
@@ -126,18 +128,18 @@ func (p *pool) postOnKept(connected context.Context, l *link.Link, k idleConn, m
 	case <-time.After(confirmWithin):
 	}
 	if unconfirmed.Err() == nil {
-		switch spent, reachErr := spend(unconfirmed, l, k.ticket); {
+		switch spent, reachErr := spend(unconfirmed, l, idle.ticket); {
 		case spent:
 			return nil, errNotTaken
 		case reachErr != nil && unconfirmed.Err() == nil:
 			return nil, fmt.Errorf("%w at %s, which has not confirmed this call. It may have run and was not sent again; "+
-				"list_sessions finds a command. Check that the device is awake and on this network", link.ErrUnreachable, k.conn.Address)
+				"list_sessions finds a command. Check that the device is awake and on this network", link.ErrUnreachable, idle.conn.Address)
 		}
 	}
 	<-done
 	switch {
 	case err != nil:
-		return nil, inDoubt(k.conn, err)
+		return nil, inDoubt(idle.conn, err)
 	case response.StatusCode == protocol.StatusSpent:
 		return nil, errNotTaken
 	}

@@ -18,12 +18,12 @@ import (
 
 // relay posts a message and passes on each one in the response. It fails if a reply was due
 // and none came, with an error that says whether the call may have run.
-func (b *Bridge) relay(wanted, connected context.Context, m message, send func([]byte)) error {
+func (b *Bridge) relay(awaited, connected context.Context, m message, send func([]byte)) error {
 	l, err := b.Link()
 	if err != nil {
 		return err
 	}
-	conn, response, err := b.pool.post(wanted, connected, l, m)
+	conn, response, err := b.pool.post(awaited, connected, l, m)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (b *Bridge) relay(wanted, connected context.Context, m message, send func([
 	} else {
 		body, err = io.ReadAll(io.LimitReader(response.Body, maxMessageBytes))
 	}
-	// The connection is back before the reply is out, as the client's next call may follow at once.
+	// The connection returns to the pool before the reply is sent, as the client's next call may follow at once.
 	if err == nil && len(body) < maxMessageBytes {
 		b.pool.put(conn, response)
 	} else {

@@ -86,7 +86,7 @@ func (c *Conn) Abort() {
 // Token is the one that the connection's requests carry.
 func (c *Conn) Token() string { return c.link.Token }
 
-// Refusal is an HTTP answer that says no.
+// Refusal is an HTTP response with an error status.
 type Refusal struct {
 	Status int
 	Reason string
@@ -94,7 +94,7 @@ type Refusal struct {
 
 func (r Refusal) Error() string { return fmt.Sprintf("%s (HTTP %d)", r.Reason, r.Status) }
 
-// Refusal finds the words in an error's body: the daemon's own, a JSON-RPC error's, or a proxy's.
+// Refusal finds the message in an error's body: the daemon's own, a JSON-RPC error's, or a proxy's.
 func (c *Conn) Refusal(status int, body io.Reader) Refusal {
 	if status == http.StatusUnauthorized {
 		advice := "Set MCP_AUTH_TOKEN for the bridge to what `termux-mcp token` prints on the device"

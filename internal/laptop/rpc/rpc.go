@@ -19,7 +19,7 @@ const maxReplyBytes = 32 << 20
 // ErrNoAnswer is the cause of a call whose answer did not arrive whole. The call may have run.
 var ErrNoAnswer = errors.New("no whole answer")
 
-// Call sends one request and decodes its result. An HTTP status that says no is a link.Refusal.
+// Call sends one request and decodes its result. An HTTP error status is a link.Refusal.
 func Call[Result, Params any](ctx context.Context, conn *link.Conn, method string, params Params) (result Result, err error) {
 	encoded, err := json.Marshal(params)
 	if err != nil {
@@ -48,7 +48,7 @@ func Call[Result, Params any](ctx context.Context, conn *link.Conn, method strin
 	return *reply.Result, nil
 }
 
-// Tool calls a tool, and decodes its reply. A tool that fails gives an error with its words.
+// Tool calls a tool, and decodes its reply. A tool that fails gives an error with its message.
 func Tool[Result, Arguments any](ctx context.Context, conn *link.Conn, name string, arguments Arguments) (result Result, err error) {
 	type params struct {
 		Name      string    `json:"name"`

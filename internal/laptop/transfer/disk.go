@@ -83,7 +83,7 @@ func (d *disk) Look(entries []filesync.Entry) ([]filesync.Entry, error) {
 }
 
 func (d *disk) Put(e filesync.Entry, content io.Reader) error {
-	name, err := d.within(e)
+	name, err := d.openRoot(e)
 	switch {
 	case err != nil:
 	case e.Kind == filesync.Folder:
@@ -94,13 +94,13 @@ func (d *disk) Put(e filesync.Entry, content io.Reader) error {
 	default:
 		err = d.receive(name, e, content)
 	}
-	return d.note(e, err)
+	return d.record(e, err)
 }
 
 // problems collects the files that failed, for the Flush of a destination that stores each file at once.
 type problems []filesync.Entry
 
-func (p *problems) note(e filesync.Entry, err error) error {
+func (p *problems) record(e filesync.Entry, err error) error {
 	if err = e.Fail(err); e.Problem != "" {
 		*p = append(*p, e)
 	}
@@ -112,8 +112,8 @@ func (p *problems) Flush() (reports []filesync.Entry, err error) {
 	return reports, nil
 }
 
-// within opens the os.Root, which for a single file is its folder, and returns the entry's name in that.
-func (d *disk) within(e filesync.Entry) (string, error) {
+// openRoot opens the os.Root, which for a single file is its folder, and returns the entry's name in that.
+func (d *disk) openRoot(e filesync.Entry) (string, error) {
 	folder := d.path
 	name, err := localName(e.Name)
 	if e.Name == filesync.Root && e.Kind == filesync.File {

@@ -48,8 +48,8 @@ func (p *oldPhone) connect() error {
 	return p.classify(err)
 }
 
-// file makes a request to /files/ for a path. The caller closes the body.
-func (p *oldPhone) file(path string, request link.Request) (*http.Response, error) {
+// fileRequest makes a request to /files/ for a path. The caller closes the body.
+func (p *oldPhone) fileRequest(path string, request link.Request) (*http.Response, error) {
 	if err := p.connect(); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (p *oldPhone) file(path string, request link.Request) (*http.Response, erro
 // stallResetter gets a copy of a request's body, so that an upload that moves does not count as stalled.
 type stallResetter struct{ *stallWatch }
 
-func (a stallResetter) Write(p []byte) (int, error) { return a.moved(len(p), nil) }
+func (r stallResetter) Write(p []byte) (int, error) { return r.moved(len(p), nil) }
 
 // fatalForAllFiles ends the sync at a refusal that every other file would get too.
 func fatalForAllFiles(err error) error {
@@ -130,13 +130,13 @@ func (p *oldPhone) Stat(name filesync.Name) (filesync.Entry, error) {
 }
 
 func (p *oldPhone) stat(path string) (filesync.Entry, error) {
-	response, err := p.file(path, link.Request{Method: http.MethodHead})
+	response, err := p.fileRequest(path, link.Request{Method: http.MethodHead})
 	switch status := statusOf(err); {
 	case status == http.StatusConflict:
 		return filesync.Entry{Kind: filesync.Folder}, nil
 	case status == http.StatusNotFound:
 		return filesync.Entry{}, &fs.PathError{Op: "read", Path: path, Err: syscall.ENOENT}
-	case status != 0: // The answer to a HEAD has no words.
+	case status != 0: // The answer to a HEAD has no body.
 		return filesync.Entry{}, fatalForAllFiles(link.Refusal{Status: status, Reason: path + ": " + http.StatusText(status)})
 	case err != nil:
 		return filesync.Entry{}, err
@@ -177,7 +177,7 @@ func (p *oldPhone) Open(wanted filesync.Entry) (filesync.Entry, io.ReadCloser, e
 			"Range": {fmt.Sprintf("bytes=%d-", have.Bytes)}, "If-Range": {fmt.Sprintf(etagForm, have.Of.Modified, have.Of.Size)},
 		}
 	}
-	response, err := p.file(p.join(wanted.Name), request) //nolint:bodyclose // The caller closes it.
+	response, err := p.fileRequest(p.join(wanted.Name), request) //nolint:bodyclose // The caller closes it.
 	if err != nil {
 		return wanted, nil, err
 	}
@@ -200,7 +200,7 @@ func (p *oldPhone) Put(e filesync.Entry, content io.Reader) (err error) {
 	if err == nil {
 		p.sent[e.Name] = e
 	}
-	return p.note(e, err)
+	return p.record(e, err)
 }
 
 func (p *oldPhone) upload(e filesync.Entry, content io.Reader) error {
@@ -208,7 +208,7 @@ func (p *oldPhone) upload(e filesync.Entry, content io.Reader) error {
 	if e.Size >= filesync.ResumeBytes { // The phone may refuse it before it is sent.
 		request.Header = http.Header{"Expect": {"100-continue"}}
 	}
-	response, err := p.file(p.join(e.Name), request)
+	response, err := p.fileRequest(p.join(e.Name), request)
 	if err != nil {
 		return err
 	}

@@ -68,17 +68,17 @@ func fold(name filesync.Name) string {
 	return folder + strings.ToLower(strings.ToUpper(norm.NFC.String(strings.TrimRight(base, ". "))))
 }
 
-// plan asks the destination about each item that is still open, and returns those to copy in this round.
+// plan asks the destination about each item that is not done or skipped, and returns those to copy in this round.
 func (j *job) plan() (toCopy []*item, err error) {
-	open := slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.state >= done })
+	pending := slices.DeleteFunc(slices.Clone(j.items), func(it *item) bool { return it.state >= done })
 	// Of two names that fold alike, only one goes in a round. The destination can then say whether the other is the same file to it.
-	going, waiting := map[string]bool{}, map[*item]bool{}
-	for batch := range slices.Chunk(open, filesync.Batch) {
-		question := make([]filesync.Entry, len(batch))
+	inRound, waiting := map[string]bool{}, map[*item]bool{}
+	for batch := range slices.Chunk(pending, filesync.Batch) {
+		entries := make([]filesync.Entry, len(batch))
 		for i, it := range batch {
-			question[i] = it.Entry
+			entries[i] = it.Entry
 		}
-		found, err := j.to.Look(question)
+		found, err := j.to.Look(entries)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +86,7 @@ func (j *job) plan() (toCopy []*item, err error) {
 			switch parent := j.byName[it.Name.Parent()]; {
 			case parent.state == skipped:
 				it.state = skipped
-			case waiting[parent] || it.Twin != "" && going[fold(it.Name)]:
+			case waiting[parent] || it.Twin != "" && inRound[fold(it.Name)]:
 				waiting[it] = true
 			case !j.compare(it, found[i]):
 			case j.Preview != nil:
@@ -97,12 +97,12 @@ func (j *job) plan() (toCopy []*item, err error) {
 			default:
 				toCopy = append(toCopy, it)
 				if it.Twin != "" {
-					going[fold(it.Name)] = true
+					inRound[fold(it.Name)] = true
 				}
 			}
 		}
 	}
-	j.measure()
+	j.updateProgress()
 	if j.remember != "" && j.isFolder() && len(toCopy) > 0 && toCopy[0] == j.items[0] {
 		err, j.remember = j.CopyList.add(j.remember), ""
 	}

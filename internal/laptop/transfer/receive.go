@@ -19,7 +19,7 @@ import (
 )
 
 // partialPaths names the two hidden files beside a download: its bytes so far, and which version they are of.
-// They go by a digest, since the name itself may fill all that a name can hold.
+// They are named by a digest, since the file's own name may already have the greatest length allowed.
 func partialPaths(path string) (data, version string) {
 	stem := filepath.Join(filepath.Dir(path), filesync.ScratchPrefix+digest(filepath.Base(path)))
 	return stem + ".part", stem + ".etag"

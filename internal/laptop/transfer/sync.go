@@ -157,7 +157,7 @@ func (j *job) copy(batch []*item) error {
 			j.markDone(it)
 		}
 	}
-	j.measure()
+	j.updateProgress()
 	return nil
 }
 
@@ -191,8 +191,8 @@ func (j *job) fail(it *item, problem string) {
 	}
 }
 
-// measure sets the progress to what the destination has confirmed.
-func (j *job) measure() {
+// updateProgress sets the progress to what the destination has confirmed.
+func (j *job) updateProgress() {
 	copied, left, ended := j.result.Bytes, int64(0), int64(0)
 	for _, it := range j.items {
 		if it.state == wanted {
