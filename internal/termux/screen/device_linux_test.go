@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 // lastPort numbers the adb servers. Nothing else listens in this network.
 var lastPort atomic.Int32
 
-// A rig is the real adb with a server of its own, and a Client that uses it.
+// A rig is a Client with an adb of its own. That of newRig is the real one, with its own server.
 type rig struct {
 	*Client
 	t *testing.T
@@ -43,9 +43,13 @@ func newRig(t *testing.T) *rig {
 	bin := t.TempDir()
 	must(t, os.Symlink(testenv.Need(t, "adb"), bin+"/adb"))
 	env := []string{"PATH=" + bin, "HOME=" + bin, "TMPDIR=" + bin, fmt.Sprint("ANDROID_ADB_SERVER_PORT=", 6000+lastPort.Add(1))}
-	r := &rig{New(Options{Spawner: proc.Spawner{Env: env}, Wait: time.Minute, Reserve: policy.NewBudget(time.Minute).Work.Take}), t}
+	r := rigWith(t, env...)
 	t.Cleanup(func() { r.command("kill-server") })
 	return r
+}
+
+func rigWith(t *testing.T, env ...string) *rig {
+	return &rig{New(Options{Spawner: proc.Spawner{Env: env}, Wait: time.Minute, Reserve: policy.NewBudget(time.Minute).Work.Take}), t}
 }
 
 func (r *rig) command(args ...string) string {
@@ -100,6 +104,15 @@ func (r *rig) await(listed string) {
 func connected(t *testing.T) (*rig, *phone) {
 	r := newRig(t)
 	p := r.plug(true)
+	r.look(false)
+	return r, p
+}
+
+// withStandIn is like connected, for tests in which adb itself plays no part. Its stand-in starts much faster.
+func withStandIn(t *testing.T) (*rig, *phone) {
+	t.Parallel()
+	dir := t.TempDir()
+	r, p := rigWith(t, "PATH="+dir), &phone{Screen: screentest.Install(t, dir), dir: dir}
 	r.look(false)
 	return r, p
 }

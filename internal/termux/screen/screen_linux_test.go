@@ -84,7 +84,7 @@ func TestEachActionReachesThePhone(t *testing.T) {
 }
 
 func TestAnActionIsAnsweredWithTheNewList(t *testing.T) {
-	r, p := connected(t)
+	r, p := withStandIn(t)
 	contains(t, r.does(p, Action{Name: "tap", Element: 5}, "input|tap|540|550").Note, "not changed")
 	p.ShowNext(screentest.Window("org.example.chat", text("Welcome", 1)))
 	view := r.does(p, Action{Name: "tap", Element: 5}, "input|tap|540|550")
@@ -104,7 +104,7 @@ func TestTypedTextArrivesAsItIsAndIsNeverRun(t *testing.T) {
 }
 
 func TestAnElementThatIsGoneIsNotTapped(t *testing.T) {
-	r, p := connected(t)
+	r, p := withStandIn(t)
 	r.refuses(p, Action{Name: "tap", Element: 99}, "not on the screen", "screen_look")
 
 	// The same button at the same position, under another question.
@@ -122,8 +122,8 @@ func TestAnElementThatIsGoneIsNotTapped(t *testing.T) {
 }
 
 func TestActionsInParallelTakeTurns(t *testing.T) {
-	r, p := connected(t)
-	p.Script("uiautomator", "mkdir dumping || { echo Killed; exit; }; sleep 0.05; rmdir dumping")
+	r, p := withStandIn(t)
+	p.Script("uiautomator", `mkdir "$phone/dumping" || { echo Killed; exit; }; sleep 0.05; rmdir "$phone/dumping"`)
 	var calls sync.WaitGroup
 	for element := range 4 {
 		calls.Go(func() {
@@ -136,7 +136,7 @@ func TestActionsInParallelTakeTurns(t *testing.T) {
 }
 
 func TestCoordinatesAreThoseOfTheScreenshotAsSent(t *testing.T) {
-	r, p := connected(t)
+	r, p := withStandIn(t)
 	r.refuses(p, Action{Name: "tap", At: &Point{10, 10}}, "with image")
 	p.Script("screencap", "echo '[Warning] Multiple displays were found' >&2")
 	if shot := r.look(true).Image; shot == nil || shot.Width != 706 || shot.Height != 1568 {
@@ -160,18 +160,19 @@ func TestAScreenshotOfAPhotoArrivesWhole(t *testing.T) {
 		t.Skip("slow")
 	}
 	r, p := connected(t)
-	noise := image.NewNRGBA(image.Rect(0, 0, screentest.Width, screentest.Height))
+	const height = 1200 // The file is then over the 4 MiB that other programs may print.
+	noise := image.NewNRGBA(image.Rect(0, 0, screentest.Width, height))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
 	var file bytes.Buffer
 	must(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, noise))
 	p.Picture(file.String())
-	if shot := r.look(true).Image; shot.OriginalHeight != screentest.Height || len(shot.Data) > 1e6 {
+	if shot := r.look(true).Image; shot.OriginalHeight != height || len(shot.Data) > 1e6 {
 		t.Errorf("%d bytes became %d, %d high", file.Len(), len(shot.Data), shot.OriginalHeight)
 	}
 }
 
 func TestWhereNoListCanBeHadThereIsAScreenshot(t *testing.T) {
-	r, p := connected(t)
+	r, p := withStandIn(t)
 	var small bytes.Buffer // A screenshot of the full size would have to be scaled down each time.
 	must(t, png.Encode(&small, image.NewGray(image.Rect(0, 0, 108, 240))))
 	p.Picture(small.String())
@@ -202,8 +203,8 @@ func TestWhereNoListCanBeHadThereIsAScreenshot(t *testing.T) {
 }
 
 func TestADumpBetweenTwoWindowsIsTriedAgain(t *testing.T) {
-	r, p := connected(t)
-	p.Script("uiautomator", "if mkdir once 2>/dev/null; then echo 'ERROR: null root node returned by UiTestAutomationBridge.'; exit; fi")
+	r, p := withStandIn(t)
+	p.Script("uiautomator", `if mkdir "$phone/once" 2>/dev/null; then echo 'ERROR: null root node returned by UiTestAutomationBridge.'; exit; fi`)
 	if view := r.look(false); len(view.Elements) != 5 {
 		t.Errorf("got %+v", view)
 	}
