@@ -159,6 +159,33 @@ func TestStdioAcknowledgesASubscription(t *testing.T) {
 	contains(t, out.String(), "notifications/subscriptions/acknowledged", `"id":1,"result"`)
 }
 
+func TestAJSONReplyFitsThePage(t *testing.T) {
+	b := newTestServer(t)
+	const page = 4096
+	must(t, os.WriteFile(filepath.Join(b.dir, "f"), []byte(strings.Repeat(strings.Repeat(`"\`, 20)+"\n", 300)+strings.Repeat("y\n", 300)), 0o600))
+	for i := range 100 {
+		must(t, os.WriteFile(filepath.Join(b.dir, fmt.Sprint(i)), nil, 0o600))
+	}
+	for _, c := range []struct{ tool, arguments, more string }{
+		{"read_file", `{"path":"f"}`, "next_offset"},
+		{"list_dir", `{}`, "next_offset"},
+		{"search_files", `{"text":"y"}`, "next_offset"},
+		{"search_files", `{"name":"*"}`, "next_offset"},
+		{"edit_file", `{"path":"f","dry_run":true,"old_text":"\\","new_text":"\"","replace_all":true}`, "The diff is cut"},
+	} {
+		var reply struct {
+			Result struct{ StructuredContent json.RawMessage }
+		}
+		_, body, _ := strings.Cut(b.post(fmt.Sprint("/mcp?replies=json&page=", page), call(c.tool, c.arguments)), "{")
+		must(t, json.Unmarshal([]byte("{"+body), &reply))
+		result := string(reply.Result.StructuredContent)
+		contains(t, result, c.more)
+		if len(result) > page {
+			t.Errorf("%s %s gave %d bytes", c.tool, c.arguments, len(result))
+		}
+	}
+}
+
 func TestALargeReplyArrivesUnchanged(t *testing.T) {
 	b := newTestServer(t)
 	line := strings.Repeat("é\"\\<\x01世\u2028😀", 3000)

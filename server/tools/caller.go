@@ -33,7 +33,8 @@ type Caller struct {
 	// NoSession says that what looks like a request sent again may be a script's new one, as scripts repeat their ids.
 	NoSession bool
 
-	dir string // where this call's relative paths start
+	dir        string // where this call's relative paths start
+	structured bool   // the result is sent as JSON, because Replies or the setting asks for that
 }
 
 // Progress is how far a request got, so that it does nothing twice when it is sent again.
@@ -63,8 +64,17 @@ const frameBytes = 1024
 
 // limitToPage is a limit on a reply's payload, lowered so that the whole reply fits Caller.PageBytes.
 func limitToPage(ctx context.Context, limit int) int {
+	room := payloadRoom(ctx)
+	if callerOf(ctx).structured {
+		room /= 2 // JSON writes a line break, a tab, a quote or a backslash as two bytes.
+	}
+	return min(limit, cmp.Or(room, limit))
+}
+
+// payloadRoom is what Caller.PageBytes leaves for a reply's payload, or 0 for no limit.
+func payloadRoom(ctx context.Context) int {
 	page := callerOf(ctx).PageBytes
-	return min(limit, cmp.Or(page-min(frameBytes, page/4), limit))
+	return page - min(frameBytes, page/4)
 }
 
 // limitWait is a wait, lowered to Caller.MaxWait.

@@ -130,7 +130,6 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 	if unsure {
 		r = retryAsName(ctx, q, r, &result)
 	}
-	result.Count, result.Capped, result.TimedOut, result.Skipped = len(r.Matches), r.Capped, r.TimedOut, r.Skipped
 	result.Matches = make([]match, len(r.Matches))
 	for i, m := range r.Matches {
 		result.Matches[i] = match{m.Path, m.Type, m.Size, b.formatTime(m.Modified), m.Count, m.Line, nil, m.Before, m.After}
@@ -138,7 +137,10 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 			result.Matches[i].Text = &r.Matches[i].Text
 		}
 	}
-	if r.Capped {
+	result.Matches = withinJSONPage(ctx, result.Matches)
+	result.Count, result.TimedOut, result.Skipped = len(result.Matches), r.TimedOut, r.Skipped
+	result.Capped = r.Capped || result.Count < len(r.Matches)
+	if result.Capped {
 		result.NextOffset = q.Offset + result.Count
 		result.note("There are more matches: narrow the search, or go on with offset=%d.", result.NextOffset)
 	} else if r.TimedOut {
@@ -149,6 +151,21 @@ func (b *Box) searchFiles(ctx context.Context, a searchArgs) (result searchResul
 	}
 	result.noteSkipped(r.Skipped)
 	return result, nil
+}
+
+// withinJSONPage drops the matches, after the first, that do not fit the caller's page as JSON.
+// There each one repeats its file's type, size and time, which the search does not count.
+func withinJSONPage(ctx context.Context, matches []match) []match {
+	room := payloadRoom(ctx)
+	if room == 0 || !callerOf(ctx).structured {
+		return matches
+	}
+	for i, m := range matches {
+		if room -= len(toJSON(m)) + len(","); room < 0 {
+			return matches[:max(i, 1)]
+		}
+	}
+	return matches
 }
 
 type nameSearchArgs struct {

@@ -77,6 +77,11 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 	if t.toolset == config.Terminal {
 		ctx = b.inTerminalDir(ctx)
 	}
+	form := b.formOf(ctx, t)
+	if caller := callerOf(ctx); form.structured {
+		caller.structured = true
+		ctx = WithCaller(ctx, caller)
+	}
 	var args arguments
 	var access policy.Access
 	paths := b.resolver(ctx)
@@ -102,7 +107,7 @@ func (b *Box) callTool(ctx context.Context, t tool, raw []byte) (reply *mcp.Call
 			if r, ok := result.Interface().(interface{ log(*audit.Entry) }); ok {
 				r.log(entry)
 			}
-			reply = render(result, b.formOf(ctx, t))
+			reply = render(result, form)
 			// The reply's memory is in use until the transport has written it, and then ends ctx.
 			release, err := b.Budget.Replies.Take(ctx, encodedSize(reply))
 			context.AfterFunc(ctx, release)
