@@ -83,6 +83,12 @@ func TestClientsThatWorkAtOnceEachKeepTheirBurstUntilTheyPause(t *testing.T) {
 	}
 }
 
+func TestAPairingIsNotToldAsTheUseOfTheOwnersToken(t *testing.T) {
+	if got := who(owner.Event{Entry: audit.Entry{Tool: "pair", Peer: "10.0.0.2"}}); got != "A computer at 10.0.0.2" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestACallThatHasNotEndedIsNotToldAsDone(t *testing.T) {
 	p := &Page{Options: Options{Owner: &owner.Owner{Instance: &instance.Instance{}}}}
 	for outcome, want := range map[string]string{"started": "Began to delete a", "error": "Tried to delete a", "ok": "Deleted a"} {

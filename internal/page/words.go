@@ -170,6 +170,8 @@ func who(e owner.Event) string {
 		return e.Client
 	case e.Tool == "request":
 		return "A stranger at " + e.Peer
+	case e.Tool == "pair": // It has no token yet.
+		return "A computer at " + e.Peer
 	}
 	names := map[string]string{"phone": "You", "page": "You", "terminal": "You", "stdio": "A client on this phone"}
 	return cmp.Or(names[e.Peer], "A client with your token")
