@@ -153,7 +153,7 @@ finish() {
 	elif in_termux; then
 		printf 'Next:\n  pkg install termux-services\n  termux-mcp service install\n  termux-mcp connect\n'
 	else
-		printf 'Next:\n  termux-mcp serve\n'
+		printf 'Next:\n  termux-mcp serve\nOr, to work on a phone from here, run this there:\n  termux-mcp pair\n'
 	fi
 }
 

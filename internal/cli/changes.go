@@ -25,7 +25,8 @@ change at or below it. Undoing an undo redoes.
   --dry-run     only say what would happen
   --yes         do not ask
   --force       even if files have changed since, or
-                some are gone; what is there is kept
+                some are gone; what is there goes to
+                the trash
   -n COUNT      list so many; 0 is all (default 20)`,
 		run: (*app).undo,
 	}, {
@@ -45,8 +46,8 @@ func (a *app) pathAndMore(path string, count int) string {
 	return a.path(path)
 }
 
-// printChange puts the paths last, where an agent's choice of name cannot pass for another column.
-// On a terminal the command and the paths get rows of their own.
+// printChange puts the paths and the command last, as the log does, where an agent's text cannot pass for another column.
+// On a terminal they get rows of their own.
 func (a *app) printChange(files *fileops.Engine, c fileops.Change, detail string) {
 	heading := wrap(c.ID+"  ", detail+labelled("  by ", quote.Terminal(c.Client)), a.columns())
 	paths := a.pathAndMore(c.Path, c.Count)
@@ -54,14 +55,14 @@ func (a *app) printChange(files *fileops.Engine, c fileops.Change, detail string
 		paths = a.path(c.From) + " -> " + paths
 	}
 	entry, _ := files.History().Get(c.ID)
-	command := labelled("$ ", quote.Terminal(fmt.Sprintf("%.60s", entry.Command)))
+	command := labelled("$ ", quote.Terminal(entry.Command))
 	switch columns := a.columns(); {
 	case columns > 0 && command != "":
 		fmt.Fprintf(a.stdout, "%s\n%s\n%s\n", heading, cutEnd("  ", command, columns), cutStart("  ", paths, columns))
 	case columns > 0:
 		fmt.Fprintf(a.stdout, "%s\n%s\n", heading, cutStart("  "+c.Op+" ", paths, columns))
 	case command != "":
-		fmt.Fprintf(a.stdout, "%s  %s %s: %s\n", heading, c.Op, command, paths)
+		fmt.Fprintf(a.stdout, "%s  change %s  %s\n", heading, paths, command)
 	default:
 		fmt.Fprintf(a.stdout, "%s  %s %s\n", heading, c.Op, paths)
 	}
@@ -123,5 +124,5 @@ func (a *app) trash(args []string) error {
 		a.printChange(o.Files(), t.Change, detail)
 	}
 	const advice = " in all. `termux-mcp undo CHANGE` brings files back, and `termux-mcp trash empty` frees the space."
-	return a.done(nil, wrap("", units.Size(total)+advice, a.columns()))
+	return a.done(nil, units.Size(total)+advice)
 }

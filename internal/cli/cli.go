@@ -137,7 +137,7 @@ func parse(args []string, most int, define func(*flag.FlagSet)) ([]string, error
 // done prints a command's last line, unless it has failed.
 func (a *app) done(err error, line string) error {
 	if err == nil {
-		fmt.Fprintln(a.stdout, line)
+		a.say("%s", line)
 	}
 	return err
 }
@@ -157,5 +157,5 @@ func (a *app) report(prefix string, err error) {
 	for i, line := range lines {
 		lines[i] = quote.Terminal(line)
 	}
-	fmt.Fprintln(a.stderr, prefix+strings.Join(lines, "\n"))
+	a.remark("%s%s", prefix, strings.Join(lines, "\n"))
 }

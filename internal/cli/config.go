@@ -37,13 +37,20 @@ func (a *app) config(args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stdout, "# settings file:", quote.Terminal(cfg.File))
+	fmt.Fprintln(a.stdout, "# settings file:", a.path(cfg.File))
+	width := 32
+	if columns := a.columns(); columns > 0 && columns < 80 {
+		width = 0
+	}
 	for _, entry := range cfg.Entries {
 		source := entry.Source
+		if entry.Name == "MCP_SHELL" && source == config.FromDefault {
+			entry.Value = "" // It is the shell that would be used without bash.
+		}
 		if entry.Value == "" {
 			source += ": " + entry.Default
 		}
-		fmt.Fprintf(a.stdout, "%-32s # %s\n", quote.Terminal(entry.Name+"="+entry.Value), quote.Terminal(source))
+		a.say("%-*s # %s", width, quote.Terminal(entry.Name+"="+entry.Value), quote.Terminal(source))
 	}
 	return nil
 }
@@ -77,7 +84,11 @@ func (a *app) setConfig(words []string) error {
 	if err := config.Set(src.File(), name, value); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "%s is set in %s\n", name, quote.Terminal(src.File()))
+	if value == "" {
+		a.say("%s is unset in %s", name, a.path(src.File()))
+	} else {
+		a.say("%s is set in %s", name, a.path(src.File()))
+	}
 	cfg, err := config.Load(src)
 	if err != nil {
 		a.warn(fmt.Errorf("the daemon cannot start until this is mended too: %w", err))
@@ -87,7 +98,7 @@ func (a *app) setConfig(words []string) error {
 		a.warn(fmt.Errorf("this shell's environment sets %s too, and wins for a daemon started here", name))
 	}
 	for _, daemon := range daemons {
-		fmt.Fprintln(a.stdout, quote.Terminal(effectOn(daemon, name)))
+		a.say("%s", quote.Terminal(effectOn(daemon, name)))
 	}
 	return nil
 }

@@ -17,10 +17,10 @@ import (
 func connectCommand() command {
 	return command{
 		name: "connect", usage: "[CLIENT] [FLAGS]", summary: "print a client's configuration, or a QR code",
-		details: clientNames() + `
+		details: "CLIENT is one of " + clientNames() + `.
 
-  --address HOST[:PORT]  where the client finds this device,
-                         or a tunnel's https://HOST
+  --address AT  where the client finds this device:
+                HOST[:PORT], or a tunnel's https://HOST
   --tls         encrypt, with the certificate pinned
 
 These make a new token, which the log shows by its name
@@ -37,22 +37,18 @@ Example: termux-mcp connect claude-code --tls`,
 	}
 }
 
-// clientNames lists the clients, four to a line, which fits a phone's screen.
 func clientNames() string {
-	var names, lines []string
+	var names []string
 	for _, client := range connect.Clients() {
 		names = append(names, client.Name)
 	}
-	for line := range slices.Chunk(names, 4) {
-		lines = append(lines, strings.Join(line, ", "))
-	}
-	return strings.Join(lines, ",\n")
+	return strings.Join(names, ", ")
 }
 
 func findClient(name string) (connect.Client, error) {
 	i := slices.IndexFunc(connect.Clients(), func(c connect.Client) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
-		return connect.Client{}, usageError(fmt.Sprintf("there is no client %q; use one of\n%s", name, clientNames()))
+		return connect.Client{}, usageError(fmt.Sprintf("there is no client %q; use one of %s", name, clientNames()))
 	}
 	return connect.Clients()[i], nil
 }
@@ -104,7 +100,7 @@ func (a *app) connect(args []string) error {
 		text, advice = want.Client.Config(r.Endpoint)
 		fmt.Fprintln(a.stdout, text)
 	}
-	fmt.Fprintln(a.stderr, "\n"+strings.Join(slices.Concat(advice, aboutToken, r.Advice), "\n"))
+	a.remark("\n%s", strings.Join(slices.Concat(advice, aboutToken, r.Advice), "\n"))
 	return nil
 }
 
@@ -150,7 +146,8 @@ func (a *app) printOverview(r connect.Route, holder state.Client) (advice []stri
 	if err != nil {
 		advice = append(advice, "There is no QR code: "+err.Error()+".")
 	}
-	fmt.Fprintf(a.stdout, "\n%s%s\n\n`termux-mcp connect CLIENT` sets up one of\n%s\n", code, e.TokenURL(), clientNames())
+	fmt.Fprintf(a.stdout, "\n%s%s\n\n", code, e.TokenURL())
+	a.say("`termux-mcp connect CLIENT` sets up one of %s.", clientNames())
 	if holder.Folders == nil {
 		advice = append(advice, "Whoever has that URL can run commands on this device.")
 	}

@@ -5,6 +5,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/history"
@@ -34,15 +35,26 @@ func (a *app) diff(args []string) error {
 	short := func(path history.Path) string { return quote.Terminal(owner.ShortPath(a.host.Home, string(path))) }
 	for step, diff := range o.Diffs(record, 0) {
 		switch text := diff.Text; {
-		case text != "" && isTerminal(a.stdout):
-			fmt.Fprint(a.stdout, step.Kind(), " ", short(step.Path), "\n", asText(diff.Hunks()))
+		case text != "" && a.columns() > 0:
+			a.say("%s %s", step.Kind(), short(step.Path))
+			a.printHunks(diff.Hunks())
 		case text != "":
 			fmt.Fprint(a.stdout, text)
 		case step.From != "":
-			fmt.Fprintln(a.stdout, step.Kind(), short(step.From), "->", short(step.Path))
+			a.say("%s %s -> %s", step.Kind(), short(step.From), short(step.Path))
 		default:
-			fmt.Fprintln(a.stdout, step.Kind(), short(step.Path))
+			a.say("%s %s", step.Kind(), short(step.Path))
 		}
 	}
 	return nil
+}
+
+// printHunks marks each row that continues a long line, so that it cannot pass for a line of its own.
+func (a *app) printHunks(hunks string) {
+	columns := a.columns()
+	for line := range strings.Lines(strings.ReplaceAll(hunks, "\t", "    ")) {
+		line = quote.Terminal(strings.TrimSuffix(line, "\n"))
+		text := strings.TrimLeft(line, "+- ")
+		fmt.Fprintln(a.stdout, wrapWith(line[:len(line)-len(text)], "… ", text, columns))
+	}
 }

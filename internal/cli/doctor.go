@@ -33,8 +33,9 @@ func (a *app) doctor(args []string) error {
 	d := doctor.Doctor{Host: a.host, Spawner: service.Spawner, Service: service, Listen: server.Listen, Version: version}
 	d.Report = func(f doctor.Finding) {
 		counts[f.Level]++
-		fmt.Fprintf(a.stdout, "%-4s %s: %s\n", f.Level, f.Topic, quote.Terminal(strings.ReplaceAll(f.Text, "\n", ". ")))
-		if f.Fix != "" {
+		text := f.Topic + ": " + quote.Terminal(strings.ReplaceAll(f.Text, "\n", ". "))
+		fmt.Fprintln(a.stdout, wrap(fmt.Sprintf("%-4s ", f.Level), a.shorten(a.stdout, text), a.columns()))
+		if f.Fix != "" { // It stays one line, as it may be a command to paste.
 			fmt.Fprintf(a.stdout, "     fix: %s\n", quote.Terminal(f.Fix))
 		}
 	}

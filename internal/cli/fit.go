@@ -4,7 +4,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -31,20 +30,6 @@ func cutStart(start, text string, columns int) string {
 		text = ansi.TruncateLeft(text, excess+1, "…")
 	}
 	return start + text
-}
-
-// wrap puts text after start, and breaks it between words, with each further line indented as far as the first.
-func wrap(start, text string, columns int) string {
-	var done strings.Builder
-	line, space := start, ""
-	for word := range strings.SplitSeq(text, " ") {
-		if columns > 0 && space != "" && ansi.StringWidth(line+space+word) > columns {
-			done.WriteString(line + "\n")
-			line, space = strings.Repeat(" ", ansi.StringWidth(start)), ""
-		}
-		line, space = line+space+word, " "
-	}
-	return done.String() + line
 }
 
 // row prints one line of a table of two columns.

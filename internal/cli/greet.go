@@ -23,7 +23,7 @@ func (a *app) greet(daemon state.Daemon, token string) {
 		fmt.Fprint(a.stderr, "WARNING: authentication is off (MCP_NO_AUTH). Anyone who can reach this port,\n"+
 			"WARNING: any app on this device included, can run commands and read your files.\n")
 	}
-	fmt.Fprintf(a.stdout, "termux-mcp %s is listening on\n", version)
+	a.say("termux-mcp %s is listening on", version)
 	a.printAddresses(daemon)
 	var header string
 	switch {

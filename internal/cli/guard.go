@@ -4,7 +4,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/instance"
@@ -35,11 +34,11 @@ func (a *app) guard(args []string) error {
 	refusal, refused := errors.AsType[*guard.Refusal](instance.New(cfg, a.host, a.warn).Guard().Command(lines[0], "", cfg.Cwd))
 	switch {
 	case !refused:
-		fmt.Fprintln(a.stdout, "allowed")
+		a.say("allowed")
 	case bool(cfg.AllowDangerous):
-		fmt.Fprintf(a.stdout, "allowed, but only because ALLOW_DANGEROUS turns off rule %s\n", refusal.Rule)
+		a.say("allowed, but only because ALLOW_DANGEROUS turns off rule %s", refusal.Rule)
 	default:
-		fmt.Fprintln(a.stdout, quote.Terminal(tools.Refused(refusal)))
+		a.say("%s", quote.Terminal(tools.Refused(refusal)))
 		return errReported
 	}
 	return nil

@@ -40,21 +40,21 @@ func (a *app) lock(args []string) error {
 	result, err := o.Lock()
 	a.printLocked(result)
 	if result.Daemons == 0 {
-		fmt.Fprintf(a.stdout, "No daemon is running with the state folder %s. One with another is not locked.\n", quote.Terminal(o.StateDir))
+		a.say("No daemon is running with the state folder %s. One with another is not locked.", quote.Terminal(o.StateDir))
 	}
 	return err
 }
 
 func (a *app) printLocked(result owner.Locked) {
 	if result.Locked {
-		fmt.Fprintln(a.stdout, "Locked. Every call is refused until `termux-mcp unlock`.")
+		a.say("Locked. Every call is refused until `termux-mcp unlock`.")
 	}
 	a.printEnded(result.Ended)
 	for _, p := range result.Detached {
-		fmt.Fprintf(a.stdout, "Ended the detached process %d: %s\n", p.Pid, quote.Terminal(p.Command))
+		a.say("Ended the detached process %d: %s", p.Pid, quote.Terminal(p.Command))
 	}
 	for _, pid := range result.Stopped {
-		fmt.Fprintf(a.stdout, "Stopped process %d, which would not have seen the lock.\n", pid)
+		a.say("Stopped process %d, which would not have seen the lock.", pid)
 	}
 }
 
@@ -91,6 +91,6 @@ func (a *app) kill(args []string) error {
 
 func (a *app) printEnded(commands []owner.Command) {
 	for _, c := range commands {
-		fmt.Fprintf(a.stdout, "Ended %s: %s\n", quote.Terminal(cmp.Or(c.Service, c.ID)), instance.CommandLine(c.Client, c.Line))
+		a.say("Ended %s: %s", quote.Terminal(cmp.Or(c.Service, c.ID)), instance.CommandLine(c.Client, c.Line))
 	}
 }

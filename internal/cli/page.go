@@ -61,9 +61,9 @@ func (a *app) page(args []string) error {
 	}
 	fmt.Fprintln(a.stdout, p.URL())
 	if !noOpen && !a.openInBrowser(p.URL()) {
-		fmt.Fprintln(a.stderr, "Open that address in this device's browser.")
+		a.remark("Open that address in this device's browser.")
 	}
-	fmt.Fprintln(a.stderr, "Keep it to yourself. Ctrl-C closes the page.")
+	a.remark("Keep it to yourself. Ctrl-C closes the page.")
 	if err = p.Serve(ctx); errors.Is(err, page.ErrIdle) {
 		return a.done(nil, "Closed the page after 30 minutes without use.")
 	}

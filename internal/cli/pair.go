@@ -24,6 +24,7 @@ func pairCommand() command {
   pair               show the line to type on the laptop,
                      good once, for five minutes
     --name NAME      what the log calls that laptop
+
 On the laptop:
   pair ADDRESS CODE  get a token, and save the phone
   pair ADDRESS       tell where the paired phone is now
@@ -68,7 +69,7 @@ func (a *app) pair(args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "Paired with the phone at %s, where this computer is %q.\n", address, phone.Name)
+	a.say("Paired with the phone at %s, where this computer is %q.", address, phone.Name)
 	a.printBridgeConfigs()
 	if len(words) > 1 {
 		bridgeCache(pairedCache).Fill(ctx, file.Link)

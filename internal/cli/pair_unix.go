@@ -39,18 +39,18 @@ func (a *app) offerPairing(name string) error {
 	}
 	addresses := termux.Reachable(daemon.Host)
 	picked := connect.PickAddress(addresses, "", false)
-	fmt.Fprint(a.stderr, "On the laptop, within five minutes, run:\n\n")
+	a.remark("On the laptop, within five minutes, run:\n")
 	fmt.Fprintln(a.stdout, "termux-mcp pair", quote.Shell(pairingAddress(picked, daemon)), code)
 	fmt.Fprintln(a.stderr)
 	for _, address := range addresses {
 		if address != picked && address.Kind != termux.Local {
-			fmt.Fprintf(a.stderr, "The address over %s is %s.\n", address.Kind, pairingAddress(address, daemon))
+			a.remark("The address over %s is %s.", address.Kind, pairingAddress(address, daemon))
 		}
 	}
 	if warning := connect.AddressWarning(daemon, addresses, picked); warning != "" {
-		fmt.Fprintln(a.stderr, warning)
+		a.remark("%s", warning)
 	}
-	fmt.Fprintf(a.stderr, "Whoever types it first gets a shell here, as %q.\n`termux-mcp token revoke %[1]s` takes that back.\n", name)
+	a.remark("Whoever types it first gets a shell here, as %q.\n`termux-mcp token revoke %[1]s` takes that back.", name)
 	return nil
 }
 

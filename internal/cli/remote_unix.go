@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -31,7 +30,7 @@ func orOnPhone(commands []command) []command {
 			}
 			o, err := a.quietly().locate(nil)
 			if err == nil && len(o.State.Daemons()) > 0 {
-				fmt.Fprintln(a.stderr, "On this computer, which has a daemon of its own, and not on the paired phone:")
+				a.remark("On this computer, which has a daemon of its own, and not on the paired phone:")
 				return here.run(a, args)
 			}
 			// `termux-mcp stdio` may be serving here, and whoever locks wants every agent stopped.
@@ -39,7 +38,7 @@ func orOnPhone(commands []command) []command {
 			if here.name == "lock" && len(args) == 0 && err == nil && exists(o.StateDir) {
 				_, lockErr = o.Lock()
 				if lockErr == nil {
-					fmt.Fprintln(a.stderr, "This computer's own termux-mcp refuses calls too, until `termux-mcp unlock` here.")
+					a.remark("This computer's own termux-mcp refuses calls too, until `termux-mcp unlock` here.")
 				}
 			}
 			return errors.Join(lockErr, a.onPhone(here.name, args))
@@ -75,7 +74,7 @@ func (a *app) serveRemote(connected context.Context, dir state.Dir, request prot
 	}
 	code := asked.finish(c, err)
 	if c.name == "lock" && code == 0 {
-		fmt.Fprintln(asked.stdout, "Only the phone can unlock.")
+		asked.say("Only the phone can unlock.")
 	}
 	_ = request.Print(protocol.OwnerOutput{Exit: &code}) // the laptop has gone
 }

@@ -70,7 +70,7 @@ func (a *app) restartDaemon(o *owner.Owner, old state.Daemon) error {
 		return a.restart(nil)
 	}
 	if err == nil {
-		fmt.Fprintf(a.stdout, "Restarted process %d, as version %s. Its commands run on.\n", now.Pid, now.Version)
+		a.say("Restarted process %d, as version %s. Its commands run on.", now.Pid, now.Version)
 		a.printAddresses(now)
 	}
 	return err

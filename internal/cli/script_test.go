@@ -27,6 +27,10 @@ func TestMain(m *testing.M) {
 
 // TestTranscripts runs each file of testdata in a home of its own.
 func TestTranscripts(t *testing.T) {
+	smoke, err := filepath.Abs("../../scripts/smoke.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -34,10 +38,14 @@ func TestTranscripts(t *testing.T) {
 			env.Setenv("SETTINGS", filepath.Join(env.WorkDir, ".config/termux-mcp/env"))
 			env.Setenv("STATE", filepath.Join(env.WorkDir, ".local/state/termux-mcp"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("SMOKE", smoke)
 			env.Setenv("TZ", "UTC")
+			env.Values["t"] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await-daemon": awaitDaemon, "call": call, "refused": refused},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"await-daemon": awaitDaemon, "call": call, "needs-recorder": needsRecorder, "refused": refused,
+		},
 	})
 }
 
@@ -49,6 +57,13 @@ func awaitDaemon(ts *testscript.TestScript, _ bool, _ []string) {
 		}
 	}
 	ts.Setenv("PORT", regexp.MustCompile(`:(\d+)/mcp`).FindStringSubmatch(ts.ReadFile("stdout"))[1])
+}
+
+// needs-recorder skips the transcript where commands cannot be undone.
+func needsRecorder(ts *testscript.TestScript, _ bool, _ []string) {
+	if ts.Exec("termux-mcp", "keeper", "--self-test") != nil {
+		ts.Value("t").(testscript.T).Skip(ts.ReadFile("stdout"))
+	}
 }
 
 // refused TEXT [NAME=VALUE…] ARG… expects termux-mcp to exit with 2, with TEXT on stderr and nothing on stdout.

@@ -96,9 +96,9 @@ func (a *app) endService(action string) error {
 	if err := stopService(o, stop); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stdout, line)
+	a.say("%s", line)
 	for _, daemon := range o.State.Daemons() {
-		fmt.Fprintf(a.stdout, "Process %d still serves, outside the service. `termux-mcp stop` stops it.\n", daemon.Pid)
+		a.say("Process %d still serves, outside the service. `termux-mcp stop` stops it.", daemon.Pid)
 	}
 	a.printEnded(o.EndLeftCommands())
 	return nil
@@ -129,7 +129,7 @@ func (a *app) startService(action string) error {
 	old, running := o.DaemonWithPid(status.Pid)
 	launch, leavesCommands := old.Launch()
 	if action != "start" && running && old.Pid != 0 && !leavesCommands {
-		fmt.Fprintf(a.stdout, "Version %s ends its commands when it restarts. From this version on, they run on.\n", old.Version)
+		a.say("Version %s ends its commands when it restarts. From this version on, they run on.", old.Version)
 	}
 	if action == "restart" && leavesCommands {
 		if err := o.CheckProgram(launch); err != nil {
@@ -147,16 +147,16 @@ func (a *app) startService(action string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stdout, "The service is running as process %d.\n", status.Pid)
+	a.say("The service is running as process %d.", status.Pid)
 	if daemon, ok := o.DaemonWithPid(status.Pid); ok {
 		a.printAddresses(daemon)
 	}
 	if action == "install" {
-		fmt.Fprintln(a.stdout, "Its commands get this shell's PATH. After changing that, install the service again.")
+		a.say("Its commands get this shell's PATH. After changing that, install the service again.")
 		if !a.host.Play() {
-			fmt.Fprintln(a.stdout, "To start it at boot, install the Termux:Boot app and open it once.")
+			a.say("To start it at boot, install the Termux:Boot app and open it once.")
 		}
-		fmt.Fprintln(a.stdout, "`termux-mcp connect` sets up a client; `termux-mcp doctor` checks the phone.")
+		a.say("`termux-mcp connect` sets up a client; `termux-mcp doctor` checks the phone.")
 	}
 	return nil
 }
@@ -169,7 +169,7 @@ func (a *app) serviceStatus(s service.Service) error {
 	log := quote.Terminal(s.Log())
 	switch status.State {
 	case service.Running:
-		fmt.Fprintf(a.stdout, "The service is running as process %d.\nIts log is %s\n", status.Pid, log)
+		a.say("The service is running as process %d.\nIts log is %s", status.Pid, log)
 		return nil
 	case service.Failing:
 		return fmt.Errorf("the service is %s. Its log, %s, ends:\n%s", status.State, log, s.LatestError())

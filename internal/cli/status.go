@@ -85,9 +85,9 @@ func since(t time.Time) time.Duration { return time.Since(t).Round(time.Second) 
 
 func (a *app) printDaemon(daemon owner.Daemon) {
 	if daemon.Port == 0 {
-		fmt.Fprintln(a.stdout, "termux-mcp is running, but has not recorded where; the disk may be full")
+		a.say("termux-mcp is running, but has not recorded where; the disk may be full")
 	} else {
-		fmt.Fprintf(a.stdout, "termux-mcp is running as process %d\n", daemon.Pid)
+		a.say("termux-mcp is running as process %d", daemon.Pid)
 		a.printAddresses(daemon.Daemon)
 		a.row("version", "%s", daemon.Version)
 		a.row("uptime", "%s", since(daemon.Started))

@@ -34,7 +34,7 @@ func (a *app) stop(args []string) error {
 	}
 	daemons := o.State.Daemons()
 	if len(daemons) == 0 && !stopsService {
-		fmt.Fprintln(a.stdout, "The daemon is not running.")
+		a.say("The daemon is not running.")
 	}
 	for _, daemon := range daemons {
 		if err := a.done(o.Terminate(daemon), fmt.Sprintf("Stopped process %d.", daemon.Pid)); err != nil {
@@ -43,7 +43,7 @@ func (a *app) stop(args []string) error {
 	}
 	a.printEnded(o.EndLeftCommands())
 	for _, p := range o.Detached() {
-		fmt.Fprintf(a.stdout, "Left running: %s\n  `termux-mcp kill %d` ends it.\n", quote.Terminal(p.Command), p.Pid)
+		a.say("Left running: %s\n  `termux-mcp kill %d` ends it.", quote.Terminal(p.Command), p.Pid)
 	}
 	return nil
 }

@@ -29,16 +29,23 @@ func (a *app) onTerminal() bool {
 	return isTerminal(a.stdout) || a.remote != nil && a.remote.Columns > 0
 }
 
-// columns is the width of stdout's terminal, or else what COLUMNS says, or else 0.
-func (a *app) columns() int {
-	if width := terminalWidth(a.stdout); width > 0 {
+func (a *app) columns() int { return a.columnsOf(a.stdout) }
+
+// columnsOf is the width of out's terminal, or else what COLUMNS says, or else 0.
+func (a *app) columnsOf(out io.Writer) int {
+	if width := terminalWidth(out); width > 0 {
 		return width
 	}
-	for _, pair := range a.env { // Package proc, which has Getenv, does not build on Windows.
-		if value, found := strings.CutPrefix(pair, "COLUMNS="); found {
-			width, _ := strconv.Atoi(value)
-			return max(width, 0)
+	width, _ := strconv.Atoi(a.getenv("COLUMNS"))
+	return max(width, 0)
+}
+
+// getenv stands in for proc.Getenv, whose package does not build on Windows.
+func (a *app) getenv(name string) string {
+	for _, pair := range a.env {
+		if value, found := strings.CutPrefix(pair, name+"="); found {
+			return value
 		}
 	}
-	return 0
+	return ""
 }

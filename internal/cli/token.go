@@ -101,8 +101,7 @@ func (a *app) addToken(o *owner.Owner, client state.Client) error {
 	if err != nil {
 		return err
 	}
-	about := fmt.Sprintf("This token is shown only once. It gives %s %s.", client.Name, a.describeToken(client, a.zone()))
-	fmt.Fprintln(a.stderr, wrap("", about, terminalWidth(a.stderr)))
+	a.remark("This token is shown only once. It gives %s %s.", client.Name, a.describeToken(client, a.zone()))
 	return a.done(nil, token)
 }
 

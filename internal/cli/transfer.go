@@ -23,9 +23,9 @@ what FOLDER holds. Dates are kept, unchanged files are
 skipped, and nothing is deleted. Run again, it goes on
 where it stopped. Links inside a folder are left out.
 
-  --exclude PATTERN   leave out what matches, as in .gitignore;
+  --exclude PATTERN  leave out what matches, as in .gitignore;
                       may be repeated
-  --dry-run           list what would be copied, and stop
+  --dry-run          list what would be copied, and stop
 
 `
 
@@ -89,7 +89,10 @@ func (a *app) transfer(args []string, d direction) error {
 	result, err := d.run(t, ctx, paths[0], paths[1])
 	bar.remove()
 	if err != nil && result.Source != "" && !dryRun {
-		return fmt.Errorf("%w\nEach file is whole, old or new. To finish, run:\n%s", err, d.again(result, t.Exclude))
+		a.report("termux-mcp: ", err)
+		a.remark("Each file is whole, old or new. To finish, run:")
+		printLines(a.stderr, d.again(result, t.Exclude))
+		return errReported
 	}
 	if err != nil {
 		return err

@@ -46,6 +46,9 @@ func (a *app) undo(args []string) error {
 	if err != nil {
 		return err
 	}
+	if a.paired() {
+		a.remark("On this computer. For the phone's changes, run `termux-mcp undo` there.")
+	}
 	o, err := a.open(nil)
 	if err != nil {
 		return err
@@ -92,14 +95,14 @@ func (a *app) previewUndo(files *fileops.Engine, options fileops.UndoOptions, ye
 	}
 	a.printEffects(*result.Effects)
 	if result.Note != "" && result.Effects.Lost.Count == 0 {
-		fmt.Fprintln(a.stdout, "Note:", quote.Terminal(result.Note))
+		a.say("Note: %s", quote.Terminal(result.Note))
 	}
 	switch blocked := result.Effects.Changed.Count+result.Effects.Lost.Count > 0 && !options.Force; {
 	case blocked && dryRun:
-		fmt.Fprintln(a.stdout, "That needs --force, which keeps what is there now.")
+		a.say("That needs --force, which puts what is there now into the trash.")
 		return false, nil
 	case blocked:
-		return false, errors.New("nothing was done\n--force takes back all that it can, and keeps what is there now")
+		return false, errors.New("nothing was done\n--force takes back all that it can, and puts what is there now into the trash")
 	case dryRun || yes:
 		return !dryRun, nil
 	}
@@ -141,7 +144,7 @@ func changesText(count int) string {
 func adviseOnUndo(err error) error {
 	switch {
 	case errors.Is(err, fileops.ErrChanged):
-		return fmt.Errorf("%w\n--force undoes it all the same, and keeps what is there now", err)
+		return fmt.Errorf("%w\n--force undoes it all the same, and puts what is there now into the trash", err)
 	case errors.Is(err, fileops.ErrNoChange):
 		return fmt.Errorf("%w\n`termux-mcp undo` lists the changes", err)
 	case errors.Is(err, fileops.ErrUndoOff):
@@ -157,10 +160,10 @@ func (a *app) reportUndo(result fileops.UndoResult) {
 	case result.Effects.Changes > 1:
 		fmt.Fprintf(a.stdout, "Undid %s.\n", changesText(result.Effects.Changes))
 	default:
-		fmt.Fprintf(a.stdout, "Undid %s: %s %s\n", result.Undone.ID, result.Action, a.pathAndMore(result.Path, result.Effects.Paths()))
+		a.say("Undid %s: %s %s", result.Undone.ID, result.Action, a.pathAndMore(result.Path, result.Effects.Paths()))
 	}
 	if result.Note != "" {
-		fmt.Fprintln(a.stdout, "Note:", quote.Terminal(result.Note))
+		a.say("Note: %s", quote.Terminal(result.Note))
 	}
 	if result.ChangeID != "" {
 		fmt.Fprintln(a.stdout, "To redo it: termux-mcp undo", result.ChangeID)

@@ -59,7 +59,7 @@ func (s Service) StartCommand() string {
 		return "termux-mcp serve"
 	case errors.Is(err, ErrNoServices):
 		return "pkg install termux-services && termux-mcp service install"
-	case err != nil:
+	case err != nil || !exists(s.BootScript()): // A package brings the service, but no boot script.
 		return "termux-mcp service install"
 	}
 	return "termux-mcp service start"
