@@ -50,9 +50,13 @@ func failAs(action, path string, err error) error {
 	return because(&fs.PathError{Op: op, Path: path, Err: err}, "cannot %s: %s", action, cause(err))
 }
 
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
 // withTrashSize adds to the error of a full disk how much the trash takes, since a delete has freed nothing.
 func (e *Engine) withTrashSize(ctx context.Context, err error) error {
-	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if !isDiskFull(err) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)

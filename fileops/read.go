@@ -8,10 +8,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
+	"termux-mcp/fileops/internal/disk"
 	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/confine"
 	"termux-mcp/internal/base/remarks"
@@ -81,19 +81,7 @@ func openForReading(view *confine.View, path string) (*os.File, fs.FileInfo, err
 	if !info.Mode().IsRegular() {
 		return nil, nil, notRegular(info.Mode())
 	}
-	f, err := view.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err = f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = notRegular(info.Mode())
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, err
-	}
-	return f, info, nil
+	return disk.OnlyRegular(view.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0))
 }
 
 // Read returns one page of the file. Its memory depends on the caps, not on the file.
@@ -167,16 +155,16 @@ func readDocument(ctx context.Context, f *os.File, promised document.Kind, optio
 		return ReadResult{}, err
 	}
 	result, err := text.page(options)
-	var remarks []string
+	var notes []string
 	if promised != "" && promised != doc.Kind {
-		remarks = append(remarks, fmt.Sprintf("despite its name, this is no %s, and was read as the %s that it is", promised, doc.Kind))
+		notes = append(notes, fmt.Sprintf("despite its name, this is no %s, and was read as the %s that it is", promised, doc.Kind))
 	}
 	if doc.Size == 0 {
-		remarks = append(remarks, "it holds no text")
+		notes = append(notes, "it holds no text")
 	}
 	if doc.Stopped != nil {
-		remarks = append(remarks, "only the start of the document is here, as "+doc.Stopped.Error())
+		notes = append(notes, "only the start of the document is here, as "+doc.Stopped.Error())
 	}
-	result.MIME, result.Encoding, result.Note = doc.Kind.MIME(), "", strings.Join(append(remarks, doc.Remarks...), "; ")
+	result.MIME, result.Encoding, result.Note = doc.Kind.MIME(), "", remarks.Join(append(notes, doc.Remarks...)...)
 	return result, err
 }

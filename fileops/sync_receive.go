@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -75,7 +74,7 @@ func (s *syncEnd) report(name filesync.Name, err error) {
 		return
 	}
 	err = fail("write", s.path(name), s.engine.withTrashSize(s.ctx, err))
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if isDiskFull(err) {
 		s.diskFull = err
 	} else {
 		s.reports = append(s.reports, filesync.Entry{Name: name, Problem: err.Error()})

@@ -95,7 +95,7 @@ func regions(old string, spans iter.Seq[match.Span], room int) iter.Seq[block] {
 			add(span.New)
 			done = span.End
 			if span.End >= end {
-				end = span.End + len(firstLine(old[span.End:]))
+				end = span.End + len(chars.FirstLine(old[span.End:]))
 			}
 		}
 		if end >= 0 {
@@ -107,12 +107,12 @@ func regions(old string, spans iter.Seq[match.Span], room int) iter.Seq[block] {
 // compare narrows a region to the blocks whose lines differ.
 func compare(old string, r block, deadline time.Time, add func(block)) {
 	a, b := old[r.start:r.end], r.added
-	for a != "" && firstLine(a) == firstLine(b) {
-		n := len(firstLine(a))
+	for a != "" && chars.FirstLine(a) == chars.FirstLine(b) {
+		n := len(chars.FirstLine(a))
 		a, b, r.start = a[n:], b[n:], r.start+n
 	}
-	for a != "" && lastLine(a) == lastLine(b) {
-		n := len(lastLine(a))
+	for a != "" && chars.LastLine(a) == chars.LastLine(b) {
+		n := len(chars.LastLine(a))
 		a, b = a[:len(a)-n], b[:len(b)-n]
 	}
 	if countLines(a)+countLines(b) > maxLines || time.Now().After(deadline) {
@@ -134,17 +134,6 @@ func compare(old string, r block, deadline time.Time, add func(block)) {
 		i, j = run.A+run.N, run.B+run.N
 		at = end + size(oldLines[run.A:i])
 	}
-}
-
-func firstLine(text string) string {
-	if i := strings.IndexByte(text, '\n'); i >= 0 {
-		return text[:i+1]
-	}
-	return text
-}
-
-func lastLine(text string) string {
-	return text[strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n')+1:]
 }
 
 func countLines(text string) int {

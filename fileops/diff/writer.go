@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"termux-mcp/internal/base/chars"
 )
 
 // A writer gathers blocks into hunks.
@@ -42,8 +44,8 @@ func (w *writer) flush() {
 	}
 	start, end := hunk[0].start, hunk[len(hunk)-1].end
 	for range contextLines {
-		start -= len(lastLine(w.old[:start]))
-		end += len(firstLine(w.old[end:]))
+		start -= len(chars.LastLine(w.old[:start]))
+		end += len(chars.FirstLine(w.old[end:]))
 	}
 	w.line += strings.Count(w.old[w.counted:start], "\n")
 	w.counted = start

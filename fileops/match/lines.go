@@ -1,6 +1,10 @@
 package match
 
-import "strings"
+import (
+	"strings"
+
+	"termux-mcp/internal/base/chars"
+)
 
 // body is a line without its LF or CRLF.
 func body(line string) string {
@@ -12,15 +16,8 @@ func body(line string) string {
 
 // cutLine takes the first line, with its ending, off text.
 func cutLine(text string) (line, rest string) {
-	if i := strings.IndexByte(text, '\n'); i >= 0 {
-		return text[:i+1], text[i+1:]
-	}
-	return text, ""
-}
-
-// lastLine is the last line of text, with its ending.
-func lastLine(text string) string {
-	return text[strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n')+1:]
+	line = chars.FirstLine(text)
+	return line, text[len(line):]
 }
 
 func lineNumber(text string, at int) int { return 1 + strings.Count(text[:at], "\n") }
@@ -91,9 +88,9 @@ func withEndings(old, replacement, ending string) string {
 	lines := replacement[:strings.LastIndexByte(replacement, '\n')+1]
 	// Lines that stay at the end of the match keep their own ending, however many come or go before them.
 	oldKept, newKept := len(old), len(lines)
-	for oldKept > 0 && newKept > 0 && body(lastLine(old[:oldKept])) == body(lastLine(lines[:newKept])) {
-		oldKept -= len(lastLine(old[:oldKept]))
-		newKept -= len(lastLine(lines[:newKept]))
+	for oldKept > 0 && newKept > 0 && body(chars.LastLine(old[:oldKept])) == body(chars.LastLine(lines[:newKept])) {
+		oldKept -= len(chars.LastLine(old[:oldKept]))
+		newKept -= len(chars.LastLine(lines[:newKept]))
 	}
 	var out strings.Builder
 	out.Grow(len(replacement) + strings.Count(replacement, "\n"))

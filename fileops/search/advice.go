@@ -47,7 +47,7 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 	} else if q.Text != "" && q.Name != "" && r.Files == 0 {
 		say("No file matches name, so no text was searched.")
 	}
-	if left.Perhaps.Count > 0 && (advice == "" || !isASCII(q.Text)) {
+	if left.Perhaps.Count > 0 && (advice == "" || !textenc.IsASCII(q.Text)) {
 		say("Perhaps encoding=%s: %s.", left.PerhapsIn, left.Perhaps.text(q.Root, "file"))
 	}
 	if left.Documents.Count > 0 && q.Documents == nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"syscall"
 	"unicode/utf8"
 
@@ -194,5 +195,5 @@ func (s *scanner) head(fd descriptor) (head []byte, whole bool, err error) {
 }
 
 func (m Match) beyondASCII() bool {
-	return slices.ContainsFunc(slices.Concat(m.Before, m.After, []string{m.Text}), func(line string) bool { return !isASCII(line) })
+	return !textenc.IsASCII(strings.Join(slices.Concat(m.Before, m.After), "") + m.Text)
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"termux-mcp/internal/base/chars"
+	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/regexpsize"
 )
 
@@ -55,7 +55,7 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
 	}
 	p := &pattern{probes: probesFor(required(parsed)), multiline: allowsNewline(parsed)}
-	p.ascii = isASCII(text) && (!regex || !strings.Contains(text, `\p`) && !strings.Contains(text, `\x`))
+	p.ascii = textenc.IsASCII(text) && (!regex || !strings.Contains(text, `\p`) && !strings.Contains(text, `\x`))
 	p.program, err = syntax.Compile(parsed.Simplify())
 	return p, err
 }
@@ -70,8 +70,6 @@ func inEitherForm(text string) string {
 	}
 	return strings.Join(forms, "|")
 }
-
-func isASCII(text string) bool { return chars.ASCIIPrefix([]byte(text)) == len(text) }
 
 func explain(text string, err error) error {
 	cause := err.Error()
@@ -99,11 +97,7 @@ func needsNewline(re *syntax.Regexp) bool {
 	case syntax.OpLiteral:
 		return strings.Contains(string(re.Rune), "\n")
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
-		for _, sub := range re.Sub {
-			if needsNewline(sub) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(re.Sub, needsNewline)
 	}
 	return false
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"termux-mcp/fileops/internal/textenc"
 	"termux-mcp/internal/base/spelling"
 )
 
@@ -89,7 +90,7 @@ func textReadings(q Query, r Result) (readings []reading) {
 	case q.Encoding != "":
 		other.Encoding = ""
 		readings = append(readings, reading{"no encoding", other, false})
-	case !isASCII(text):
+	case !textenc.IsASCII(text):
 		other.Encoding = "utf-16le" // without a byte order mark or ASCII, nothing tells it from binary data
 		readings = append(readings, reading{"encoding=utf-16le", other, false})
 	}

@@ -47,7 +47,7 @@ type tiffData struct {
 
 func newTIFFData(r io.ReaderAt) *tiffData {
 	t := &tiffData{r: r, order: binary.BigEndian}
-	header := t.read(0, 8)
+	header := peek(t.r, 0, 8)
 	if len(header) < 8 {
 		return t
 	}
@@ -58,22 +58,15 @@ func newTIFFData(r io.ReaderAt) *tiffData {
 	return t
 }
 
-// read returns up to size bytes.
-func (t *tiffData) read(offset int64, size int) []byte {
-	b := make([]byte, size)
-	n, _ := t.r.ReadAt(b, offset)
-	return b[:n]
-}
-
 // directory gives each tag's number, or for a text its offset, and the offset of the next directory.
 func (t *tiffData) directory(offset uint32) (tags map[uint16]uint32, next uint32) {
 	const short, entryBytes = 3, 12
-	count := t.read(int64(offset), 2)
+	count := peek(t.r, int64(offset), 2)
 	if offset == 0 || len(count) < 2 {
 		return nil, 0
 	}
 	tags = map[uint16]uint32{}
-	entries := t.read(int64(offset)+2, int(t.order.Uint16(count))*entryBytes+4)
+	entries := peek(t.r, int64(offset)+2, int(t.order.Uint16(count))*entryBytes+4)
 	for ; len(entries) >= entryBytes; entries = entries[entryBytes:] {
 		value := t.order.Uint32(entries[8:])
 		if t.order.Uint16(entries[2:]) == short {
@@ -99,12 +92,12 @@ func (t *tiffData) metadata() (m metadata) {
 		}
 	}
 	second, _ := t.directory(t.second)
-	m.thumbnail = t.read(int64(second[thumbnailTag]), int(min(second[thumbnailLengthTag], maxExifBytes)))
+	m.thumbnail = peek(t.r, int64(second[thumbnailTag]), int(min(second[thumbnailLengthTag], maxExifBytes)))
 	return m
 }
 
 // time fails for the blanks and zeros that a camera without a clock writes.
 func (t *tiffData) time(offset uint32, layout string) (time.Time, bool) {
-	parsed, err := time.Parse(layout, string(t.read(int64(offset), len(layout))))
+	parsed, err := time.Parse(layout, string(peek(t.r, int64(offset), len(layout))))
 	return parsed, err == nil
 }

@@ -23,7 +23,7 @@ func open(ctx context.Context, r io.ReadSeeker) (*file, error) {
 	size, err := r.Seek(0, io.SeekEnd)
 	f := &file{ctx: ctx, r: r, size: size}
 	if err == nil && size <= maxBytes {
-		f.small = f.peek(0, int(size))
+		f.small = peek(f, 0, int(size))
 		f.r, err = bytes.NewReader(f.small), f.err
 	}
 	return f, err
@@ -46,10 +46,10 @@ func (f *file) ReadAt(b []byte, offset int64) (n int, err error) {
 	return n, err
 }
 
-// peek returns up to n bytes.
-func (f *file) peek(offset int64, n int) []byte {
-	b := make([]byte, n)
-	n, _ = f.ReadAt(b, offset) // kept in f.err
+// peek returns up to size bytes. A file keeps the error of a failed read itself.
+func peek(r io.ReaderAt, offset int64, size int) []byte {
+	b := make([]byte, size)
+	n, _ := r.ReadAt(b, offset)
 	return b[:n]
 }
 

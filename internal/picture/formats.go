@@ -28,7 +28,7 @@ func (s *source) inspectGIF(f *file) error {
 	err := s.configure(gif.DecodeConfig(f.from(0)))
 	// Only the first frame is decoded, so the others are unchecked. Interlacing takes a second copy.
 	s.decode, s.recode, s.memory = gif.Decode, true, 2*s.pixels()
-	s.animated = bytes.Contains(f.peek(0, 2048), []byte("\x21\xff\x0bNETSCAPE2.0"))
+	s.animated = bytes.Contains(peek(f, 0, 2048), []byte("\x21\xff\x0bNETSCAPE2.0"))
 	return err
 }
 
@@ -79,7 +79,7 @@ func (s *source) inspectPNG(f *file) error {
 	var depth, colour byte
 	var transparent bool
 	for at, n := int64(8), 0; n < maxChunks; n++ {
-		head := f.peek(at, 8+13)
+		head := peek(f, at, 8+13)
 		if len(head) < 8+13 {
 			break
 		}
@@ -99,7 +99,7 @@ func (s *source) inspectPNG(f *file) error {
 		case "acTL":
 			s.animated = true
 		case "eXIf":
-			s.metadata = parseExif(f.peek(at+8, int(min(length, maxExifBytes))))
+			s.metadata = parseExif(peek(f, at+8, int(min(length, maxExifBytes))))
 		}
 		at += 12 + length
 	}
@@ -115,13 +115,13 @@ func (s *source) inspectWebP(f *file) error {
 		return err
 	}
 	s.decode = decodeWebP
-	s.recode = string(f.peek(12, 3)) != "VP8" // this decoder steps over a foreign first chunk; others do not
-	end := 8 + int64(binary.LittleEndian.Uint32(append(f.peek(4, 4), 0, 0, 0, 0)))
+	s.recode = string(peek(f, 12, 3)) != "VP8" // this decoder steps over a foreign first chunk; others do not
+	end := 8 + int64(binary.LittleEndian.Uint32(append(peek(f, 4, 4), 0, 0, 0, 0)))
 	if end > f.size {
 		return io.ErrUnexpectedEOF
 	}
 	for at, n := int64(12), 0; at < end && n < maxChunks; n++ {
-		head := f.peek(at, 8+16+4)
+		head := peek(f, at, 8+16+4)
 		if len(head) < 8 {
 			break
 		}
@@ -140,7 +140,7 @@ func (s *source) inspectWebP(f *file) error {
 			s.lossy = true
 			s.memory += s.pixels() * 8
 		case "EXIF":
-			s.metadata = parseExif(f.peek(at+8, int(min(length, maxExifBytes))))
+			s.metadata = parseExif(peek(f, at+8, int(min(length, maxExifBytes))))
 		case "ANMF":
 			if !s.animated {
 				if err := s.firstFrame(f, head[8:], at+8, length); err != nil {

@@ -146,7 +146,7 @@ func (s *source) cost(part image.Point, unchanged bool) int64 {
 }
 
 func inspect(f *file) (src source, err error) {
-	switch head := string(f.peek(0, 12)); {
+	switch head := string(peek(f, 0, 12)); {
 	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
 		src.format = "PNG"
 		err = src.inspectPNG(f)

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sort"
 	"syscall"
 
 	"termux-mcp/fileops/internal/fault"
@@ -14,10 +13,6 @@ import (
 
 // MakeDirs makes the folder p and its parents. It returns those that it made, from the top down, even with an error.
 func (p Path) MakeDirs() (made []string, err error) {
-	missing := func(dir Path) bool {
-		_, err := dir.View.Stat(dir.Abs)
-		return errors.Is(err, fs.ErrNotExist)
-	}
 	info, err := p.View.Stat(p.Abs)
 	if err == nil && !info.IsDir() {
 		return nil, fault.Because(syscall.ENOTDIR, "%s is a file, not a folder", p.Abs)
@@ -25,17 +20,16 @@ func (p Path) MakeDirs() (made []string, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	first := p.View.FirstMissing(p.Abs)
 	var dirs []Path
-	for dir := p; dir != dir.Dir(); dir = dir.Dir() {
+	for dir := p; first != "" && len(dir.Abs) >= len(first) && dir != dir.Dir(); dir = dir.Dir() {
 		dirs = append(dirs, dir)
 	}
-	slices.Reverse(dirs)
-	// By halves, since a folder token pays for each name of a path that is missing.
-	for _, dir := range dirs[sort.Search(len(dirs), func(i int) bool { return missing(dirs[i]) }):] {
+	for _, dir := range slices.Backward(dirs) {
 		switch err := atomicfile.Do(func() error { return dir.mkdir(0o777) }); {
 		case err == nil:
 			made = append(made, dir.Abs)
-		case !errors.Is(err, fs.ErrExist): // else someone was quicker
+		case !errors.Is(err, fs.ErrExist): // Another program may have made it meanwhile.
 			return made, fault.BadName(dir.Abs, err)
 		}
 	}

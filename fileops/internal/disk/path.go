@@ -72,7 +72,11 @@ func (p Path) Open(flag int, perm fs.FileMode) (f *os.File, err error) {
 
 // OpenRegular opens the file at p for reading, and refuses anything else.
 func (p Path) OpenRegular() (*os.File, fs.FileInfo, error) {
-	f, err := p.Open(os.O_RDONLY, 0)
+	return OnlyRegular(p.Open(os.O_RDONLY, 0))
+}
+
+// OnlyRegular takes the results of an open, and closes and refuses anything but a regular file.
+func OnlyRegular(f *os.File, err error) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,4 +1,4 @@
-// Package chars cuts UTF-8 text between characters.
+// Package chars cuts UTF-8 text between characters and between lines.
 package chars
 
 import (
@@ -41,6 +41,19 @@ func Clip(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// FirstLine is the first line of text, with its ending.
+func FirstLine(text string) string {
+	if i := strings.IndexByte(text, '\n'); i >= 0 {
+		return text[:i+1]
+	}
+	return text
+}
+
+// LastLine is the last line of text, with its ending.
+func LastLine(text string) string {
+	return text[strings.LastIndexByte(strings.TrimSuffix(text, "\n"), '\n')+1:]
 }
 
 // ASCIIPrefix counts the bytes of ASCII that data starts with.

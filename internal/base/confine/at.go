@@ -2,7 +2,6 @@ package confine
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -104,12 +103,4 @@ func Move(fromView *View, from string, toView *View, to string, rename func(int,
 			return rename(fromDir, fromName, toDir, toName)
 		})
 	})
-}
-
-// Rename replaces a file or an empty folder at to.
-func (v *View) Rename(from, to string) error {
-	if err := Move(v, from, v, to, unix.Renameat); err != nil {
-		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -115,6 +116,22 @@ func (v *View) Resolve(path string) (string, error) {
 		return "", pathError("resolve", path, err)
 	}
 	return w.path, nil
+}
+
+// FirstMissing returns path up to its first name that does not exist, or "" if there is none.
+// A path that is outside the View, or below a folder that cannot be read, does not count as missing.
+func (v *View) FirstMissing(path string) string {
+	missing := func(path string) bool {
+		_, err := v.Lstat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if path == "" || !missing(filepath.Clean(path)) {
+		return ""
+	}
+	// This is a binary search, because in a View each Lstat of a missing path walks all its names.
+	names := strings.Split(filepath.Clean(path), "/")
+	last := sort.Search(len(names)-1, func(i int) bool { return i > 0 && missing(strings.Join(names[:i+1], "/")) })
+	return strings.Join(names[:last+1], "/")
 }
 
 // pathError names only the path that the caller gave.

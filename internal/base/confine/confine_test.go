@@ -44,7 +44,7 @@ func build(t *testing.T, top string, entries ...string) string {
 }
 
 func read(v *View, path string) (string, error) {
-	f, err := v.Open(path)
+	f, err := v.OpenFile(path, os.O_RDONLY, 0)
 	if err != nil {
 		return "", err
 	}
@@ -200,3 +200,25 @@ func TestALinkSwappedInMidCallReachesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstMissingAtEveryDepth(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, errors.Join(err, os.MkdirAll(dir+"/a/b", 0o700), os.Symlink("nowhere", dir+"/a/link")))
+	for _, v := range []*View{nil, New([]string{dir}, nil, true)} {
+		for path, want := range map[string]string{
+			dir + "/a/b": "", dir + "/a/b/x": dir + "/a/b/x", dir + "/a/x/y/": dir + "/a/x", dir + "/x/y/z/z/z/z/z/z": dir + "/x",
+			dir + "/a/link": "", "/": "", "": "",
+		} {
+			if got := v.FirstMissing(path); got != want {
+				t.Errorf("%q: got %q, want %q", path, got, want)
+			}
+		}
+	}
+	const top = "/termux-mcp-has-no-such-folder"
+	if whole, confined := (*View)(nil).FirstMissing(top+"/y"), New([]string{dir}, nil, true).FirstMissing(top+"/y"); whole != top || confined != "" {
+		t.Errorf("got %q, and outside a View %q", whole, confined)
+	}
+}
+
+// Rename keeps these tests short. The program calls Move, since it renames between views.
+func (v *View) Rename(from, to string) error { return Move(v, from, v, to, unix.Renameat) }

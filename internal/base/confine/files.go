@@ -13,9 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Open opens a file or folder for reading.
-func (v *View) Open(path string) (*os.File, error) { return v.OpenFile(path, os.O_RDONLY, 0) }
-
 // OpenFile is os.OpenFile. Pass what is listed from an open folder through Visible.
 func (v *View) OpenFile(path string, flag int, perm fs.FileMode) (*os.File, error) {
 	if v == nil {

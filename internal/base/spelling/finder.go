@@ -3,11 +3,8 @@ package spelling
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"sort"
 	"strings"
 	"syscall"
 
@@ -41,22 +38,8 @@ func (f *Finder) exists(path string) bool {
 	return err == nil
 }
 
-// missing is not the opposite of exists: a path may be outside the view, or below a folder that cannot be read.
-func (f *Finder) missing(path string) bool {
-	_, err := f.view.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-// FirstMissing returns path up to its first name that does not exist, or "" if there is none.
-func (f *Finder) FirstMissing(path string) string {
-	if path == "" || !f.missing(filepath.Clean(path)) {
-		return ""
-	}
-	// By halves, since a folder token pays for each name of a path that is missing.
-	names := strings.Split(filepath.Clean(path), "/")
-	last := sort.Search(len(names)-1, func(i int) bool { return i > 0 && f.missing(strings.Join(names[:i+1], "/")) })
-	return strings.Join(names[:last+1], "/")
-}
+// FirstMissing is that of the Finder's view.
+func (f *Finder) FirstMissing(path string) string { return f.view.FirstMissing(path) }
 
 // Meant returns the path with each name that does not exist as spelled replaced by the one file that it surely
 // stands for: a name as a reply showed it, or the same text in another of Unicode's forms.

@@ -102,16 +102,3 @@ func TestOnlyJunkNamesHaveAFlaw(t *testing.T) {
 		}
 	}
 }
-
-func TestFirstMissingAtEveryDepth(t *testing.T) {
-	dir := folder(t, "a/b/file")
-	finder := NewFinder(t.Context(), nil)
-	for path, want := range map[string]string{
-		dir + "/a/b/file": "", dir + "/a/b/x": dir + "/a/b/x", dir + "/a/x/y/": dir + "/a/x", dir + "/x/y/z/z/z/z/z/z": dir + "/x",
-		"/termux-mcp-has-no-such-folder/y": "/termux-mcp-has-no-such-folder", "/": "", "": "",
-	} {
-		if got := finder.FirstMissing(path); got != want {
-			t.Errorf("%q: got %q, want %q", path, got, want)
-		}
-	}
-}
