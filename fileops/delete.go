@@ -49,7 +49,7 @@ func (e *Engine) delete(ctx context.Context, paths []string, options DeleteOptio
 			return Result{}, i, err
 		}
 	}
-	if i, err := firstClash(targets, paths); err != nil {
+	if i, err := firstOverlap(targets, paths); err != nil {
 		return Result{}, i, err
 	}
 	p := e.plan(ctx, opDelete)

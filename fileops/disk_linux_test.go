@@ -50,7 +50,7 @@ func TestAFullDiskUnderTheTargetLeavesEverythingWhole(t *testing.T) {
 	moved := b.id(b.move(b.put(disk+"/moved", big), "moved", false))
 	deleted := b.id(b.delete(b.put(disk+"/deleted", big)))
 	b.put(disk+"/f", "old")
-	b.twin(b.put(disk+"/first", "old"), disk+"/second")
+	b.hardLink(b.put(disk+"/first", "old"), disk+"/second")
 	fill(t, disk, 64<<10)
 	before := snapshot(t, b.dir, disk)
 	full := func(_ any, err error) {

@@ -16,7 +16,7 @@ import (
 	"termux-mcp/internal/base/confine"
 )
 
-// editTries is how often the edits are made anew when another program writes to a file at the same moment.
+// editTries bounds the attempts at an edit while another program writes to the file.
 const editTries = 4
 
 // FileEdit is an edit to the file at Path.
@@ -162,7 +162,7 @@ func (e *Engine) tryEdits(ctx context.Context, files []*editedFile, options Edit
 	return all, "", nil
 }
 
-// maxEditNotes is for how many files of a group a remark is passed on.
+// maxEditNotes bounds the remarks about the files of one group.
 const maxEditNotes = 10
 
 // prepareEdit works out a locked file's new content, and adds the step that writes it.

@@ -24,7 +24,7 @@ const (
 	maxEditedBytes = 64 << 20
 	// maxDecodedBytes bounds the text, as UTF-8, of a file in another encoding.
 	maxDecodedBytes = 72 << 20
-	// From collectFrom bytes on, a text that is done with is collected before the next one is made.
+	// From collectFrom bytes on, edits in order run the collector after each, so that old copies of the text do not pile up.
 	collectFrom = 4 << 20
 )
 
@@ -107,12 +107,12 @@ func (e *Engine) hints(encoding string) (textenc.Hints, error) {
 type buffer struct {
 	file *textenc.File
 	size int64
-	// shown is the text as the diff has it: with the byte order mark of a UTF-8 file, which patch must find in line 1.
-	shown string
-	mark  int // the size of that mark
+	// content is the text as the diff has it: with the byte order mark of a UTF-8 file, which patch must find in line 1.
+	content string
+	bomSize int
 }
 
-func (b *buffer) text() string { return b.shown[b.mark:] }
+func (b *buffer) text() string { return b.content[b.bomSize:] }
 
 func tooLargeToEdit(format string, args ...any) error {
 	return advice.WithCommand(because(fs.ErrInvalid, "it is too large: "+format, args...), "edit it with sed")
@@ -140,41 +140,41 @@ func loadBuffer(ctx context.Context, f io.ReaderAt, size int64, hints textenc.Hi
 func (b *buffer) decode() (err error) {
 	limit := maxDecodedBytes
 	if b.file.Encoding == textenc.UTF8 {
-		limit, b.mark = maxEditBytes, b.file.BOM
+		limit, b.bomSize = maxEditBytes, b.file.BOM
 	}
-	b.shown, err = b.file.Text(b.size, limit)
+	b.content, err = b.file.Text(b.size, limit)
 	if errors.Is(err, textenc.ErrTooLarge) {
 		return tooLargeToEdit("the limit is %s of text as UTF-8", units.Size(int64(limit)))
 	}
-	b.mark = min(b.mark, len(b.shown)) // The file may have been cut since its head was read.
+	b.bomSize = min(b.bomSize, len(b.content)) // The file may have been cut since its head was read.
 	return err
 }
 
 // edit matches all the edits against the text. It returns the file's new bytes, and adds to result.
 func (b *buffer) edit(ctx context.Context, edits []Edit, options EditOptions, result *EditResult) (data string, changed bool, err error) {
-	plan, err := match.Locate(ctx, b.text(), b.prepare(edits), max(maxEditedBytes, len(b.shown)))
+	plan, err := match.Locate(ctx, b.text(), b.withoutBOM(edits), max(maxEditedBytes, len(b.content)))
 	if err != nil {
 		return "", false, err
 	}
 	result.Replacements += plan.Count()
 	result.Fuzzy = result.Fuzzy || plan.Fuzzy
-	remark, err := b.check(plan)
+	remark, err := b.checkEncoding(plan)
 	if err != nil {
 		return "", false, err
 	}
 	result.Note = remarks.Join(result.Note, plan.Remark, remark, remarkOnEdits(edits))
 	if !options.NoDiff {
-		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, b.shown, b.changes(plan), options.MaxDiffBytes)
+		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, b.content, b.changedSpans(plan), options.MaxDiffBytes)
 	}
 	if plan.Size > maxEditBytes {
-		debug.FreeOSMemory() // The result needs one piece, and cannot use what the search has left behind.
+		debug.FreeOSMemory() // The result is one large allocation, which cannot reuse the search's freed memory.
 	}
 	if b.file.Encoding == textenc.UTF8 {
-		data = plan.Apply(b.shown[:b.mark])
+		data = plan.Apply(b.content[:b.bomSize])
 		if options.ReturnText {
-			result.Text = data[b.mark:]
+			result.Text = data[b.bomSize:]
 		}
-		return data, data != b.shown, nil
+		return data, data != b.content, nil
 	}
 	if options.ReturnText {
 		result.Text = plan.Apply("")
@@ -187,9 +187,9 @@ func (b *buffer) editInOrder(
 	ctx context.Context, edits []Edit, options EditOptions, result *EditResult,
 ) (data string, changed bool, err error) {
 	// The original is kept only for a diff.
-	before, sum := "", checksum(b.shown)
+	before, sum := "", checksum(b.content)
 	if !options.NoDiff {
-		before = b.shown
+		before = b.content
 	}
 	for i := range edits {
 		data, _, err = b.edit(ctx, edits[i:i+1], EditOptions{NoDiff: true}, result)
@@ -197,7 +197,7 @@ func (b *buffer) editInOrder(
 			failed.Index += i
 		}
 		if err == nil {
-			err = b.become(data)
+			err = b.reload(data)
 		}
 		if err != nil {
 			return "", false, err
@@ -207,16 +207,16 @@ func (b *buffer) editInOrder(
 		result.Text = b.text()
 	}
 	if !options.NoDiff {
-		whole := narrow(before, match.Span{End: len(before), New: b.shown})
+		whole := trimUnchanged(before, match.Span{End: len(before), New: b.content})
 		result.Diff, result.DiffCut = diff.OfSpans(options.DiffName, before, slices.Values([]match.Span{whole}), options.MaxDiffBytes)
 	}
-	return data, checksum(b.shown) != sum, nil
+	return data, checksum(b.content) != sum, nil
 }
 
-// become replaces the text with that of data, which is in the same encoding.
-func (b *buffer) become(data string) error {
-	b.file.Replace(strings.NewReader(data))
-	b.size, b.shown = int64(len(data)), data
+// reload replaces the text with that of data, which is in the same encoding.
+func (b *buffer) reload(data string) error {
+	b.file.SetData(strings.NewReader(data))
+	b.size, b.content = int64(len(data)), data
 	if len(data) >= collectFrom {
 		runtime.GC()
 	}
@@ -226,8 +226,8 @@ func (b *buffer) become(data string) error {
 	return b.decode()
 }
 
-// prepare takes off a byte order mark that was copied into an edit, since the file's own is set aside.
-func (b *buffer) prepare(edits []Edit) []match.Edit {
+// withoutBOM takes off a byte order mark that was copied into an edit, since the file's own is set aside.
+func (b *buffer) withoutBOM(edits []Edit) []match.Edit {
 	prepared := make([]match.Edit, len(edits))
 	for i, edit := range edits {
 		marked := strings.HasPrefix(edit.Old, textenc.BOM)

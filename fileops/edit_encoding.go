@@ -11,12 +11,12 @@ import (
 	"termux-mcp/internal/base/chars"
 )
 
-// changes yields the plan's spans as offsets in b.shown, each without what it leaves as it is at either end.
-func (b *buffer) changes(plan *match.Plan) iter.Seq[match.Span] {
+// changedSpans yields the plan's spans as offsets in b.content, each trimmed to the bytes that it changes.
+func (b *buffer) changedSpans(plan *match.Plan) iter.Seq[match.Span] {
 	return func(yield func(match.Span) bool) {
 		for span := range plan.Spans() {
-			span.Start, span.End = span.Start+b.mark, span.End+b.mark
-			span = narrow(b.shown, span)
+			span.Start, span.End = span.Start+b.bomSize, span.End+b.bomSize
+			span = trimUnchanged(b.content, span)
 			if (span.Start < span.End || span.New != "") && !yield(span) {
 				return
 			}
@@ -24,7 +24,7 @@ func (b *buffer) changes(plan *match.Plan) iter.Seq[match.Span] {
 	}
 }
 
-func narrow(text string, span match.Span) match.Span {
+func trimUnchanged(text string, span match.Span) match.Span {
 	old, added := text[span.Start:span.End], span.New
 	head := 0
 	for head < min(len(old), len(added)) && old[head] == added[head] {
@@ -42,25 +42,25 @@ func narrow(text string, span match.Span) match.Span {
 	return match.Span{Start: span.Start + head, End: span.End - tail, New: added[:len(added)-tail]}
 }
 
-// check refuses a plan that could damage a file whose encoding is not certain, or remarks on it.
-func (b *buffer) check(plan *match.Plan) (remark string, err error) {
+// checkEncoding refuses a plan that could damage a file whose encoding is not certain, or remarks on it.
+func (b *buffer) checkEncoding(plan *match.Plan) (remark string, err error) {
 	if b.file.Certain() {
 		return "", nil
 	}
 	edges := func(yield func(int) bool) {
-		for span := range b.changes(plan) {
+		for span := range b.changedSpans(plan) {
 			if !yield(span.Start) || !yield(span.End) {
 				return
 			}
 		}
 	}
-	if err := b.file.CheckEdges(b.shown, edges); err != nil {
+	if err := b.file.CheckEdges(b.content, edges); err != nil {
 		return "", err
 	}
-	for span := range b.changes(plan) {
+	for span := range b.changedSpans(plan) {
 		// Characters that only stay where they were are safe in any encoding.
-		if added := beyondASCII(span.New); added != "" && added != beyondASCII(b.shown[span.Start:span.End]) {
-			return b.file.Admit(added)
+		if added := beyondASCII(span.New); added != "" && added != beyondASCII(b.content[span.Start:span.End]) {
+			return b.file.CheckNewText(added)
 		}
 	}
 	return "", nil
@@ -78,12 +78,12 @@ func beyondASCII(text string) string {
 // splice makes the new bytes of a file that is not UTF-8.
 func (b *buffer) splice(plan *match.Plan) (data string, changed bool, err error) {
 	growth := 0
-	for span := range b.changes(plan) {
+	for span := range b.changedSpans(plan) {
 		growth += len(span.New) * b.file.Encoding.Width()
 	}
 	out := b.file.NewSplicer(int(b.size) + min(growth, maxEditedBytes))
 	var text, encoded string // A replace-all brings the same text again and again.
-	for span := range b.changes(plan) {
+	for span := range b.changedSpans(plan) {
 		if span.New != text {
 			text = span.New
 			encoded, err = b.file.Encoding.Encode(text)

@@ -92,7 +92,7 @@ func TestNoWriteLeavesAFileInTwoEncodings(t *testing.T) {
 }
 
 func TestNoEditSplitsACharacterOrRewritesAnother(t *testing.T) {
-	const twin = "\x87\x90" // ≒, which an encoder writes as 81 E0
+	const hardLink = "\x87\x90" // ≒, which an encoder writes as 81 E0
 	for _, c := range []encodingCase{
 		{name: "named", file: japaneseJIS, given: "sjis", old: `\`, text: "/", want: "\x95\x5c\x8e\xa6 C:/dir\n"},
 		{name: "not named", file: japaneseJIS, old: `\`, text: "/", says: "inside a character"},
@@ -108,8 +108,8 @@ func TestNoEditSplitsACharacterOrRewritesAnother(t *testing.T) {
 		{name: "in Western quotes", file: "\x93hello\x94 \n", old: "hello", text: "bye", want: "\x93bye\x94 \n"},
 		{name: "garbled text that stays", file: "1 \xcf\xf0\x81\x8d 2\n", old: "1 Ïð\u0081\u008d 2", text: "3 Ïð\u0081\u008d 4",
 			want: "3 \xcf\xf0\x81\x8d 4\n"},
-		{name: "a second spelling", file: twin + "a" + twin + twin, given: "shift_jis", old: "a≒", text: "b≒",
-			want: twin + "b" + twin + twin},
+		{name: "a second spelling", file: hardLink + "a" + hardLink + hardLink, given: "shift_jis", old: "a≒", text: "b≒",
+			want: hardLink + "b" + hardLink + hardLink},
 		{name: "Big5's letter with its accent", file: "\x88\x62\n", given: "big5", old: "Ê", text: "E", says: "split a character"},
 	} {
 		t.Run(c.name, c.run)

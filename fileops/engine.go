@@ -112,7 +112,7 @@ func (e *Engine) commit(p *change.Plan, path string) (Result, error) {
 		return Result{}, err
 	}
 	for _, step := range p.Steps() {
-		e.changedItself(step)
+		e.markOwnChange(step)
 	}
 	return Result{Path: path, ChangeID: id, Note: remarks.Join(p.Notes...)}, nil
 }

@@ -33,7 +33,7 @@ func (s scene) write(path string, options WriteOptions) error {
 }
 
 func (s scene) editAll(dir string) error {
-	edits := []FileEdit{editOf(dir+"/a", "old", "new"), editOf(dir+"/d/b", "old", "new"), editOf(dir+"/twin", "old", "new")}
+	edits := []FileEdit{editOf(dir+"/a", "old", "new"), editOf(dir+"/d/b", "old", "new"), editOf(dir+"/linked", "old", "new")}
 	return errOf(s.EditAll(context.Background(), edits, "", EditOptions{}))
 }
 
@@ -71,7 +71,7 @@ var kinds = map[string]kind{
 	"create":         {do: func(s scene) error { return s.write(s.dir+"/new/deep/f", WriteOptions{}) }},
 	"write":          {do: func(s scene) error { return s.write(s.dir+"/a", WriteOptions{}) }},
 	"write far":      {do: func(s scene) error { return s.write(s.far+"/a", WriteOptions{}) }},
-	"write in place": {do: func(s scene) error { return s.write(s.dir+"/twin", WriteOptions{}) }},
+	"write in place": {do: func(s scene) error { return s.write(s.dir+"/linked", WriteOptions{}) }},
 	"append":         {do: func(s scene) error { return s.write(s.dir+"/a", WriteOptions{Append: true}) }},
 	"make a folder":  {do: func(s scene) error { return s.MakeDir(s.dir + "/new/deep") }},
 	"edits":          {do: func(s scene) error { return s.editAll(s.dir) }},
@@ -102,13 +102,13 @@ func failAt(n int, fail func() error) (reached func() bool) {
 	return func() bool { return count.Load() >= int64(n) }
 }
 
-const victimEnv = "FILEOPS_TEST_VICTIM"
+const childEnv = "FILEOPS_TEST_CHILD"
 
 func TestMain(m *testing.M) {
 	// The power cuts in internal/test/vm show that changes are flushed. The benchmarks must pay for it.
 	flag.Parse()
 	atomicfile.SkipFlushes = flag.Lookup("test.bench").Value.String() == ""
-	if job := strings.Split(os.Getenv(victimEnv), "\n"); len(job) == 5 {
+	if job := strings.Split(os.Getenv(childEnv), "\n"); len(job) == 5 {
 		n, _ := strconv.Atoi(job[1])
 		failAt(n, func() error {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
@@ -131,9 +131,9 @@ func (k kind) options(undoDir string) Options {
 	return Options{UndoDir: undoDir, UndoBytes: 1 << 20}
 }
 
-// forEveryN upsets the kind's change at each of its file operations in turn. upset reports whether there was an nth, and
+// forEveryN injects a fault at each of the change's file operations in turn. inject reports whether there was an nth, and
 // whether the change said that it was made (1), made without a record (2), or not (-1), or nothing (0).
-func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, said int)) {
+func (k kind) forEveryN(t *testing.T, inject func(s scene, n int) (reached bool, said int)) {
 	dir, far, undoDir := otherDevice(t), tempDir(t, ""), otherDevice(t)
 	round := func(n int) (s scene, before map[string]string, reached bool, said int) {
 		must(t, errors.Join(tree.Remove(dir), tree.Remove(far), tree.Remove(undoDir)))
@@ -142,7 +142,7 @@ func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, 
 			for _, name := range []string{"/a", "/d/b", "/out/a", "/other"} {
 				b.put(root+name, "old"+name)
 			}
-			b.twin(root+"/other", root+"/twin")
+			b.hardLink(root+"/other", root+"/linked")
 		}
 		s = scene{b.Engine, dir, far}
 		if k.before != nil {
@@ -150,7 +150,7 @@ func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, 
 		}
 		s.History().Wait()
 		before = snapshot(t, dir, far)
-		reached, said = upset(s, n)
+		reached, said = inject(s, n)
 		return s, before, reached, said
 	}
 	finish := func(s scene) {
@@ -188,7 +188,7 @@ func (k kind) forEveryN(t *testing.T, upset func(s scene, n int) (reached bool, 
 		}
 	}
 	if outcomes[false] == 0 {
-		t.Error("nothing was upset")
+		t.Error("no fault stopped the change")
 	}
 }
 
@@ -225,11 +225,11 @@ func TestAKillAtAnyOperationLeavesAChangeWhollyMadeOrWhollyNot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			k.forEveryN(t, func(s scene, n int) (bool, int) {
-				victim := exec.Command(os.Args[0])
+				child := exec.Command(os.Args[0])
 				job := []string{name, strconv.Itoa(n), s.dir, s.far, s.History().Dir}
-				victim.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", victimEnv+"="+strings.Join(job, "\n"))
-				out, err := victim.CombinedOutput()
-				if victim.ProcessState == nil || victim.ProcessState.ExitCode() > 0 {
+				child.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0", childEnv+"="+strings.Join(job, "\n"))
+				out, err := child.CombinedOutput()
+				if child.ProcessState == nil || child.ProcessState.ExitCode() > 0 {
 					t.Fatalf("%v: %s", err, out)
 				}
 				return err != nil, 0

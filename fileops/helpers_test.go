@@ -105,8 +105,8 @@ func (b *bed) link(name, target string) string {
 	return b.at(name)
 }
 
-// twin gives the file first a second name, and reports true. Android denies hard links, so there it makes a copy.
-func (b *bed) twin(first, second string) bool {
+// hardLink gives the file first a second name, and reports true. Android denies hard links, so there it makes a copy.
+func (b *bed) hardLink(first, second string) bool {
 	b.t.Helper()
 	err := os.Link(b.at(first), b.at(second))
 	if !errors.Is(err, fs.ErrPermission) {

@@ -45,7 +45,7 @@ func (t *textFile) chunk(from, to int64) ([]byte, error) {
 	return t.bytesAt(from, t.buffer[:min(to-from, scanSize)])
 }
 
-// forward passes up to n line feeds between from and to. It returns where it stopped and how many it passed.
+// forward skips up to n line feeds between from and to. It returns the offset where it stopped and how many it skipped.
 func (t *textFile) forward(from, to int64, n int) (at int64, passed int, err error) {
 	for at = from; at < to && passed < n; {
 		chunk, err := t.chunk(at, to)

@@ -99,10 +99,10 @@ func (l *lister) list() error {
 	return because(fs.ErrInvalid, "unknown sort %.40q; give name, modified or size", l.Sort)
 }
 
-// byName looks only at the entries of its page, since on shared storage each look is a round trip to another process.
+// byName stats only the entries of its page, since on shared storage each stat is a round trip to another process.
 func (l *lister) byName(dir listedDir) error {
 	l.readRules(&dir)
-	first := top[fs.DirEntry]{
+	first := topN[fs.DirEntry]{
 		size:    l.skip + l.MaxEntries - len(l.result.Entries) + 1,
 		compare: func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) },
 	}
@@ -132,11 +132,11 @@ func (l *lister) ranked(root listedDir, compare func(a, b Entry) int) error {
 	if l.Offset > maxRankedOffset {
 		return because(fs.ErrInvalid, "with this sort the offset is %d at most; list a smaller folder", maxRankedOffset)
 	}
-	best := top[Entry]{
+	best := topN[Entry]{
 		size:    l.Offset + l.MaxEntries + 1,
 		compare: func(a, b Entry) int { return cmp.Or(compare(a, b), strings.Compare(a.Name, b.Name)) },
 	}
-	if err := l.gather(&best, root); err != nil {
+	if err := l.collect(&best, root); err != nil {
 		return err
 	}
 	entries := best.sorted()
@@ -146,11 +146,11 @@ func (l *lister) ranked(root listedDir, compare func(a, b Entry) int) error {
 	return nil
 }
 
-func (l *lister) gather(best *top[Entry], dir listedDir) error {
+func (l *lister) collect(best *topN[Entry], dir listedDir) error {
 	l.readRules(&dir)
 	err := l.read(dir.prefix, func(found fs.DirEntry) {
 		best.add(listEntry(dir.prefix, found))
-		if l.enters(dir, found) && l.gather(best, dir.below(found)) != nil {
+		if l.enters(dir, found) && l.collect(best, dir.below(found)) != nil {
 			l.result.Unreadable++
 		}
 	})
@@ -251,21 +251,21 @@ func (l *lister) target(link string) string {
 	return target
 }
 
-// top keeps the first size items of all that are added, and holds no more than twice that.
-type top[T any] struct {
+// topN keeps the first size items of all that are added, and holds no more than twice that.
+type topN[T any] struct {
 	size    int
 	compare func(a, b T) int
 	items   []T
 }
 
-func (t *top[T]) add(item T) {
+func (t *topN[T]) add(item T) {
 	t.items = append(t.items, item)
 	if len(t.items) > 2*t.size {
 		t.sorted()
 	}
 }
 
-func (t *top[T]) sorted() []T {
+func (t *topN[T]) sorted() []T {
 	slices.SortFunc(t.items, t.compare)
 	t.items = t.items[:min(len(t.items), t.size)]
 	return t.items

@@ -83,8 +83,8 @@ func (r entryResolver) entry(path string, use confine.Use) (disk.Path, error) {
 	return folder.Join(name), nil
 }
 
-// firstClash finds a path that is in the list twice, or lies inside another. It returns its index and the error, or nil.
-func firstClash(paths []disk.Path, given []string) (int, error) {
+// firstOverlap finds a path that is in the list twice, or lies inside another. It returns its index and the error, or nil.
+func firstOverlap(paths []disk.Path, given []string) (int, error) {
 	// Shared storage ignores case, so paths that differ only by it are looked at more closely.
 	byPath := make(map[string][]int, len(paths))
 	find := func(path disk.Path) (int, bool) {

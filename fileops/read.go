@@ -99,7 +99,7 @@ func (e *Engine) Read(ctx context.Context, path string, options ReadOptions) (Re
 	if err != nil {
 		return ReadResult{}, fail("read", path, err)
 	}
-	e.saw(path, info)
+	e.markRead(path, info)
 	return result, nil
 }
 
@@ -120,16 +120,16 @@ func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.H
 	if err := text.decideByHead(); err != nil {
 		return ReadResult{}, err
 	}
-	if promised := document.KindByName(info.Name()); options.Documents != nil && (text.Binary || promised != "") {
-		result, err := readDocument(ctx, f, promised, options)
+	if byName := document.KindByName(info.Name()); options.Documents != nil && (text.Binary || byName != "") {
+		result, err := readDocument(ctx, f, byName, options)
 		switch {
 		case errors.Is(err, document.ErrOldFormat):
 			return describeBinary(&text, info.Name()), nil
 		case !errors.Is(err, document.ErrNotDocument):
 			result.Size = info.Size()
 			return result, err
-		case promised != "":
-			note = fmt.Sprintf("despite its name, this is no %s: it is misnamed or damaged", promised)
+		case byName != "":
+			note = fmt.Sprintf("despite its name, this is no %s: it is misnamed or damaged", byName)
 		}
 	}
 	if text.Binary {
@@ -143,7 +143,7 @@ func readPage(ctx context.Context, f *os.File, info fs.FileInfo, hints textenc.H
 }
 
 // readDocument pages a document's text like any other.
-func readDocument(ctx context.Context, f *os.File, promised document.Kind, options ReadOptions) (ReadResult, error) {
+func readDocument(ctx context.Context, f *os.File, byName document.Kind, options ReadOptions) (ReadResult, error) {
 	doc, err := options.Documents.Text(ctx, f)
 	if err != nil {
 		return ReadResult{}, err
@@ -156,8 +156,8 @@ func readDocument(ctx context.Context, f *os.File, promised document.Kind, optio
 	}
 	result, err := text.page(options)
 	var notes []string
-	if promised != "" && promised != doc.Kind {
-		notes = append(notes, fmt.Sprintf("despite its name, this is no %s, and was read as the %s that it is", promised, doc.Kind))
+	if byName != "" && byName != doc.Kind {
+		notes = append(notes, fmt.Sprintf("despite its name, this is no %s, and was read as the %s that it is", byName, doc.Kind))
 	}
 	if doc.Size == 0 {
 		notes = append(notes, "it holds no text")

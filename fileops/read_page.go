@@ -38,7 +38,7 @@ func (t *textFile) decideFor(window []byte) (err error) {
 		return nil
 	}
 	t.Decision, err = textenc.Decide(t.ctx, t.head, io.NewSectionReader(t.file, 0, t.size), t.hints)
-	if t.ASCII && !textenc.MostlyUTF8(window[:chars.Whole(window)]) { // The window lies beyond all that was looked through.
+	if t.ASCII && !textenc.MostlyUTF8(window[:chars.Whole(window)]) { // The window lies beyond what Decide scanned.
 		t.Decision, err = textenc.Decide(t.ctx, append(t.head, window...), nil, t.hints)
 	}
 	return err
@@ -100,7 +100,7 @@ func (t *textFile) mostBytesFor(room int) int {
 // resume makes a decoder that goes on inside a line, at the start of the character that at lies in.
 func (t *textFile) resume(at int64) (decoder transform.Transformer, start int64, err error) {
 	from := max(t.start, at-utf8.UTFMax)
-	if !t.Encoding.Unicode() && !t.Encoding.SingleByte() { // Only a line's start tells first bytes from second ones.
+	if !t.Encoding.Unicode() && !t.Encoding.SingleByte() { // Lead and trail bytes can be told apart only from the start of a line.
 		from, _, err = t.backward(at, 1)
 	}
 	if err != nil {

@@ -27,8 +27,8 @@ func versionOf(info fs.FileInfo) seenVersion {
 	return seenVersion{info.Size(), info.ModTime().UnixNano()}
 }
 
-// saw notes that the client now knows the file at path, as info describes it.
-func (e *Engine) saw(path string, info fs.FileInfo) {
+// markRead notes that the client now knows the file at path, as info describes it.
+func (e *Engine) markRead(path string, info fs.FileInfo) {
 	path, err := e.view.Resolve(path)
 	if err == nil {
 		e.remember(path, info)
@@ -55,24 +55,24 @@ func (e *Engine) changedUnseen(path string, info fs.FileInfo) bool {
 	return known && version != versionOf(info)
 }
 
-// changedItself keeps a client's own change from counting as one that it has not seen.
-func (e *Engine) changedItself(step *change.Step) {
+// markOwnChange keeps a client's own change from counting as one that it has not seen.
+func (e *Engine) markOwnChange(step *change.Step) {
 	file := step.Target()
 	partial := step.Edited || step.Do == history.Append
 	if partial && e.changedUnseen(file.Abs, step.Old) {
-		return // The rest of the file is still news to the client.
+		return // The client has still not seen the rest of the file.
 	}
 	e.seen.mu.Lock()
 	_, known := e.seen.files[seenKey{e.client, file.Abs}]
 	delete(e.seen.files, seenKey{e.client, file.Abs})
 	e.seen.mu.Unlock()
 	if known || partial {
-		e.wrote(file)
+		e.markWritten(file)
 	}
 }
 
-// wrote notes that the client knows the file as it is now.
-func (e *Engine) wrote(file disk.Path) {
+// markWritten notes that the client knows the file as it is now.
+func (e *Engine) markWritten(file disk.Path) {
 	info, err := file.Lstat()
 	if err == nil {
 		e.remember(file.Abs, info)

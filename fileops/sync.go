@@ -69,8 +69,8 @@ func (s *syncEnd) Open(wanted filesync.Entry) (filesync.Entry, io.ReadCloser, er
 func (s *syncEnd) Look(entries []filesync.Entry) ([]filesync.Entry, error) {
 	found, err := s.Tree.Look(entries)
 	for i := range found {
-		if s.arriving != nil && s.arriving.Name == found[i].Name {
-			found[i].Have = s.arriving.Have
+		if s.incoming != nil && s.incoming.Name == found[i].Name {
+			found[i].Have = s.incoming.Have
 		}
 	}
 	return found, err

@@ -17,12 +17,12 @@ import (
 
 const opPush = "push"
 
-// receiver is the state of a push. Files wait under temporary names until a flush, since a thousand take little longer
-// to get onto the disk than one.
+// receiver is the state of a push. Files wait under temporary names until a flush, since syncing a thousand takes
+// little longer than syncing one.
 type receiver struct {
 	batch    history.Batch
 	groups   []*group  // to commit at the next flush. The first has the folders and most small files.
-	arriving *arriving // the large file that is being received, or was cut
+	incoming *incoming // the large file that is being received, or was cut
 	puts     int       // since the last flush
 	reports  []filesync.Entry
 	diskFull error
@@ -35,8 +35,8 @@ type group struct {
 	steps []*change.Step // of the files
 }
 
-// arriving is a file whose content may come over several connections. Have is how much has.
-type arriving struct {
+// incoming is a file whose content may come over several connections. Have counts the bytes so far.
+type incoming struct {
 	filesync.Entry
 	*group
 	content *io.PipeWriter
@@ -139,10 +139,10 @@ func (s *syncEnd) receiveSmall(e filesync.Entry, content io.Reader) error {
 // receiveLarge stages a file in a group of its own and in a goroutine, which goes on waiting if the link breaks.
 func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 	if e.Have.Bytes == 0 {
-		s.dropArriving()
+		s.dropIncoming()
 		from, to := io.Pipe()
-		a := &arriving{Entry: e, group: s.newGroup(), content: to, staged: make(chan error, 1)}
-		a.Have.Of, s.arriving = e.Version, a
+		a := &incoming{Entry: e, group: s.newGroup(), content: to, staged: make(chan error, 1)}
+		a.Have.Of, s.incoming = e.Version, a
 		go func() {
 			defer from.Close()
 			a.staged <- s.stage(a.group, e, func(file disk.Path, old fs.FileInfo) (*change.Step, error) {
@@ -151,7 +151,7 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 			})
 		}()
 	}
-	a := s.arriving
+	a := s.incoming
 	if a == nil || a.Name != e.Name || e.Have.Bytes != 0 && a.Have != e.Have {
 		s.reports = append(s.reports, filesync.Entry{Name: e.Name, Again: true}) // Its start has been dropped since.
 		return nil
@@ -160,7 +160,7 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 	if a.Have.Bytes += n; filesync.IsBroken(err) {
 		return err
 	}
-	s.arriving = nil
+	s.incoming = nil
 	a.content.CloseWithError(err)
 	if err := <-a.staged; err != nil {
 		a.plan.Close()
@@ -170,13 +170,13 @@ func (s *syncEnd) receiveLarge(e filesync.Entry, content io.Reader) error {
 	return nil
 }
 
-func (s *syncEnd) dropArriving() {
-	if a := s.arriving; a != nil {
+func (s *syncEnd) dropIncoming() {
+	if a := s.incoming; a != nil {
 		a.content.CloseWithError(ErrUpload)
 		<-a.staged
 		a.plan.Close()
 	}
-	s.arriving = nil
+	s.incoming = nil
 }
 
 func (s *syncEnd) Flush() (reports []filesync.Entry, err error) {
@@ -230,7 +230,7 @@ func (s *syncEnd) lockAndCommit(g *group) (_ Result, err error) {
 func (s *syncEnd) Finish() (changeID string, err error) { return s.batch.ID, nil }
 
 func (s *syncEnd) Close() {
-	s.dropArriving()
+	s.dropIncoming()
 	for _, g := range s.groups {
 		g.plan.Close()
 	}

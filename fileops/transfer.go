@@ -52,95 +52,95 @@ type transfer struct {
 	intoFolder bool // the destination is a folder, whether or not it exists
 }
 
-// A route is the two ends of one source's transfer.
-type route struct {
+// A transferItem is one source with its destination.
+type transferItem struct {
 	source, destination string // as the caller spelled them
 	from, to            disk.Path
 	info, old           fs.FileInfo // what is at each
 }
 
-func (t transfer) fail(r *route, err error) error {
-	return failAs(fmt.Sprintf("%s %s to %s", t.op, r.source, r.destination), r.destination, err)
+func (t transfer) fail(item *transferItem, err error) error {
+	return failAs(fmt.Sprintf("%s %s to %s", t.op, item.source, item.destination), item.destination, err)
 }
 
 func (t transfer) run(ctx context.Context, sources []string, destination string) (Result, error) {
 	if err := checkCount(len(sources), "sources"); err != nil {
 		return Result{}, err
 	}
-	routes, err := t.routes(sources, destination)
+	items, err := t.items(sources, destination)
 	if err != nil {
 		return Result{}, err
 	}
 	if !t.intoFolder {
-		destination = routes[0].destination
+		destination = items[0].destination
 	}
 	p := t.plan(ctx, t.op)
 	defer p.Close()
-	failed, err := t.prepare(p, routes)
+	failed, err := t.prepare(p, items)
 	if err != nil {
 		return Result{}, t.fail(failed, t.withTrashSize(ctx, err))
 	}
 	result, err := t.commit(p, destination)
 	if err != nil {
-		i := slices.IndexFunc(routes, func(r *route) bool { return r.to.Abs == p.Failed })
-		return Result{}, t.fail(routes[max(i, 0)], t.withTrashSize(ctx, err))
+		i := slices.IndexFunc(items, func(item *transferItem) bool { return item.to.Abs == p.Failed })
+		return Result{}, t.fail(items[max(i, 0)], t.withTrashSize(ctx, err))
 	}
 	return result, nil
 }
 
-// routes works out where each source goes, and refuses the whole transfer if any would lose something.
-func (t transfer) routes(sources []string, destination string) ([]*route, error) {
+// items works out where each source goes, and refuses the whole transfer if any would lose something.
+func (t transfer) items(sources []string, destination string) ([]*transferItem, error) {
 	resolver := t.entries()
-	var routes []*route
+	var items []*transferItem
 	var froms, tos []disk.Path
 	var destinations []string
 	for _, source := range sources {
-		r := &route{source: source, destination: destination}
-		if err := t.findSource(resolver, r); err != nil {
+		item := &transferItem{source: source, destination: destination}
+		if err := t.findSource(resolver, item); err != nil {
 			return nil, fail(t.op, source, err)
 		}
-		err := t.findDestination(resolver, r)
+		err := t.findDestination(resolver, item)
 		if err == nil {
-			err = t.check(r)
+			err = t.check(item)
 		}
 		if err != nil {
-			return nil, t.fail(r, err)
+			return nil, t.fail(item, err)
 		}
-		routes, destinations = append(routes, r), append(destinations, r.destination)
-		froms, tos = append(froms, r.from), append(tos, r.to)
+		items, destinations = append(items, item), append(destinations, item.destination)
+		froms, tos = append(froms, item.from), append(tos, item.to)
 	}
-	if i, err := firstClash(froms, sources); err != nil {
+	if i, err := firstOverlap(froms, sources); err != nil {
 		return nil, fail(t.op, sources[i], err)
 	}
-	if i, err := firstClash(tos, destinations); err != nil {
-		return nil, t.fail(routes[i], because(err, "another source goes to the same name"))
+	if i, err := firstOverlap(tos, destinations); err != nil {
+		return nil, t.fail(items[i], because(err, "another source goes to the same name"))
 	}
-	return routes, nil
+	return items, nil
 }
 
-func (t transfer) findSource(resolver entryResolver, r *route) (err error) {
+func (t transfer) findSource(resolver entryResolver, item *transferItem) (err error) {
 	switch {
 	case t.op == opMove:
-		r.from, err = resolver.entry(r.source, confine.Replace)
-	case strings.HasSuffix(r.source, "/"):
-		r.from, err = t.resolve(r.source)
+		item.from, err = resolver.entry(item.source, confine.Replace)
+	case strings.HasSuffix(item.source, "/"):
+		item.from, err = t.resolve(item.source)
 	default:
-		r.from, err = resolver.entry(r.source, confine.Read)
+		item.from, err = resolver.entry(item.source, confine.Read)
 	}
 	if err != nil {
 		return err
 	}
-	r.info, err = r.from.Lstat()
+	item.info, err = item.from.Lstat()
 	return err
 }
 
-func (t transfer) findDestination(resolver entryResolver, r *route) error {
+func (t transfer) findDestination(resolver entryResolver, item *transferItem) error {
 	locate := func() error {
-		to, err := resolver.entry(r.destination, confine.Write)
-		r.to = to.Dir().SpellLike(r.from.Abs).Join(to.Name())
+		to, err := resolver.entry(item.destination, confine.Write)
+		item.to = to.Dir().SpellLike(item.from.Abs).Join(to.Name())
 		return err
 	}
-	info, err := t.view.Stat(r.destination)
+	info, err := t.view.Stat(item.destination)
 	isFolder := err == nil && info.IsDir()
 	if errors.Is(err, confine.ErrOutside) {
 		return err
@@ -149,59 +149,62 @@ func (t transfer) findDestination(resolver entryResolver, r *route) error {
 		return because(syscall.ENOTDIR, "the destination of several sources must be a folder")
 	}
 	if !t.intoFolder {
-		// The error is only one if this is where the source goes: a link to a granted folder may itself lie outside.
+		// The error counts only if the source goes to this very path. A link to a granted folder may itself lie outside the view.
 		err = locate()
-		if err == nil && t.respells(r) || !isFolder && (r.info.IsDir() || !strings.HasSuffix(r.destination, "/")) {
+		if err == nil && t.changesCaseOnly(item) || !isFolder && (item.info.IsDir() || !strings.HasSuffix(item.destination, "/")) {
 			return err
 		}
 	}
-	r.destination = strings.TrimRight(r.destination, "/") + "/" + filepath.Base(r.source)
+	item.destination = strings.TrimRight(item.destination, "/") + "/" + filepath.Base(item.source)
 	return locate()
 }
 
-// respells reports whether the route changes only the case of a name.
-func (t transfer) respells(r *route) bool { return t.op == opMove && disk.CaseOnly(r.from, r.to) }
+// changesCaseOnly reports whether the item changes only the case of a name.
+func (t transfer) changesCaseOnly(item *transferItem) bool {
+	return t.op == opMove && disk.CaseOnly(item.from, item.to)
+}
 
-// check refuses a route that would lose something, and sets what is at its end now.
-func (t transfer) check(r *route) (err error) {
-	if t.respells(r) {
+// check refuses an item that would lose something, and records what is at its destination now.
+func (t transfer) check(item *transferItem) (err error) {
+	if t.changesCaseOnly(item) {
 		return nil
 	}
-	if t.op == opCopy && !r.info.IsDir() && !disk.IsLink(r.info) && !r.info.Mode().IsRegular() {
-		return notRegular(r.info.Mode())
+	if t.op == opCopy && !item.info.IsDir() && !disk.IsLink(item.info) && !item.info.Mode().IsRegular() {
+		return notRegular(item.info.Mode())
 	}
-	if err := t.view.Check(r.to.Abs, confine.Replace); err != nil {
+	if err := t.view.Check(item.to.Abs, confine.Replace); err != nil {
 		return err
 	}
-	r.old, err = r.to.Look()
+	item.old, err = item.to.LstatOrNil()
 	if err != nil {
 		return err
 	}
-	if r.old != nil && (os.SameFile(r.info, r.old) || disk.CaseOnly(r.from, r.to) || linksTo(r.from, r.old) || linksTo(r.to, r.info)) {
+	if item.old != nil && (os.SameFile(item.info, item.old) || disk.CaseOnly(item.from, item.to) ||
+		linksTo(item.from, item.old) || linksTo(item.to, item.info)) {
 		return because(fs.ErrInvalid, "they are the same file")
 	}
-	if r.info.IsDir() && isBelow(r.to, r.info) {
+	if item.info.IsDir() && isBelow(item.to, item.info) {
 		return because(fs.ErrInvalid, "a folder cannot go into itself")
 	}
 	switch {
-	case r.old == nil:
+	case item.old == nil:
 		return nil
-	case r.old.IsDir():
+	case item.old.IsDir():
 		return fault.New("a folder of that name already exists, and a folder is never replaced", ErrIsFolder, fs.ErrExist)
-	case r.info.IsDir():
+	case item.info.IsDir():
 		return because(fs.ErrExist, "the destination exists and is not a folder; delete it first")
 	case !t.Overwrite:
 		return fault.New("the destination already exists", ErrExists, fs.ErrExist)
-	case !disk.IsLink(r.old):
-		if _, err := r.to.Writable(); err != nil {
+	case !disk.IsLink(item.old):
+		if _, err := item.to.Writable(); err != nil {
 			return because(err, "the destination cannot be replaced: %s", cause(err))
 		}
-	case t.op == opCopy && r.info.Mode().IsRegular(): // Like any write, it changes a symlink's target.
-		r.to, err = t.resolve(r.to.Abs)
+	case t.op == opCopy && item.info.Mode().IsRegular(): // Like any write, it changes a symlink's target.
+		item.to, err = t.resolve(item.to.Abs)
 		if err != nil {
 			return err
 		}
-		return t.check(r)
+		return t.check(item)
 	}
 	return nil
 }
@@ -224,39 +227,39 @@ func isBelow(path disk.Path, folder fs.FileInfo) bool {
 }
 
 // prepare copies what must be copied, and locks only then, so that a long copy holds up no other change.
-// With an error it returns the route at fault.
-func (t transfer) prepare(p *change.Plan, routes []*route) (failed *route, err error) {
+// With an error it returns the item at fault.
+func (t transfer) prepare(p *change.Plan, items []*transferItem) (failed *transferItem, err error) {
 	var paths []disk.Path
-	for _, r := range routes {
-		paths = append(paths, r.to)
+	for _, item := range items {
+		paths = append(paths, item.to)
 		if t.op == opCopy {
-			_, err = p.Copy(r.from, r.info, r.to, r.old)
+			_, err = p.Copy(item.from, item.info, item.to, item.old)
 		} else {
-			paths = append(paths, r.from)
-			_, err = p.Move(r.from, r.to, r.old)
+			paths = append(paths, item.from)
+			_, err = p.Move(item.from, item.to, item.old)
 		}
 		if err != nil {
-			return r, err
+			return item, err
 		}
 	}
 	if err := p.LockFiles(paths...); err != nil {
-		return routes[0], err
+		return items[0], err
 	}
-	for i, r := range routes {
+	for i, item := range items {
 		step := p.Steps()[i]
 		if t.op == opMove {
-			r.info, err = r.from.Lstat()
+			item.info, err = item.from.Lstat()
 		}
 		if err == nil {
-			err = t.check(r)
+			err = t.check(item)
 		}
-		if err == nil && r.to != step.Target() {
+		if err == nil && item.to != step.Target() {
 			err = fault.ErrMeanwhile
 		}
 		if err != nil {
-			return r, err
+			return item, err
 		}
-		step.Old = r.old
+		step.Old = item.old
 	}
 	return nil, nil
 }

@@ -28,7 +28,7 @@ type Change struct {
 
 // UndoOptions name a change by its id, or else as the latest at or below a path that is not itself an undo.
 type UndoOptions struct {
-	ChangeID, Path string // several ids, apart by spaces, are taken back as one
+	ChangeID, Path string // several ids, separated by spaces, are taken back as one
 	// Since names every change from that point on instead, and Path then keeps to what happened at or below it.
 	Since history.Since
 	// Force goes ahead where a path has changed since, and passes over what cannot come back. What is there is kept, as
@@ -75,7 +75,7 @@ func (e *Engine) ChangesFrom(offset, limit int) (changes []Change, more bool, er
 	return changes, false, nil
 }
 
-// maySee keeps a client with a view to its own changes. A name can be given out again, with other folders.
+// maySee keeps a client with a view to its own changes. The paths are checked too, as a token's name can be reused.
 func (e *Engine) maySee(c history.Change) bool {
 	return e.view == nil || c.Client == e.client && e.mayReach(c.Path, c.From)
 }

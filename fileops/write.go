@@ -89,7 +89,7 @@ func (e *Engine) commitWrite(p *change.Plan, path string, size int64) (WriteResu
 	if err != nil {
 		return WriteResult{}, err
 	}
-	e.wrote(file)
+	e.markWritten(file)
 	if stale {
 		result.addNote("the file had changed since you last read or wrote it, and this replaced those changes")
 	}

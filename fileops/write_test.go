@@ -49,7 +49,7 @@ func TestLinksModesAndOwnersSurviveEveryWrite(t *testing.T) {
 			must(t, os.Chmod(b.put("key", "old"), 0o600))
 			_ = os.Chown(b.at("key"), 12345, 12345) // Only root can.
 			owner := tree.Stat(b.stat("key")).Uid
-			linked := b.twin(b.put("first", "old"), "second")
+			linked := b.hardLink(b.put("first", "old"), "second")
 			b.link("link", "script")
 			before := snapshot(t, b.dir)
 			ids := []string{b.id(change(b, "link")), b.id(change(b, "key")), b.id(change(b, "first"))}
@@ -125,7 +125,7 @@ func TestEditsAtOnceAllLand(t *testing.T) {
 		text += fmt.Sprintf("<%d> old\n", i)
 	}
 	b.link("link", b.put("f", text))
-	if !b.twin(b.put("first", text), "second") {
+	if !b.hardLink(b.put("first", text), "second") {
 		must(t, os.Remove(b.at("second")))
 		b.link("second", "first")
 	}
@@ -151,7 +151,7 @@ func TestEditsAtOnceAllLand(t *testing.T) {
 func TestABrokenUploadLeavesTheOldFile(t *testing.T) {
 	b := newBed(t)
 	b.put("plain", "old")
-	b.twin(b.put("first", "old"), "second")
+	b.hardLink(b.put("first", "old"), "second")
 	before := snapshot(t, b.dir)
 	for _, name := range []string{"plain", "first", "new/f"} {
 		_, err := b.WriteFrom(t.Context(), b.at(name), io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)))

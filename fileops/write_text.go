@@ -106,7 +106,7 @@ func wayToKeep(old *textenc.File) string {
 	return "encoding=utf-16be and U+FEFF first"
 }
 
-// remarkOnJoin speaks where whole lines are appended to a file whose last line has no ending.
+// remarkOnJoin warns when whole lines are appended to a file whose last line has no ending.
 func remarkOnJoin(old *os.File, size int64, d textenc.Decision, content string) string {
 	last := make([]byte, d.Encoding.Width())
 	if d.Binary || size <= int64(d.BOM) || !strings.HasSuffix(content, "\n") || strings.IndexAny(content, "\r\n") == 0 {
@@ -118,7 +118,7 @@ func remarkOnJoin(old *os.File, size int64, d textenc.Decision, content string) 
 	return "the file did not end with a line feed, so the content continues its last line"
 }
 
-// remarkOnEndings speaks where a file that began with one kind of line ending gets the other.
+// remarkOnEndings warns when a file that began with one kind of line ending gets the other.
 func remarkOnEndings(before, content string) string {
 	count := func(text string) (lf, crlf int) {
 		crlf = strings.Count(text, "\r\n")

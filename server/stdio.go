@@ -27,7 +27,7 @@ type Stdio struct {
 // Serve returns at the end of in, once the replies that are due have been written.
 func (s *Stdio) Serve(in io.Reader, out io.Writer) error {
 	library, client := s.Tools.Server(s.Version), &watchedWriter{out: out}
-	pipe := rpcpipe.Pipe{Limit: int(s.Tools.Settings.MaxRequest), Turn: s.Tools.Budget.Messages.Take}
+	pipe := rpcpipe.Pipe{Limit: int(s.Tools.Settings.MaxRequest), Reserve: s.Tools.Budget.Messages.Take}
 	pipe.Handle = func(awaited context.Context, m rpcpipe.Message, send func([]byte)) {
 		s.answering.RLock()
 		defer s.answering.RUnlock()

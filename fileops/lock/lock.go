@@ -23,7 +23,7 @@ const (
 	// maxKeys is how many keys are locked one by one. The kernel keeps a file's locks in a list, so thousands would be slow.
 	maxKeys = 64
 	// everyone is the weight of a holder that locks all keys at once.
-	everyone = 1 << 30
+	exclusive = 1 << 30
 )
 
 var errBusy = errors.New("another change to it has been running for over a minute; try again when that is done")
@@ -40,7 +40,7 @@ type Set struct {
 // NewSet uses the lock file at path. Where that is empty or cannot be opened, locks hold within this Set only:
 // a broken state folder must not stop a write.
 func NewSet(path string) *Set {
-	return &Set{path: path, holders: semaphore.NewWeighted(everyone), taken: map[int64]chan struct{}{}}
+	return &Set{path: path, holders: semaphore.NewWeighted(exclusive), taken: map[int64]chan struct{}{}}
 }
 
 // Holder holds the locks of one operation.
@@ -64,7 +64,7 @@ func (h *Holder) Lock(ctx context.Context, keys ...string) error {
 			return err
 		}
 	}
-	if h.weight == everyone {
+	if h.weight == exclusive {
 		return h.lockBytes(ctx, 0, 0)
 	}
 	var offsets []int64
@@ -89,10 +89,10 @@ func (h *Holder) Lock(ctx context.Context, keys ...string) error {
 	return nil
 }
 
-func (h *Holder) enter(ctx context.Context, alone bool) error {
+func (h *Holder) enter(ctx context.Context, all bool) error {
 	weight := int64(1)
-	if alone {
-		weight = everyone
+	if all {
+		weight = exclusive
 	}
 	if h.set.holders.Acquire(ctx, weight) != nil {
 		return context.Cause(ctx)

@@ -34,7 +34,7 @@ func closest(ctx context.Context, text string, old []string) (first int, ok bool
 		}
 	}
 	longest := slices.MaxFunc(old, func(a, b string) int { return len(strings.TrimSpace(a)) - len(strings.TrimSpace(b)) })
-	if best > 3 { // More than a stray brace.
+	if best > 3 { // More than a stray brace has matched.
 		return first, true
 	}
 	if number, ok := mostAlike(ctx, text, strings.TrimSpace(longest)); ok {

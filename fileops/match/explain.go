@@ -47,7 +47,7 @@ func linesOf(ctx context.Context, text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		i := 0
 		for line := range strings.Lines(text) {
-			if i%4096 == 0 && ctx.Err() != nil || !yield(i, body(line)) {
+			if i%4096 == 0 && ctx.Err() != nil || !yield(i, trimEnding(line)) {
 				return
 			}
 			i++

@@ -13,14 +13,14 @@ func misindents(text string, start, end int, replacement string) bool {
 	}
 	first, rest := cutLine(replacement)
 	depth := len(missed) + len(indentOf(first))
-	if firstFilled(oldRest) != "" {
+	if firstNonBlank(oldRest) != "" {
 		// The later old lines have the file's indentation, so a new line may be as far out as any of them.
 		for line := range strings.Lines(oldRest) {
 			if !isBlankLine(line) {
 				depth = min(depth, len(indentOf(line)))
 			}
 		}
-		return fallsOut(first, rest, text[end:], depth)
+		return dedents(first, rest, text[end:], depth)
 	}
 	if replacement == "" { // The indentation is left over, in front of the next line.
 		if !strings.HasSuffix(old, "\n") {
@@ -29,18 +29,18 @@ func misindents(text string, start, end int, replacement string) bool {
 		next, _ := cutLine(text[end:])
 		return !isBlankLine(next)
 	}
-	second := firstFilled(rest)
+	second := firstNonBlank(rest)
 	if second == "" {
 		return false
 	}
 	if indentOf(old) != "" { // The edit has indentation, but not enough.
 		return true
 	}
-	return opensBlock(first) && len(indentOf(second)) <= depth || fallsOut(first, rest, text[end:], depth)
+	return opensBlock(first) && len(indentOf(second)) <= depth || dedents(first, rest, text[end:], depth)
 }
 
-// fallsOut reports whether a new line after the first has less indentation than depth, with no sign that this is meant.
-func fallsOut(first, rest, following string, depth int) bool {
+// dedents reports whether a new line after the first has less indentation than depth, with no sign that this is meant.
+func dedents(first, rest, following string, depth int) bool {
 	open := brackets(first)
 	for line := range strings.Lines(rest) {
 		if !isBlankLine(line) && len(indentOf(line)) < depth {
@@ -56,13 +56,13 @@ func leavesBlock(line, newLines, following string) bool {
 	if strings.IndexAny(strings.TrimSpace(line), ")]}") == 0 {
 		return true
 	}
-	if line != firstFilled(newLines) || !opensBlock(line) {
+	if line != firstNonBlank(newLines) || !opensBlock(line) {
 		return false
 	}
 	// Such as an "else:", or a new function after the last line of another.
 	word := strings.Fields(line)[0]
 	defines := word == "def" || word == "class" || word == "async"
-	return indentOf(line) != "" || defines && strings.HasPrefix(withLF(newLines), "\n\n") && indentOf(firstFilled(following)) == ""
+	return indentOf(line) != "" || defines && strings.HasPrefix(withLF(newLines), "\n\n") && indentOf(firstNonBlank(following)) == ""
 }
 
 // opensBlock reports whether the next line is expected to be further in, in most languages.

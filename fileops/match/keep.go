@@ -70,14 +70,14 @@ func keepWords(out *strings.Builder, oldLines, foundLines []string, added string
 	if !complete {
 		return errTooLoose
 	}
-	b, surviving := 0, -1 // the latest old line of which more than whitespace was kept
+	b, keptLine := 0, -1 // the latest old line of which more than whitespace was kept
 	for _, run := range runs {
 		out.WriteString(strings.Join(newWords[b:run.B], ""))
 		for a := run.A; a < run.A+run.N; a++ {
 			word := foundWords[a]
 			if !isBlankLine(word) {
-				surviving = lineOf[a]
-			} else if strings.HasSuffix(word, "\n") && surviving != lineOf[a] {
+				keptLine = lineOf[a]
+			} else if strings.HasSuffix(word, "\n") && keptLine != lineOf[a] {
 				word = oldWords[a] // A line that was wholly rewritten takes its trailing whitespace with it.
 			}
 			out.WriteString(word)

@@ -6,8 +6,8 @@ import (
 	"termux-mcp/internal/base/chars"
 )
 
-// body is a line without its LF or CRLF.
-func body(line string) string {
+// trimEnding returns a line without its LF or CRLF.
+func trimEnding(line string) string {
 	if rest, ok := strings.CutSuffix(line, "\n"); ok {
 		return strings.TrimSuffix(rest, "\r")
 	}
@@ -24,12 +24,12 @@ func lineNumber(text string, at int) int { return 1 + strings.Count(text[:at], "
 
 func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-func isBlank(r rune) bool { return r == '\t' || plain(r) == ' ' }
+func isBlank(r rune) bool { return r == '\t' || toASCII(r) == ' ' }
 
-func isBlankLine(line string) bool { return strings.TrimLeftFunc(body(line), isBlank) == "" }
+func isBlankLine(line string) bool { return strings.TrimLeftFunc(trimEnding(line), isBlank) == "" }
 
-// firstFilled is the first line of text that is not blank, or "".
-func firstFilled(text string) string {
+// firstNonBlank is the first line of text that is not blank, or "".
+func firstNonBlank(text string) string {
 	for line := range strings.Lines(text) {
 		if !isBlankLine(line) {
 			return line
@@ -63,9 +63,9 @@ type endings struct {
 	next   int    // the end of the last line looked at, so that a long line is scanned once
 	ending string // that line's ending, or that of the line before where it has none
 
-	// A replace-all asks the same again and again, and should leave no garbage.
-	asked  [3]string
-	answer string
+	// The last result is cached, since a replace-all would otherwise allocate it for every match.
+	cacheKey [3]string
+	cached   string
 }
 
 func (e *endings) adapt(start, end int, replacement string) string {
@@ -76,10 +76,10 @@ func (e *endings) adapt(start, end int, replacement string) string {
 	if ending == "" || ending == "\n" && !strings.Contains(old, "\r") && !strings.Contains(replacement, "\r") {
 		return replacement // the file has no line ending to follow, or all are LF
 	}
-	if asked := [3]string{old, replacement, ending}; asked != e.asked {
-		e.asked, e.answer = asked, withEndings(old, replacement, ending)
+	if cacheKey := [3]string{old, replacement, ending}; cacheKey != e.cacheKey {
+		e.cacheKey, e.cached = cacheKey, withEndings(old, replacement, ending)
 	}
-	return e.answer
+	return e.cached
 }
 
 // withEndings ends each line of the replacement like the old line that it replaces, or with ending where there is none.
@@ -88,7 +88,7 @@ func withEndings(old, replacement, ending string) string {
 	lines := replacement[:strings.LastIndexByte(replacement, '\n')+1]
 	// Lines that stay at the end of the match keep their own ending, however many come or go before them.
 	oldKept, newKept := len(old), len(lines)
-	for oldKept > 0 && newKept > 0 && body(chars.LastLine(old[:oldKept])) == body(chars.LastLine(lines[:newKept])) {
+	for oldKept > 0 && newKept > 0 && trimEnding(chars.LastLine(old[:oldKept])) == trimEnding(chars.LastLine(lines[:newKept])) {
 		oldKept -= len(chars.LastLine(old[:oldKept]))
 		newKept -= len(chars.LastLine(lines[:newKept]))
 	}
@@ -99,9 +99,9 @@ func withEndings(old, replacement, ending string) string {
 		if unused != "" {
 			var model string
 			model, unused = cutLine(unused)
-			ending = model[len(body(model)):]
+			ending = model[len(trimEnding(model)):]
 		}
-		out.WriteString(body(line))
+		out.WriteString(trimEnding(line))
 		out.WriteString(ending)
 	}
 	out.WriteString(old[oldKept:])
@@ -121,6 +121,6 @@ func (e *endings) ofLine(at int) string {
 		feed, e.next = strings.LastIndexByte(e.text, '\n'), len(e.text)
 	}
 	line := e.text[:feed+1]
-	e.ending = line[len(body(line)):]
+	e.ending = line[len(trimEnding(line)):]
 	return e.ending
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// maxSpans bounds the memory of a replace-all.
 	maxSpans = 1_000_000
-	// maxSpellings bounds the different spellings that fuzzy matches may have, each of which needs its own replacement.
-	maxSpellings = 20_000
+	// maxVariants bounds the distinct texts that fuzzy matches may find, each of which needs its own replacement.
+	maxVariants = 20_000
 )
 
 // ErrAmbiguous is wrapped by the error for an old text that has several matches.
@@ -89,9 +89,9 @@ func Locate(ctx context.Context, text string, edits []Edit, maxSize int) (*Plan,
 	}
 	for _, q := range queries {
 		switch {
-		case q.count > 1 && !q.takesAll():
+		case q.count > 1 && !q.replacesAll():
 			return nil, &Error{q.index, p.explainAmbiguity(q)}
-		case q.count == 0 || q.effort < 0:
+		case q.count == 0 || q.budget < 0:
 			miss := explainMiss(ctx, text, q.Edit)
 			return nil, cmp.Or[error](ctx.Err(), &Error{q.index, miss})
 		}
@@ -108,20 +108,20 @@ func Locate(ctx context.Context, text string, edits []Edit, maxSize int) (*Plan,
 
 // fitToFile gives each fuzzy match a replacement with the file's own indentation and characters.
 func (p *Plan) fitToFile(ctx context.Context) error {
-	type spelling struct {
+	type variant struct {
 		edit  int
 		found string
 	}
-	known := map[spelling]int32{}
+	known := map[variant]int32{}
 	for i, h := range p.hits {
 		q := p.replacements[h.replacement].query
 		if q.level < tolerant {
 			continue
 		}
-		key := spelling{q.index, p.text[h.start:h.end]}
+		key := variant{q.index, p.text[h.start:h.end]}
 		if known[key] == 0 {
 			r, err := q.fit(key.found)
-			if len(known) == maxSpellings {
+			if len(known) == maxVariants {
 				err = errTooLoose
 			}
 			if err := cmp.Or(ctx.Err(), err); err != nil {

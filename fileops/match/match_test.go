@@ -39,11 +39,11 @@ func FuzzFind(f *testing.F) {
 			if fuzzy {
 				level = shifted
 			}
-			if found := text[span.Start:span.End]; !bytes.Equal(level.show(found), level.show(old)) {
+			if found := text[span.Start:span.End]; !bytes.Equal(level.normalize(found), level.normalize(old)) {
 				t.Fatalf("%q was taken for %q", found, old)
 			}
 			essence := func(text string) string {
-				return strings.Join(strings.Fields(string(level.show(strings.ReplaceAll(text, "\r", "")))), "")
+				return strings.Join(strings.Fields(string(level.normalize(strings.ReplaceAll(text, "\r", "")))), "")
 			}
 			if utf8.ValidString(text+replacement) && essence(span.New) != essence(replacement) {
 				t.Fatalf("%q was written for %q", span.New, replacement)
@@ -90,7 +90,7 @@ func TestChunksMakeNoDifference(t *testing.T) {
 	for range 1000 {
 		middle := randomText(rng, pieces, 1+rng.IntN(30))
 		text := randomText(rng, pieces, rng.IntN(60)) + "\n" + middle + "\n" + randomText(rng, pieces, rng.IntN(60))
-		edits := []Edit{{string(level(rng.IntN(4)).show(middle)), "X\nY", rng.IntN(2) == 0}}
+		edits := []Edit{{string(level(rng.IntN(4)).normalize(middle)), "X\nY", rng.IntN(2) == 0}}
 		chunkSize = 1 << 20
 		want, _, wantErr := Find(t.Context(), text, edits, 1<<20)
 		chunkSize = 12 + rng.IntN(20)

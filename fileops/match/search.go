@@ -23,14 +23,14 @@ type query struct {
 	count   int   // of its matches
 	lastEnd int   // of the latest one
 
-	pattern []byte // Old as the level shows it
-	lead    bool   // Old starts with trailing whitespace, which the pattern lacks
-	tail    string // whitespace that ends Old, which the pattern lacks
+	pattern      []byte // Old, normalised for the level
+	leadingBlank bool   // Old starts with trailing whitespace, which the pattern lacks
+	tail         string // whitespace that ends Old, which the pattern lacks
 
 	// The search is Knuth, Morris and Pratt's, which takes linear time also in a repetitive file and goes on across chunks.
 	matched int     // how much of the pattern the text so far ends with
 	borders []int32 // how much still matches when the byte after pattern[:i+1] does not
-	effort  int     // bytes that may still be compared for their indentation
+	budget  int     // bytes that widenToLines may still compare, which bounds its time
 }
 
 // A hit is a match in the original. It is small because there may be a million.
@@ -41,11 +41,11 @@ func (q *query) prepare(l level, size int) bool {
 	if l == raw && !strings.HasSuffix(q.Old, "\r") {
 		return false
 	}
-	*q = query{Edit: q.Edit, index: q.index, level: l, pattern: l.show(q.Old), effort: 16*size + 1<<20}
+	*q = query{Edit: q.Edit, index: q.index, level: l, pattern: l.normalize(q.Old), budget: 16*size + 1<<20}
 	if l >= tolerant {
 		first, _ := cutLine(q.Old)
 		_, tail := cutTrailing(q.Old)
-		q.lead, q.tail = body(first) != "" && isBlankLine(first), strings.Map(plain, tail)
+		q.leadingBlank, q.tail = trimEnding(first) != "" && isBlankLine(first), strings.Map(toASCII, tail)
 		// Whitespace alone, with its amount ignored, would match at every line.
 		return len(bytes.Trim(q.pattern, "\n")) > 0
 	}
@@ -55,7 +55,7 @@ func (q *query) prepare(l level, size int) bool {
 // search adds the matches that a level finds for the queries to p.hits.
 func (p *Plan) search(ctx context.Context, l level, queries []*query) error {
 	active := slices.DeleteFunc(slices.Clone(queries), func(q *query) bool { return !q.prepare(l, len(p.text)) })
-	for v := (&view{orig: p.text, level: l}); len(active) > 0 && v.next(); {
+	for v := (&normalizer{orig: p.text, level: l}); len(active) > 0 && v.next(); {
 		for _, q := range active {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -73,12 +73,12 @@ func (p *Plan) search(ctx context.Context, l level, queries []*query) error {
 	return ctx.Err()
 }
 
-func (q *query) takesAll() bool { return q.All && q.level != shifted }
+func (q *query) replacesAll() bool { return q.All && q.level != shifted }
 
-func (q *query) finished() bool { return q.effort < 0 || !q.takesAll() && q.count > maxListed }
+func (q *query) finished() bool { return q.budget < 0 || !q.replacesAll() && q.count > maxListed }
 
-// scan goes on with q's search in the view's current chunk.
-func (p *Plan) scan(v *view, q *query) {
+// scan goes on with q's search in the normalizer's current chunk.
+func (p *Plan) scan(v *normalizer, q *query) {
 	text, opening := v.current.text, q.pattern[:min(len(q.pattern), skipSize)]
 	for i := 0; i < len(text) && !q.finished() && len(p.hits) <= maxSpans; {
 		if q.matched > 0 || len(text)-i < len(opening) {
@@ -92,7 +92,7 @@ func (p *Plan) scan(v *view, q *query) {
 		if q.matched < len(q.pattern) {
 			continue
 		}
-		if p.take(v, q, v.current.shown+i) && q.takesAll() {
+		if p.record(v, q, v.current.normal+i) && q.replacesAll() {
 			q.matched = 0
 		} else {
 			q.fallBack() // Matches that overlap are ambiguous too.
@@ -127,8 +127,8 @@ func (q *query) fallBack() {
 	q.matched = int(q.borders[q.matched-1])
 }
 
-// take records the pattern's occurrence that ends at the view's offset at, if it is a match, and reports whether it was.
-func (p *Plan) take(v *view, q *query, at int) bool {
+// record adds a hit for the occurrence of the pattern that ends at a normalised offset, and reports whether it is a valid match.
+func (p *Plan) record(v *normalizer, q *query, at int) bool {
 	end, ok := v.end(at)
 	if ok {
 		end, ok = q.withTail(p.text, end)
@@ -137,14 +137,14 @@ func (p *Plan) take(v *view, q *query, at int) bool {
 		return false
 	}
 	start, ok := v.start(at - len(q.pattern))
-	if q.lead {
+	if q.leadingBlank {
 		before, _ := cutTrailing(p.text[:start])
 		start = len(before)
 	}
 	if ok && q.level == shifted {
-		start, ok = q.wholeLines(p.text, start, end)
+		start, ok = q.widenToLines(p.text, start, end)
 	}
-	if !ok || q.takesAll() && start < q.lastEnd {
+	if !ok || q.replacesAll() && start < q.lastEnd {
 		return false
 	}
 	if len(p.hits) == cap(p.hits) { // append would grow in small steps, and leave several times the garbage
@@ -167,7 +167,7 @@ func (q *query) withTail(text string, end int) (int, bool) {
 	}
 	wanted := q.tail
 	for _, r := range blank {
-		if wanted == "" || plain(r) != rune(wanted[0]) {
+		if wanted == "" || toASCII(r) != rune(wanted[0]) {
 			break
 		}
 		wanted, end = wanted[1:], end+len(string(r))

@@ -21,8 +21,8 @@ func shiftBetween(sent, found string) (shift, bool) {
 	return shift{remove: remove}, ok
 }
 
-// wholeLines widens a match without indentation to the start of its line. ok says that it is whole lines, all shifted alike.
-func (q *query) wholeLines(text string, start, end int) (lineStart int, ok bool) {
+// widenToLines widens a match without indentation to the start of its line. ok says that it is whole lines, all shifted alike.
+func (q *query) widenToLines(text string, start, end int) (lineStart int, ok bool) {
 	indent, startsLine := indentBefore(text, start)
 	_, endsLine := blankAfter(text, end)
 	if !startsLine || !endsLine && !strings.HasSuffix(q.Old, "\n") {
@@ -34,7 +34,7 @@ func (q *query) wholeLines(text string, start, end int) (lineStart int, ok bool)
 	for sent := range strings.Lines(q.Old) {
 		var line string
 		line, found = cutLine(found)
-		q.effort -= len(line)
+		q.budget -= len(line)
 		if isBlankLine(sent) {
 			continue
 		}
@@ -76,15 +76,15 @@ var errMadeAlready = errors.New("the old text was not found, but the new text is
 // shiftEdit gives both texts of an edit the indentation of the lines that were found. All three have LF endings.
 func shiftEdit(old, replacement, found string) (shiftedOld, shiftedNew, remark string, err error) {
 	// An edit that only changes indentation would otherwise shift its lines further each time that it is sent.
-	if string(tolerant.show(replacement)) == string(tolerant.show(found)) {
+	if string(tolerant.normalize(replacement)) == string(tolerant.normalize(found)) {
 		return "", "", "", errMadeAlready
 	}
-	s, _ := shiftBetween(firstFilled(old), firstFilled(found))
+	s, _ := shiftBetween(firstNonBlank(old), firstNonBlank(found))
 	shiftedOld, oldErr := s.apply(old)
 	shiftedNew, err = s.apply(replacement)
-	first := firstFilled(replacement)
+	first := firstNonBlank(replacement)
 	switch {
-	case first != "" && indentOf(first) == indentOf(firstFilled(found)):
+	case first != "" && indentOf(first) == indentOf(firstNonBlank(found)):
 		remark = "the new text was shifted like the old, though it began with the file's indentation already"
 	case mixesIndentation(shiftedNew) && !mixesIndentation(found):
 		remark = "the new text was shifted like the old, and its indentation now mixes tabs and spaces"

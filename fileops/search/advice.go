@@ -40,8 +40,8 @@ func Remarks(ctx context.Context, q Query, r Result) (remarks []string) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, adviceTime)
 	defer cancel()
-	links := linksOut(q, left.Links)
-	advice := tryOthers(ctx, slices.Concat(otherReadings(q, r), behindLinks(q, links)))
+	links := unsearchedLinks(q, left.Links)
+	advice := tryAlternatives(ctx, slices.Concat(alternativesTo(q, r), linkAlternatives(q, links)))
 	if advice != "" {
 		say("%s", advice)
 	} else if q.Text != "" && q.Name != "" && r.Files == 0 {
@@ -79,9 +79,9 @@ func (s Some) text(root, noun string) string {
 
 func show(path string) string { return spelling.Word(spelling.Show(path)) }
 
-// linksOut keeps the links behind which q could find something that it has not seen under another name.
-func linksOut(q Query, links []string) []string {
-	p, err := newPlan(q)
+// unsearchedLinks keeps the links that lead to files which q wants and has not searched under another path.
+func unsearchedLinks(q Query, links []string) []string {
+	p, err := compileQuery(q)
 	if err != nil || len(links) == 0 {
 		return nil
 	}
@@ -98,16 +98,16 @@ func linksOut(q Query, links []string) []string {
 	})
 }
 
-// A reading is another query that may have been meant, and how to ask for it.
-type reading struct {
+// An alternative is another query that may have been meant, and how to ask for it.
+type alternative struct {
 	arguments string
 	query     Query
 	likely    bool // worth naming even untried
 }
 
-// tryOthers names the first reading that finds something, or the likely one that it had no time for.
-func tryOthers(ctx context.Context, readings []reading) string {
-	for _, other := range readings {
+// tryAlternatives names the first alternative that finds something, or the likely one that it had no time for.
+func tryAlternatives(ctx context.Context, alternatives []alternative) string {
+	for _, other := range alternatives {
 		q := other.query
 		q.MaxResults, q.Offset, q.Context, q.FilesOnly = 1, 0, 0, false
 		r, err := Run(ctx, q)
@@ -124,15 +124,15 @@ func tryOthers(ctx context.Context, readings []reading) string {
 	return ""
 }
 
-func behindLinks(q Query, links []string) (readings []reading) {
-	// ~/storage/shared holds what its neighbours lead to, and is by far the largest.
+func linkAlternatives(q Query, links []string) (alternatives []alternative) {
+	// ~/storage/shared goes last: it contains the targets of the other links there, and is by far the largest.
 	if i := slices.IndexFunc(links, func(link string) bool { return filepath.Base(link) == "shared" }); i >= 0 {
 		links = append(slices.Delete(slices.Clone(links), i, i+1), links[i])
 	}
 	for _, link := range links {
 		other := q
 		other.Root = link
-		readings = append(readings, reading{"path=" + show(link), other, false})
+		alternatives = append(alternatives, alternative{"path=" + show(link), other, false})
 	}
-	return readings
+	return alternatives
 }

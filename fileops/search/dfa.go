@@ -17,19 +17,19 @@ type state int32
 const (
 	unknown   state = 0
 	matched   state = -1
-	stopped   state = -2 // the search is over
+	stopped   state = -2 // the context has ended
 	lineStart state = utf8.RuneSelf
 	endOfLine rune  = -1
 )
 
-// dfa tells whether a line matches, and builds its states as the text calls for them. Package regexp takes many times
-// longer a byte, cannot be interrupted, and cannot go on from one piece of a huge line to the next.
+// dfa tells whether a line matches, and builds its states as the text calls for them. Package regexp is many times
+// slower, cannot be interrupted, and cannot go on from one piece of a huge line to the next.
 type dfa struct {
 	ctx   context.Context
 	prog  *syntax.Prog
 	ascii []state        // the next state, at state + byte
 	wide  map[edge]state // the same beyond ASCII
-	// A key is what the last character was (see kind), then the instructions waiting for the next one.
+	// A state's key is the wordClass of the last character, followed by the instructions that wait for the next one.
 	keys  []string
 	ids   map[string]state
 	bytes int
@@ -99,7 +99,7 @@ func (d *dfa) run(s state, b []byte, last bool) (state, int) {
 func (d *dfa) step(s state, r rune) state {
 	column := r
 	if r == endOfLine {
-		column = '\n' // free, as no line holds one
+		column = '\n' // This column is free, as no line holds a line feed.
 	}
 	var next state
 	if column < utf8.RuneSelf {
@@ -118,7 +118,7 @@ func (d *dfa) step(s state, r rune) state {
 		d.reset()
 		s = d.intern([]byte(key))
 	}
-	next = d.follow(key, r)
+	next = d.computeNext(key, r)
 	if column < utf8.RuneSelf {
 		d.ascii[int(s)+int(column)] = next
 	} else {
@@ -128,14 +128,14 @@ func (d *dfa) step(s state, r rune) state {
 	return next
 }
 
-// follow works out the state after r. Assertions such as \b and $ need the character after them,
+// computeNext works out the state after r. Assertions such as \b and $ need the character after them,
 // so a match shows one step late.
-func (d *dfa) follow(key string, r rune) state {
+func (d *dfa) computeNext(key string, r rune) state {
 	before := rune(key[0])
 	if before == '\n' {
 		before = -1
 	}
-	holds := syntax.EmptyOpContext(before, r)
+	assertions := syntax.EmptyOpContext(before, r)
 	clear(d.seen)
 	d.stack, d.ahead = append(d.stack[:0], uint32(d.prog.Start)), d.ahead[:0]
 	for i := 1; i < len(key); i += 4 {
@@ -157,7 +157,7 @@ func (d *dfa) follow(key string, r rune) state {
 		case syntax.InstCapture, syntax.InstNop:
 			d.stack = append(d.stack, inst.Out)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^holds == 0 {
+			if syntax.EmptyOp(inst.Arg)&^assertions == 0 {
 				d.stack = append(d.stack, inst.Out)
 			}
 		default:
@@ -167,15 +167,15 @@ func (d *dfa) follow(key string, r rune) state {
 		}
 	}
 	slices.Sort(d.ahead)
-	d.key = append(d.key[:0], kind(r))
+	d.key = append(d.key[:0], wordClass(r))
 	for _, pc := range slices.Compact(d.ahead) {
 		d.key = binary.BigEndian.AppendUint32(d.key, pc)
 	}
 	return d.intern(d.key)
 }
 
-// kind stands in for r with all that \b needs to know of it.
-func kind(r rune) byte {
+// wordClass maps r to one word character or one other character, which is all that \b tells apart.
+func wordClass(r rune) byte {
 	if syntax.IsWordChar(r) {
 		return 'a'
 	}

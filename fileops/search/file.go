@@ -66,7 +66,7 @@ func (s *scanner) open(path string) (fd descriptor, closeFile func() error, err 
 }
 
 // file searches j.path and fills in the rest of j. After an error, j has what was found before it.
-func (s *scanner) file(j *job, want share) {
+func (s *scanner) file(j *job, want quota) {
 	s.progress = progress{}
 	j.leftOut = LeftOut{}
 	err := s.search(j, want)
@@ -88,7 +88,7 @@ func (s *scanner) file(j *job, want share) {
 	}
 }
 
-func (s *scanner) search(j *job, want share) error {
+func (s *scanner) search(j *job, want quota) error {
 	if s.Documents != nil && document.KindByName(j.path) != "" {
 		if err := s.searchDocument(j, want); !errors.Is(err, document.ErrNotDocument) {
 			return err
@@ -106,7 +106,7 @@ func (s *scanner) search(j *job, want share) error {
 	// Deciding on an encoding can take a pass over the whole file. Most files are spared that, because
 	// their bytes show that no line matches in any encoding.
 	if len(s.pattern.probes) > 0 && s.hints.Given.Encoding == "" && keepsASCII(head) {
-		s.progress = progress{src: fd.from(len(head)), data: head, eof: whole, peek: true, want: share{matches: 1}}
+		s.progress = progress{src: fd.from(len(head)), data: head, eof: whole, prefilterOnly: true, want: quota{matches: 1}}
 		if err := s.scan(); !errors.Is(err, errCandidate) {
 			return err
 		}
@@ -128,13 +128,13 @@ func (s *scanner) search(j *job, want share) error {
 	if decision.Perhaps != "" && !decision.Given {
 		j.leftOut.Perhaps, j.leftOut.PerhapsIn = one(j.path), string(decision.Perhaps)
 	}
-	passOver := decision.Binary && !s.All && !s.named
+	skipped := decision.Binary && !s.All && !s.named
 	if decision.Binary && s.Documents == nil && document.KindByName(j.path) != "" {
 		j.leftOut.Documents = one(j.path) // even with All, which sees only its packed bytes
-	} else if passOver {
+	} else if skipped {
 		j.leftOut.Binary = one(j.path)
 	}
-	if passOver {
+	if skipped {
 		return nil
 	}
 
@@ -152,7 +152,7 @@ func (s *scanner) search(j *job, want share) error {
 }
 
 // searchDocument searches the text that read_file shows, so the two agree on the numbers of its lines.
-func (s *scanner) searchDocument(j *job, want share) error {
+func (s *scanner) searchDocument(j *job, want quota) error {
 	f, err := s.View.OpenFile(j.path, s.flags(), 0)
 	if err != nil {
 		return err
@@ -178,7 +178,8 @@ func (s *scanner) searchDocument(j *job, want share) error {
 
 var errScanned = errors.New("no page has text, so it may be a scan, whose pages read_file shows")
 
-// keepsASCII reports whether a file that starts so is neither UTF-16, nor ISO-2022-JP, nor a photo or a PDF.
+// keepsASCII reports whether ASCII text would be plain ASCII bytes in a file with this head. That rules out UTF-16,
+// ISO-2022-JP, photos and PDFs.
 func keepsASCII(head []byte) bool {
 	const escape = 0x1b
 	marked := len(head) > 0 && (head[0] >= utf8.RuneSelf || head[0] == '%')

@@ -18,7 +18,7 @@ func one(path string) Some { return Some{1, path} }
 
 func (s *Some) add(more Some) {
 	s.Count += more.Count
-	// That .git was passed over surprises nobody, so any other example is better.
+	// Everyone expects .git to be skipped, so any other example is better.
 	if s.Example == "" || more.Example != "" && isGit(s.Example) {
 		s.Example = more.Example
 	}
@@ -26,7 +26,7 @@ func (s *Some) add(more Some) {
 
 func isGit(path string) bool { return filepath.Base(path) == ".git" }
 
-// LeftOut is where a search did not look, or may have looked in vain.
+// LeftOut is what a search skipped, or may have read in the wrong encoding.
 type LeftOut struct {
 	Ignored     Some     // .git, and what ignore files name
 	Binary      Some     // with Query.Text

@@ -86,7 +86,7 @@ func expandGroup(glob string) (choices []string) {
 	return nil
 }
 
-// matches judges an entry by its path below the root.
+// matches takes an entry's path below the root.
 func (f nameFilter) matches(rel string, isDir bool) bool {
 	if f.part == "" {
 		return true
@@ -102,5 +102,5 @@ func (f nameFilter) matches(rel string, isDir bool) bool {
 		slices.ContainsFunc(f.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) })
 }
 
-// fold evens out case, and the decomposed accents of names that come from a Mac. Other bytes are spelled as a reply shows them.
+// fold normalises case, and the decomposed accents of names that come from a Mac. Other bytes are spelled as a reply shows them.
 func fold(name string) string { return strings.ToLower(norm.NFC.String(spelling.Readable(name))) }

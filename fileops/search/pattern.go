@@ -38,7 +38,7 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	}
 	source := text
 	if !regex {
-		source = inEitherForm(text)
+		source = literalPattern(text)
 	}
 	flags := syntax.Perl
 	if ignoreCase {
@@ -54,14 +54,14 @@ func compile(text string, regex, ignoreCase bool) (*pattern, error) {
 	if regexpsize.Of(parsed, maxInstructions) > maxInstructions {
 		return nil, fmt.Errorf("regular expression %.200q is too large (over %d steps); use smaller repeat counts", text, maxInstructions)
 	}
-	p := &pattern{probes: probesFor(required(parsed)), multiline: allowsNewline(parsed)}
+	p := &pattern{probes: probesFor(requiredLiterals(parsed)), multiline: allowsNewline(parsed)}
 	p.ascii = textenc.IsASCII(text) && (!regex || !strings.Contains(text, `\p`) && !strings.Contains(text, `\x`))
 	p.program, err = syntax.Compile(parsed.Simplify())
 	return p, err
 }
 
-// inEitherForm is the pattern for a literal text, also with its accents decomposed, as a Mac or a PDF leaves them.
-func inEitherForm(text string) string {
+// literalPattern is the pattern for a literal text, also with its accents decomposed, as a Mac or a PDF leaves them.
+func literalPattern(text string) string {
 	forms := []string{text, norm.NFC.String(text), norm.NFD.String(text)}
 	slices.Sort(forms)
 	forms = slices.Compact(forms)
@@ -85,7 +85,7 @@ func explain(text string, err error) error {
 		text, cause)
 }
 
-// allowsNewline reports whether re goes out of its way to match a line break, as (?s). and \n? do, and \s does not.
+// allowsNewline reports whether re explicitly matches a line break, as (?s). and \n? do. \s does not count.
 func allowsNewline(re *syntax.Regexp) bool {
 	class := re.Op == syntax.OpCharClass
 	anything := re.Op == syntax.OpAnyChar || class && slices.Equal(re.Rune, []rune{0, unicode.MaxRune})

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	maxLiterals  = 32 // each costs a pass over the file
-	maxSpellings = 12 // of one literal or class
+	maxLiterals = 32 // each costs a pass over the file
+	maxVariants = 12 // of one literal or class
 	// commonBytes lists the bytes of code and prose, the most frequent first.
 	commonBytes = " e\tt0rnasio,cl/ud.px)(f1m_=gh\"2:vb{}ySTA3E4RCI6w8k-ONPD5LM*F9U7[]VB'GH<>;X&W+!zKY\\|qj"
 	// The two letters beyond ASCII that are another case of one within it.
@@ -24,24 +24,24 @@ type literal struct {
 	fold bool // ASCII letters match in either case
 }
 
-// required returns literals of which every match of re holds one, or nil.
-func required(re *syntax.Regexp) []literal {
+// requiredLiterals returns literals of which every match of re holds one, or nil.
+func requiredLiterals(re *syntax.Regexp) []literal {
 	switch re.Op {
 	case syntax.OpLiteral:
 		return literalsOf(re.Rune, re.Flags&syntax.FoldCase != 0)
 	case syntax.OpCharClass:
-		return members(re.Rune)
+		return classLiterals(re.Rune)
 	case syntax.OpCapture, syntax.OpPlus:
-		return required(re.Sub[0])
+		return requiredLiterals(re.Sub[0])
 	case syntax.OpRepeat:
 		if re.Min > 0 {
-			return required(re.Sub[0])
+			return requiredLiterals(re.Sub[0])
 		}
 	case syntax.OpConcat:
 		var best []literal
 		for _, sub := range re.Sub {
-			set := required(sub)
-			if worth(set) > worth(best) {
+			set := requiredLiterals(sub)
+			if selectivity(set) > selectivity(best) {
 				best = set
 			}
 		}
@@ -49,7 +49,7 @@ func required(re *syntax.Regexp) []literal {
 	case syntax.OpAlternate:
 		var all []literal
 		for _, sub := range re.Sub {
-			set := required(sub)
+			set := requiredLiterals(sub)
 			all = append(all, set...)
 			if set == nil || len(all) > maxLiterals {
 				return nil
@@ -60,8 +60,8 @@ func required(re *syntax.Regexp) []literal {
 	return nil
 }
 
-// worth guesses how few lines hold one of set.
-func worth(set []literal) int {
+// selectivity is higher the fewer lines are likely to hold one of set.
+func selectivity(set []literal) int {
 	if set == nil {
 		return 0
 	}
@@ -72,7 +72,7 @@ func worth(set []literal) int {
 	return shortest*(maxLiterals+1) - len(set)
 }
 
-// literalsOf returns literals of which one stands in any text that the runes match.
+// literalsOf is requiredLiterals for a literal of the pattern.
 func literalsOf(runes []rune, fold bool) []literal {
 	// U+FFFD also matches a stray byte, and under fold a letter beyond ASCII has other bytes in its other case.
 	uncertain := func(r rune) bool {
@@ -92,16 +92,16 @@ func literalsOf(runes []rune, fold bool) []literal {
 		best = []literal{{longest, false}}
 	}
 	if fold && len(longest) < 3 && len(longest) < len(string(runes)) {
-		cased := spellings(runes)
-		if worth(cased) > worth(best) {
+		cased := caseVariants(runes)
+		if selectivity(cased) > selectivity(best) {
 			return cased
 		}
 	}
 	return best
 }
 
-// spellings returns the first few runes in every mix of cases. A word in Cyrillic or Greek has no other literal.
-func spellings(runes []rune) []literal {
+// caseVariants returns the first few runes in every mix of cases. A word in Cyrillic or Greek has no other literal.
+func caseVariants(runes []rune) []literal {
 	var set []literal
 	for _, r := range runes {
 		var longer []literal
@@ -114,7 +114,7 @@ func spellings(runes []rune) []literal {
 			}
 			other = unicode.SimpleFold(other)
 		}
-		if r == utf8.RuneError || len(longer) > maxSpellings {
+		if r == utf8.RuneError || len(longer) > maxVariants {
 			break
 		}
 		set = longer
@@ -122,11 +122,11 @@ func spellings(runes []rune) []literal {
 	return set
 }
 
-// members returns each character of a small class, whose ranges come as pairs of their first and last.
-func members(ranges []rune) (set []literal) {
+// classLiterals returns each character of a small class, whose ranges come as pairs of their first and last.
+func classLiterals(ranges []rune) (set []literal) {
 	for pair := range slices.Chunk(ranges, 2) {
 		for r := pair[0]; r <= pair[1]; r++ {
-			if r == utf8.RuneError || len(set) == maxSpellings {
+			if r == utf8.RuneError || len(set) == maxVariants {
 				return nil
 			}
 			set = append(set, literal{text: string(r)})
@@ -211,7 +211,7 @@ func (p *probe) starts(b []byte) bool {
 	return true
 }
 
-// prefilter finds the few lines that are worth giving to the automaton, which is several times slower a byte.
+// prefilter finds the few lines that are worth giving to the automaton, which is several times slower.
 // It walks one block of lines, remembering each probe's next hit so that none scans twice.
 type prefilter struct {
 	probes []probe
@@ -225,7 +225,7 @@ func (f *prefilter) reset() {
 	}
 }
 
-// next returns a position in the first line from there on that may match, or len(b).
+// next returns an offset in the first line from there on that may match, or len(b).
 func (f *prefilter) next(b []byte, from int) int {
 	if len(f.probes) == 0 {
 		return from

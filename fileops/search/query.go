@@ -46,19 +46,19 @@ type Query struct {
 	View *confine.View // all that may be read or named; nil is everything
 }
 
-// plan is a checked Query with its defaults filled in.
-type plan struct {
+// compiledQuery is a checked Query with its defaults filled in.
+type compiledQuery struct {
 	Query
 	name    nameFilter
 	pattern *pattern // nil without Text
 	hints   textenc.Hints
-	// A search that finds nothing is tried again with case ignored. It is spared that second pass over the files
-	// where the first one, looking for anyCase on the side, met nothing that could match.
+	// Remarks repeats an empty search with case ignored. To save that second pass, the first one also looks for
+	// the probes in anyCase, and sets mayMatchCase if it finds one.
 	anyCase      []probe
 	mayMatchCase atomic.Bool
 }
 
-func newPlan(q Query) (p *plan, err error) {
+func compileQuery(q Query) (p *compiledQuery, err error) {
 	switch {
 	case !filepath.IsAbs(q.Root):
 		return nil, fmt.Errorf("cannot search %q: give an absolute path", q.Root)
@@ -69,7 +69,7 @@ func newPlan(q Query) (p *plan, err error) {
 	case q.Offset < 0:
 		return nil, fmt.Errorf("offset is %d, but cannot be negative", q.Offset)
 	}
-	p = &plan{Query: q}
+	p = &compiledQuery{Query: q}
 	p.Context = min(q.Context, maxContext)
 	p.MaxResults = min(cmp.Or(q.MaxResults, defaultResults), maxResults)
 	p.MaxBytes = cmp.Or(q.MaxBytes, math.MaxInt)
@@ -96,7 +96,7 @@ func newPlan(q Query) (p *plan, err error) {
 	}
 	p.pattern, err = compile(q.Text, q.Regex, q.IgnoreCase)
 	// A longer text could lie across two pieces of a long line.
-	if folded, err := compile(q.Text, q.Regex, true); err == nil && folded.ascii && !q.IgnoreCase && len(q.Text) <= windowBytes {
+	if folded, err := compile(q.Text, q.Regex, true); err == nil && folded.ascii && !q.IgnoreCase && len(q.Text) <= excerptBytes {
 		p.anyCase = folded.probes
 	}
 	p.mayMatchCase.Store(p.anyCase == nil)
@@ -119,7 +119,7 @@ func parseType(name string) (string, error) {
 	return "", fmt.Errorf("unknown type %q; give file, dir, symlink or other", name)
 }
 
-// wants judges an entry by its path below the root and its type.
-func (p *plan) wants(rel, kind string) bool {
+// wants reports whether an entry meets the query, by its path below the root and its type.
+func (p *compiledQuery) wants(rel, kind string) bool {
 	return (p.Type == "" || p.Type == kind) && p.name.matches(rel, kind == "dir")
 }

@@ -14,23 +14,23 @@ import (
 
 const (
 	blockBytes = 128 << 10
-	// windowBytes is the most that is shown of a line.
-	windowBytes = 300
+	// excerptBytes is the most that is shown of a line.
+	excerptBytes = 300
 )
 
-// errCandidate ends a peek at the first line that may match.
+// errCandidate ends a prefilterOnly scan at the first line that may match.
 var errCandidate = errors.New("a line may match")
 
-// share is the part of one file's matches that is wanted.
-type share struct {
+// A quota says which of one file's matches are wanted.
+type quota struct {
 	skip    int // matching lines that are only counted
 	matches int // how many are kept after those
-	bytes   int // the scan ends once those that are kept have more
+	bytes   int // the scan ends once the kept matches take more than this
 }
 
 // scanner searches one text after another through a buffer of fixed size.
 type scanner struct {
-	*plan
+	*compiledQuery
 	ctx    context.Context
 	named  bool // the file was asked for by name, so it may be binary or a link
 	filter prefilter
@@ -41,22 +41,22 @@ type scanner struct {
 
 // progress is the state of one pass over a text.
 type progress struct {
-	src     io.Reader
-	data    []byte // the part of buf not yet dealt with
-	eof     bool
-	peek    bool // only ask the prefilter
-	want    share
-	pathLen int      // each match repeats the path
-	line    int      // lines dealt with
-	before  []string // the latest lines that no match has shown
-	after   int      // lines that the last match still wants
-	count   int      // matching lines
-	matches []Match
+	src           io.Reader
+	data          []byte // the part of buf not yet dealt with
+	eof           bool
+	prefilterOnly bool // stop with errCandidate instead of running the automaton
+	want          quota
+	pathLen       int      // each match repeats the path
+	line          int      // lines dealt with
+	before        []string // the latest lines that no match has shown
+	after         int      // lines that the last match still wants
+	count         int      // matching lines
+	matches       []Match
 }
 
-func newScanner(ctx context.Context, p *plan, named bool) *scanner {
+func newScanner(ctx context.Context, p *compiledQuery, named bool) *scanner {
 	return &scanner{
-		plan: p, ctx: ctx, named: named, buf: make([]byte, blockBytes),
+		compiledQuery: p, ctx: ctx, named: named, buf: make([]byte, blockBytes),
 		filter: prefilter{probes: p.pattern.probes}, dfa: newDFA(ctx, p.pattern.program),
 	}
 }
@@ -100,8 +100,8 @@ func (s *scanner) fill() error {
 		n += more
 	}
 	s.data = s.buf[:n]
-	if s.peek && !s.pattern.ascii && !s.validSoFar() {
-		return errCandidate // what these bytes spell depends on the encoding
+	if s.prefilterOnly && !s.pattern.ascii && !s.validSoFar() {
+		return errCandidate // Whether these bytes match depends on the encoding.
 	}
 	return s.ctx.Err()
 }
@@ -116,7 +116,7 @@ func (s *scanner) validSoFar() bool {
 
 // lines searches a block of whole lines.
 func (s *scanner) lines(b []byte) error {
-	s.lookInAnyCase(b)
+	s.probeOtherCase(b)
 	s.filter.reset()
 	passed := 0
 	for pos := 0; pos < len(b); {
@@ -124,7 +124,7 @@ func (s *scanner) lines(b []byte) error {
 		if hit == len(b) {
 			break
 		}
-		if s.peek {
+		if s.prefilterOnly {
 			return errCandidate
 		}
 		start := pos + bytes.LastIndexByte(b[pos:hit], '\n') + 1
@@ -137,39 +137,40 @@ func (s *scanner) lines(b []byte) error {
 		if outcome != matched {
 			continue
 		}
-		s.pass(b[passed:start])
+		s.skipLines(b[passed:start])
 		passed = pos
 		s.match(line, end)
 		if s.satisfied() {
 			return nil
 		}
 	}
-	if !s.peek && (!s.eof || s.after > 0) {
-		s.pass(b[passed:])
+	if !s.prefilterOnly && (!s.eof || s.after > 0) {
+		s.skipLines(b[passed:])
 	}
 	return nil
 }
 
-func (s *scanner) lookInAnyCase(b []byte) {
+// probeOtherCase notes whether b could match if case were ignored.
+func (s *scanner) probeOtherCase(b []byte) {
 	if !s.mayMatchCase.Load() && slices.ContainsFunc(s.anyCase, func(p probe) bool { return p.index(b, 0) < len(b) }) {
 		s.mayMatchCase.Store(true)
 	}
 }
 
-// match takes a line in which a match ends at end.
+// match records a line in which a match ends at end.
 func (s *scanner) match(line []byte, end int) {
 	s.line++
 	s.count++
 	if s.count > s.want.skip {
-		m := Match{Line: s.line, Text: window(line, end), Before: s.before}
+		m := Match{Line: s.line, Text: excerpt(line, end), Before: s.before}
 		s.want.bytes -= m.bytes() + s.pathLen
 		s.matches, s.after = append(s.matches, m), s.Context
 	}
 	s.before = nil
 }
 
-// pass counts whole lines that do not match, and keeps those that are or may become context.
-func (s *scanner) pass(b []byte) {
+// skipLines counts whole lines that do not match, and keeps those that are or may become context.
+func (s *scanner) skipLines(b []byte) {
 	s.line += bytes.Count(b, []byte{'\n'})
 	if s.count < s.want.skip {
 		return
@@ -178,7 +179,7 @@ func (s *scanner) pass(b []byte) {
 	for ; s.after > 0 && len(b) > 0; s.after-- {
 		line, b = cutLine(b)
 		m := &s.matches[len(s.matches)-1]
-		text := window(line, 0)
+		text := excerpt(line, 0)
 		m.After = append(m.After, text)
 		s.want.bytes -= len(text) + lineOverhead
 	}
@@ -188,7 +189,7 @@ func (s *scanner) pass(b []byte) {
 	}
 	for b = b[start:]; len(b) > 0; {
 		line, b = cutLine(b)
-		s.before = append(s.before, window(line, 0))
+		s.before = append(s.before, excerpt(line, 0))
 	}
 	s.before = slices.Delete(s.before, 0, max(0, len(s.before)-s.Context))
 }
@@ -204,10 +205,10 @@ func cutLine(b []byte) (line, rest []byte) {
 	return b, rest
 }
 
-// window shows a line, or of a long one the part around at, where a match ends.
-func window(line []byte, at int) string {
-	start := max(0, min(at-windowBytes*2/3, len(line)-windowBytes))
-	end := chars.Start(line, min(len(line), start+windowBytes))
+// excerpt shows a line, or of a long one the part around at, where a match ends.
+func excerpt(line []byte, at int) string {
+	start := max(0, min(at-excerptBytes*2/3, len(line)-excerptBytes))
+	end := chars.Start(line, min(len(line), start+excerptBytes))
 	start = chars.Start(line, start)
 	text := string(line[start:end])
 	if !utf8.ValidString(text) {

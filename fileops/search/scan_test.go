@@ -59,11 +59,11 @@ func TestBinaryFilesAreSearchedOnlyWhenAskedFor(t *testing.T) {
 func scanText(t *testing.T, q Query, text string, block int) []Match {
 	t.Helper()
 	q.Root = "/"
-	p, err := newPlan(q)
+	p, err := compileQuery(q)
 	must(t, err)
 	s := newScanner(t.Context(), p, false)
 	s.buf = s.buf[:block]
-	s.progress = progress{src: strings.NewReader(text), want: share{matches: maxResults, bytes: math.MaxInt}}
+	s.progress = progress{src: strings.NewReader(text), want: quota{matches: maxResults, bytes: math.MaxInt}}
 	must(t, s.scan())
 	return s.matches
 }
@@ -77,7 +77,7 @@ func TestAHugeLineGivesAShortWindow(t *testing.T) {
 			t.Fatalf("%s: %d matches", pattern, len(got))
 		}
 		m := got[0]
-		if m.Line != 2 || !strings.Contains(m.Text, shown) || !strings.Contains(m.Text, "…") || len(m.Text) > windowBytes+10 ||
+		if m.Line != 2 || !strings.Contains(m.Text, shown) || !strings.Contains(m.Text, "…") || len(m.Text) > excerptBytes+10 ||
 			!utf8.ValidString(m.Text) || fmt.Sprint(m.Before, m.After) != "[top] [end]" {
 			t.Errorf("%s: %+v", pattern, m)
 		}
@@ -102,11 +102,11 @@ func plainSearch(re *regexp.Regexp, lines []string, context int) (out []Match) {
 		if re.MatchString(line) {
 			m := Match{Line: i + 1}
 			for _, before := range lines[max(shown, i-context):i] {
-				m.Before = append(m.Before, window([]byte(before), 0))
+				m.Before = append(m.Before, excerpt([]byte(before), 0))
 			}
 			out, shown = append(out, m), i+1
 		} else if n := len(out) - 1; n >= 0 && i < out[n].Line+context {
-			out[n].After, shown = append(out[n].After, window([]byte(line), 0)), i+1
+			out[n].After, shown = append(out[n].After, excerpt([]byte(line), 0)), i+1
 		}
 	}
 	return out
@@ -115,7 +115,7 @@ func plainSearch(re *regexp.Regexp, lines []string, context int) (out []Match) {
 func TestLinesAndContextAgreeWithPackageRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	letters := []rune("aabbksKSAB  éÉ語яЯ\u212a\u017f")
-	const block = 5 * windowBytes // so that lines and characters often straddle two reads
+	const block = 5 * excerptBytes // so that lines and characters often straddle two reads
 	rounds := 1500
 	if testing.Short() {
 		rounds = 200
@@ -164,7 +164,7 @@ func TestASlowPatternEndsWithItsCall(t *testing.T) {
 }
 
 func TestALiteralIsFoundAtEveryOffsetInALongLine(t *testing.T) {
-	const block, length = 5 * windowBytes, 4000
+	const block, length = 5 * excerptBytes, 4000
 	for at := 0; at <= length; at++ {
 		line := strings.Repeat("-", at) + "needle" + strings.Repeat("-", length-at)
 		for _, fold := range []bool{false, true} {

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxWorkers = 4   // a phone's further cores are its slow ones
+	maxWorkers = 4   // a phone's other cores are slow
 	queueLen   = 256 // how far the walk may run ahead of the results
 	// stopGrace is how long a stopped search waits for its readers, which a stalled mount can hold for ever.
 	stopGrace = 250 * time.Millisecond
@@ -64,7 +64,7 @@ type Result struct {
 	Files    int  // with Query.Text, the files that were opened
 	LeftOut  LeftOut
 
-	noneInAnyCase bool
+	noneInAnyCase bool // nothing would match with case ignored either
 }
 
 // A job is one entry to search. Results keep the order of their jobs.
@@ -80,22 +80,22 @@ type job struct {
 }
 
 type search struct {
-	*plan
+	*compiledQuery
 	named   bool      // the root is a file
 	ordered chan *job // every job, for the collector
 	unread  chan *job // the files to read, in the same order, for the workers
-	ahead   int       // folders being listed before their turn; the walk's alone
+	ahead   int       // folders being listed in advance; only the walk uses it
 
-	// passing is set until the collector reaches Query.Offset. The workers meanwhile keep no lines, so a late
+	// skipping is set until the collector reaches Query.Offset. The workers meanwhile keep no lines, so a late
 	// page takes no more memory than the first.
-	passing atomic.Bool
+	skipping atomic.Bool
 	// The matches in the files that are finished, and their size.
 	found, foundBytes atomic.Int64
 }
 
 // Run searches. When ctx's deadline passes it returns what it has, and no error.
 func Run(ctx context.Context, q Query) (Result, error) {
-	p, err := newPlan(q)
+	p, err := compileQuery(q)
 	if err != nil {
 		return Result{}, err
 	}
@@ -105,8 +105,8 @@ func Run(ctx context.Context, q Query) (Result, error) {
 	}
 	work, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &search{plan: p, named: !root.IsDir(), ordered: make(chan *job, queueLen), unread: make(chan *job, queueLen)}
-	s.passing.Store(p.Offset > 0)
+	s := &search{compiledQuery: p, named: !root.IsDir(), ordered: make(chan *job, queueLen), unread: make(chan *job, queueLen)}
+	s.skipping.Store(p.Offset > 0)
 	go s.walkRoot(work, root)
 	if p.pattern != nil {
 		for range min(runtime.GOMAXPROCS(0), maxWorkers) {
@@ -125,7 +125,7 @@ func Run(ctx context.Context, q Query) (Result, error) {
 }
 
 // statRoot fails for a root that cannot be read, as "no matches" would be a false answer.
-func statRoot(p *plan) (fs.FileInfo, error) {
+func statRoot(p *compiledQuery) (fs.FileInfo, error) {
 	info, err := p.View.Stat(p.Root)
 	switch {
 	case err != nil:
@@ -146,15 +146,15 @@ func statRoot(p *plan) (fs.FileInfo, error) {
 func (s *search) collect(ctx context.Context) (res Result) {
 	stalled := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, func() { close(stalled) }) })()
-	scanner := sync.OnceValue(func() *scanner { return newScanner(ctx, s.plan, s.named) })
+	scanner := sync.OnceValue(func() *scanner { return newScanner(ctx, s.compiledQuery, s.named) })
 	room := s.MaxBytes
 	for j := s.next(stalled); j != nil; j = s.next(stalled) {
 		if j.counted {
 			skip := min(j.count, s.Offset-res.Passed)
 			res.Passed += skip
 			if j.count > skip {
-				s.passing.Store(false)
-				scanner().file(j, share{skip, s.MaxResults + 1 - len(res.Matches), room})
+				s.skipping.Store(false)
+				scanner().file(j, quota{skip, s.MaxResults + 1 - len(res.Matches), room})
 			}
 		}
 		if j.done != nil {
@@ -167,7 +167,7 @@ func (s *search) collect(ctx context.Context) (res Result) {
 				res.Passed++
 				continue
 			}
-			s.passing.Store(false)
+			s.skipping.Store(false)
 			room -= m.bytes()
 			if len(res.Matches) == s.MaxResults || room < 0 && len(res.Matches) > 0 {
 				res.Capped = true
@@ -198,27 +198,27 @@ func (s *search) next(stalled <-chan struct{}) (j *job) {
 
 // readFiles is one worker.
 func (s *search) readFiles(ctx context.Context) {
-	scanner := newScanner(ctx, s.plan, s.named)
+	scanner := newScanner(ctx, s.compiledQuery, s.named)
 	for {
-		// Counted before the job is taken, so that only files earlier in the order use up its share.
+		// The quota is computed before the job is taken, so that only earlier files reduce it.
 		found := int(s.found.Load())
-		want := share{matches: s.MaxResults + 1 - found, bytes: s.MaxBytes - int(s.foundBytes.Load())}
+		want := quota{matches: s.MaxResults + 1 - found, bytes: s.MaxBytes - int(s.foundBytes.Load())}
 		j, ok := <-s.unread
 		if !ok {
 			return
 		}
-		passing := s.passing.Load()
+		skipping := s.skipping.Load()
 		switch {
 		case want.matches <= 0 || want.bytes < 0 && found > 1 || ctx.Err() != nil:
 		case s.FilesOnly:
-			scanner.file(j, share{skip: math.MaxInt})
-		case passing:
+			scanner.file(j, quota{skip: math.MaxInt})
+		case skipping:
 			j.counted = true
-			scanner.file(j, share{skip: s.Offset + 1})
+			scanner.file(j, quota{skip: s.Offset + 1})
 		default:
 			scanner.file(j, want)
 		}
-		if !passing {
+		if !skipping {
 			s.found.Add(int64(len(j.matches)))
 			for _, m := range j.matches {
 				s.foundBytes.Add(int64(m.bytes()))

@@ -22,7 +22,7 @@ import (
 // The limits that keep a document within Memory.
 const (
 	maxDirectory = 4 << 20 // an archive's list of members
-	maxPiece     = 2 << 20 // one XML tag or text, one cell, or one page of a PDF
+	maxTextBytes = 2 << 20 // one XML tag or text, one cell, or one page of a PDF
 	maxIndex     = 8 << 20 // all that is looked up later: links between parts, formats, the offsets of strings
 	entryBytes   = 64      // what an entry of such an index takes beside its text
 )
@@ -34,7 +34,7 @@ type archive struct {
 	members     map[string]*zip.File // by name in lower case, as Office ignores case
 	inflated    int64
 	maxInflated int64
-	indexed     int
+	reserved    int
 }
 
 func (r *Reader) archiveText(ctx context.Context, f io.ReaderAt, size int64, out *output) Kind {
@@ -90,7 +90,7 @@ func (r *limitedReaderAt) ReadAt(b []byte, offset int64) (int, error) {
 	return r.r.ReadAt(b, offset)
 }
 
-// failToParse blames the document, unless the cause is a limit or the disk.
+// failToParse reports the document as damaged, unless the cause is a limit or the disk.
 func (a *archive) failToParse(what string, err error) {
 	if _, disk := errors.AsType[*fs.PathError](err); !disk && !errors.Is(err, ErrLimit) {
 		err = fmt.Errorf("%w (%.80s: %.120s)", ErrDamaged, spelling.Line(what), err.Error())
@@ -98,9 +98,9 @@ func (a *archive) failToParse(what string, err error) {
 	a.fail(err)
 }
 
-// index counts memory that is held until the document has been read.
-func (a *archive) index(size int) {
-	if a.indexed += size; a.indexed > maxIndex {
+// reserve counts memory that is held until the document has been read.
+func (a *archive) reserve(size int) {
+	if a.reserved += size; a.reserved > maxIndex {
 		a.fail(limit("%s for a document's index of parts, formats and strings", units.Size(maxIndex)))
 	}
 }
@@ -137,7 +137,7 @@ func (a *archive) links(from string) links {
 		if !path.IsAbs(target) {
 			target = path.Join("/", dir, target)
 		}
-		a.index(2*entryBytes + len(id) + len(kind) + len(target))
+		a.reserve(2*entryBytes + len(id) + len(kind) + len(target))
 		found.all, found.byID[id] = append(found.all, link{path.Base(kind), target[1:]}), target[1:]
 	}
 	return found
@@ -146,15 +146,15 @@ func (a *archive) links(from string) links {
 // A part is an XML member, read one tag at a time. Namespaces are ignored.
 type part struct {
 	*archive
-	name    string
-	tag     string // such as "p", or "/p" at its end
-	attrs   []xml.Attr
-	depth   int
-	member  io.Reader
-	decoder *xml.Decoder
-	pending int    // about the memory that the unfinished token takes
-	keeping bool   // text between tags is added to kept
-	kept    []byte // see text
+	name       string
+	tag        string // such as "p", or "/p" at its end
+	attrs      []xml.Attr
+	depth      int
+	member     io.Reader
+	decoder    *xml.Decoder
+	pending    int  // about the memory that the unfinished token takes
+	collecting bool // text between tags is added to collected
+	collected  []byte
 }
 
 func (a *archive) open(name string) *part {
@@ -184,8 +184,8 @@ func (p *part) Read(b []byte) (int, error) {
 	switch {
 	case p.inflated > p.maxInflated:
 		p.fail(limit("%s of unpacked XML", units.Size(p.maxInflated)))
-	case max(p.pending, len(p.kept)) > maxPiece:
-		p.fail(limit("%s for one tag or text", units.Size(maxPiece)))
+	case max(p.pending, len(p.collected)) > maxTextBytes:
+		p.fail(limit("%s for one tag or text", units.Size(maxTextBytes)))
 	}
 	p.fail(context.Cause(p.ctx))
 	return n, cmp.Or(p.err, err)
@@ -204,8 +204,8 @@ func (p *part) next() bool {
 			p.tag, p.attrs, p.depth = "/"+token.Name.Local, nil, p.depth-1
 			return true
 		case xml.CharData:
-			if p.keeping {
-				p.kept = append(p.kept, token...)
+			if p.collecting {
+				p.collected = append(p.collected, token...)
 			}
 		case nil:
 			if !errors.Is(err, io.EOF) || p.depth != 0 {
@@ -230,18 +230,18 @@ func (p *part) skipTo(depth int) {
 // skip passes over the element that has just started.
 func (p *part) skip() { p.skipTo(p.depth) }
 
-// keep adds the text of the element that has just started to kept.
-func (p *part) keep() {
-	p.keeping = true
+// collect adds the text of the element that has just started to collected.
+func (p *part) collect() {
+	p.collecting = true
 	p.skip()
-	p.keeping = false
+	p.collecting = false
 }
 
 // text is the text of the element that has just started.
 func (p *part) text() string {
-	p.kept = p.kept[:0]
-	p.keep()
-	return string(p.kept)
+	p.collected = p.collected[:0]
+	p.collect()
+	return string(p.collected)
 }
 
 func (p *part) attr(name string) string {

@@ -120,11 +120,11 @@ func (r *Reader) run(ctx context.Context, c Converter, args []string, input *os.
 		p.Signal(syscall.SIGKILL)
 		_, _ = ours[0].SetDeadline(time.Now()), ours[1].SetDeadline(time.Now())
 	})()
-	flooded := limit("%s of output from %s", units.Size(r.maxOutput()), c.programs[0])
-	var complaints lastBytes
+	tooMuchOutput := limit("%s of output from %s", units.Size(r.maxOutput()), c.programs[0])
+	var stderr lastBytes
 	var reading sync.WaitGroup
 	reading.Go(func() {
-		if _, err := io.CopyN(&complaints, ours[1], maxStderr); err == nil {
+		if _, err := io.CopyN(&stderr, ours[1], maxStderr); err == nil {
 			stop(limit("%s of warnings from %s", units.Size(maxStderr), c.programs[0]))
 		}
 	})
@@ -133,7 +133,7 @@ func (r *Reader) run(ctx context.Context, c Converter, args []string, input *os.
 		_, _ = io.Copy(io.Discard, stdout)
 	}
 	if stdout.N == 0 {
-		stop(flooded)
+		stop(tooMuchOutput)
 	} else if err != nil {
 		stop(err)
 	}
@@ -142,9 +142,9 @@ func (r *Reader) run(ctx context.Context, c Converter, args []string, input *os.
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case exit.Signal == syscall.SIGXFSZ:
-		return flooded
+		return tooMuchOutput
 	case exit.Code != 0:
-		return complaints.explain(filepath.Base(program), exit)
+		return stderr.explain(filepath.Base(program), exit)
 	}
 	return nil
 }

@@ -24,13 +24,13 @@ import (
 )
 
 const (
-	// Memory is what reading one document may take of ours.
+	// Memory is the most that reading one document takes in this process.
 	Memory = 20 << 20
 	// maxAtOnce bounds the documents being read and the converters running, for all callers together.
 	maxAtOnce = 2
-	// A text that takes several pages is kept for a while, so that the document is not converted again for each.
-	keepFrom = 32 << 10
-	keepFor  = 2 * time.Minute
+	// A text that takes several pages is cached for a while, so that the document is not converted again for each.
+	cacheFrom = 32 << 10
+	cacheFor  = 2 * time.Minute
 )
 
 var (
@@ -60,9 +60,9 @@ type Reader struct {
 	MaxOutput   int64         // 64 MiB of text, or of a converter's output
 	MaxInflated int64         // 256 MiB of XML
 
-	turns chan struct{}
-	mu    sync.Mutex
-	kept  *Text // the latest long one
+	slots  chan struct{}
+	mu     sync.Mutex
+	cached *Text // the latest long one
 }
 
 func (r *Reader) maxOutput() int64 { return cmp.Or(r.MaxOutput, 64<<20) }
@@ -89,7 +89,7 @@ func (r *Reader) Text(ctx context.Context, f *os.File) (*Text, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text := r.recall(info); text != nil {
+	if text := r.fromCache(info); text != nil {
 		return text, nil
 	}
 	ctx, done, err := r.begin(ctx)
@@ -115,19 +115,19 @@ func (r *Reader) Text(ctx context.Context, f *os.File) (*Text, error) {
 		_ = file.Close()
 		return nil, err
 	}
-	r.keep(text)
+	r.cache(text)
 	return text, nil
 }
 
-// begin waits for a turn, and starts the clock.
+// begin waits for a free slot, and starts the time limit.
 func (r *Reader) begin(ctx context.Context) (_ context.Context, done func(), _ error) {
 	r.mu.Lock()
-	if r.turns == nil {
-		r.turns = make(chan struct{}, maxAtOnce)
+	if r.slots == nil {
+		r.slots = make(chan struct{}, maxAtOnce)
 	}
 	r.mu.Unlock()
 	select {
-	case r.turns <- struct{}{}:
+	case r.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
@@ -135,7 +135,7 @@ func (r *Reader) begin(ctx context.Context) (_ context.Context, done func(), _ e
 	ctx, cancel := context.WithTimeoutCause(ctx, most, limit("%v for one file", most))
 	return ctx, func() {
 		cancel()
-		<-r.turns
+		<-r.slots
 	}, nil
 }
 
@@ -154,39 +154,39 @@ func noTemp(err error) error {
 	return errors.New("there is no temporary folder to work in: " + err.Error())
 }
 
-// recall returns the kept text if it is of this version of this file.
-func (r *Reader) recall(info fs.FileInfo) *Text {
+// fromCache returns the cached text if it is of this version of this file.
+func (r *Reader) fromCache(info fs.FileInfo) *Text {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	k := r.kept
+	k := r.cached
 	if k == nil || !os.SameFile(k.source, info) || k.source.Size() != info.Size() || !k.source.ModTime().Equal(info.ModTime()) {
 		return nil
 	}
 	return k.duplicate()
 }
 
-func (r *Reader) keep(text *Text) {
-	if text.Size < keepFrom {
+func (r *Reader) cache(text *Text) {
+	if text.Size < cacheFrom {
 		return
 	}
-	kept := text.duplicate()
+	cached := text.duplicate()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.replaceKept(kept)
-	time.AfterFunc(keepFor, func() {
+	r.replaceCached(cached)
+	time.AfterFunc(cacheFor, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.kept == kept {
-			r.replaceKept(nil)
+		if r.cached == cached {
+			r.replaceCached(nil)
 		}
 	})
 }
 
-func (r *Reader) replaceKept(text *Text) {
-	if r.kept != nil {
-		_ = r.kept.Close()
+func (r *Reader) replaceCached(text *Text) {
+	if r.cached != nil {
+		_ = r.cached.Close()
 	}
-	r.kept = text
+	r.cached = text
 }
 
 // duplicate returns a copy that is closed on its own, or nil.

@@ -250,7 +250,7 @@ func TestADocumentWithoutEndIsStopped(t *testing.T) {
 
 func TestALongTextIsKeptUntilItsFileChanges(t *testing.T) {
 	document := func(letter string) string {
-		return office(t, "<document><t>"+strings.Repeat(letter, keepFrom)+"</t></document>")
+		return office(t, "<document><t>"+strings.Repeat(letter, cacheFrom)+"</t></document>")
 	}
 	r, f := newReader(t), open(t, document("a"))
 	first, err := read(t, r, f)

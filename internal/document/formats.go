@@ -28,7 +28,7 @@ func readFormats(p *part) (byStyle []format) {
 		id, _ := strconv.Atoi(p.attr("numFmtId"))
 		switch {
 		case p.tag == "numFmt":
-			p.index(entryBytes)
+			p.reserve(entryBytes)
 			custom[id] = formatOf(p.attr("formatCode"))
 		case p.tag == "cellXfs":
 			inStyles = true
@@ -37,7 +37,7 @@ func readFormats(p *part) (byStyle []format) {
 			if !ok {
 				f = builtIn(id)
 			}
-			p.index(1)
+			p.reserve(1)
 			byStyle = append(byStyle, f)
 		}
 	}

@@ -35,7 +35,7 @@ var extensions = map[string]Kind{
 	".xlsx": Excel, ".xlsm": Excel, ".xlsb": Excel, ".xls": Excel, ".pdf": PDF, ".zip": ZIP,
 }
 
-// KindByName is the kind that a file's name promises, or "".
+// KindByName is the kind that a file's extension stands for, or "".
 func KindByName(name string) Kind { return extensions[strings.ToLower(filepath.Ext(name))] }
 
 // peek returns up to size bytes.
@@ -67,7 +67,7 @@ func sniff(r io.ReaderAt) (Kind, error) {
 	return "", ErrNotDocument
 }
 
-// IsPDF judges by the content.
+// IsPDF reports whether the content is that of a PDF.
 func IsPDF(r io.ReaderAt) bool {
 	kind, _ := sniff(r)
 	return kind == PDF

@@ -22,7 +22,7 @@ func (r *Reader) pdfText(ctx context.Context, f *os.File, out *output) {
 	var firstBlank, withText int
 	out.fail(r.run(ctx, pdfToText, []string{"-layout", "-enc", "UTF-8", inputPath, "-"}, f, "/", func(stdout io.Reader) error {
 		pages := bufio.NewScanner(stdout)
-		pages.Buffer(nil, maxPiece)
+		pages.Buffer(nil, maxTextBytes)
 		pages.Split(splitPages)
 		for number := 1; out.err == nil && pages.Scan(); number++ {
 			text := plainLetters(pages.Text())
@@ -39,7 +39,7 @@ func (r *Reader) pdfText(ctx context.Context, f *os.File, out *output) {
 			}
 		}
 		if errors.Is(pages.Err(), bufio.ErrTooLong) {
-			return limit("%s of text on one page", units.Size(maxPiece))
+			return limit("%s of text on one page", units.Size(maxTextBytes))
 		}
 		return cmp.Or(out.err, pages.Err())
 	}))

@@ -53,11 +53,11 @@ func (a *archive) presentation(p *part) {
 			a.heading("slide %d", number)
 		}
 		w.read(slide)
-		held := a.indexed
+		held := a.reserved
 		links := a.links(slide.name)
 		w.linked(links, "diagramData")
 		w.linked(links, "notesSlide")
-		a.indexed = held
+		a.reserved = held
 		number++
 	}
 }
@@ -167,7 +167,7 @@ var listStyles = []string{"ListBullet", "ListNumber"}
 // label numbers the notes of each kind in the order in which the text refers to them, as Word does.
 func (w *prose) label(kind, id string) string {
 	if w.labels[kind+id] == "" {
-		w.index(entryBytes + len(id))
+		w.reserve(entryBytes + len(id))
 		w.counts[kind]++
 		w.labels[kind+id] = "[^" + labelPrefixes[kind] + strconv.Itoa(w.counts[kind]) + "]"
 	}

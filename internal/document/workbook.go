@@ -74,7 +74,7 @@ func (w *workbook) readStrings(p *part) {
 			if end += int64(n); end > min(w.max, math.MaxUint32) {
 				w.fail(limit("%s of text", units.Size(w.max)))
 			}
-			w.index(4)
+			w.reserve(4)
 			w.stringEnds = append(w.stringEnds, uint32(end))
 		}
 	}
@@ -99,16 +99,16 @@ func (w *workbook) sharedString(p *part, number string) string {
 
 // richText joins the runs of the element that has just started.
 func richText(p *part) string {
-	p.kept = p.kept[:0]
+	p.collected = p.collected[:0]
 	for depth := p.depth; p.within(depth); {
 		switch p.tag {
 		case "t":
-			p.keep()
+			p.collect()
 		case "rPh": // how a Japanese word is pronounced
 			p.skip()
 		}
 	}
-	return unescape(string(p.kept))
+	return unescape(string(p.collected))
 }
 
 // escaped is how Excel writes a character that XML cannot hold.

@@ -21,7 +21,7 @@ func (c *capped) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// encode gives up as little as will fit: first exactness and transparency, then quality, then pixels.
+// encode tries PNG, then JPEG of falling quality, then a smaller size, until the result fits in maxBytes.
 func encode(ctx context.Context, img *image.RGBA, lossy bool) (Image, error) {
 	out := capped{make([]byte, 0, maxBytes)}
 	result := func(mime string) (Image, error) {
@@ -34,7 +34,7 @@ func encode(ctx context.Context, img *image.RGBA, lossy bool) (Image, error) {
 	if !opaque {
 		flatten(img)
 	}
-	// This ends: even noise fits at a thousand pixels a side.
+	// The loop ends, since even noise fits at a thousand pixels a side.
 	for {
 		for _, quality := range []int{88, 75, 55} {
 			if err := ctx.Err(); err != nil {

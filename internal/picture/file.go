@@ -63,7 +63,7 @@ func (f *file) explain(format string, err error) error {
 		return f.ctx.Err()
 	case f.err != nil:
 		return f.err
-	// The decoders have many words for it, and few of them wrap an error.
+	// The decoders word a truncated file in many ways, and few of them wrap an error.
 	case strings.Contains(cause, "EOF"), strings.Contains(cause, "not enough"), strings.Contains(cause, "short "):
 		return fmt.Errorf("the %s image is cut short (%w); if it is still being saved, try again later", format, err)
 	case strings.Contains(cause, "dimension overflow"): // on 32 bits, DecodeConfig gives up before checkSize can

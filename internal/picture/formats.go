@@ -16,16 +16,16 @@ import (
 	"golang.org/x/image/webp"
 )
 
-// maxChunks bounds the look through a PNG or WebP for what DecodeConfig does not tell.
+// maxChunks bounds the chunks of a PNG or WebP that are read for what DecodeConfig does not report.
 const maxChunks = 20_000
 
-func (s *source) configure(config image.Config, err error) error {
+func (s *source) setSize(config image.Config, err error) error {
 	s.size = image.Pt(config.Width, config.Height)
 	return err
 }
 
 func (s *source) inspectGIF(f *file) error {
-	err := s.configure(gif.DecodeConfig(f.from(0)))
+	err := s.setSize(gif.DecodeConfig(f.from(0)))
 	// Only the first frame is decoded, so the others are unchecked. Interlacing takes a second copy.
 	s.decode, s.recode, s.memory = gif.Decode, true, 2*s.pixels()
 	s.animated = bytes.Contains(peek(f, 0, 2048), []byte("\x21\xff\x0bNETSCAPE2.0"))
@@ -34,7 +34,7 @@ func (s *source) inspectGIF(f *file) error {
 
 func (s *source) inspectBMP(f *file) error {
 	config, err := bmp.DecodeConfig(f.from(0))
-	err = s.configure(config, err)
+	err = s.setSize(config, err)
 	s.decode, s.recode, s.memory = bmp.Decode, true, s.pixels()*bytesPerPixel(config.ColorModel)
 	return err
 }
@@ -43,7 +43,7 @@ func (s *source) inspectTIFF(f *file) error {
 	// Given anything but a ReaderAt, the decoder would hold the whole file in memory.
 	whole := io.NewSectionReader(f, 0, f.size)
 	config, err := tiff.DecodeConfig(whole)
-	if err := s.configure(config, err); err != nil {
+	if err := s.setSize(config, err); err != nil {
 		return err
 	}
 	data := newTIFFData(f)
@@ -71,7 +71,7 @@ func bytesPerPixel(model color.Model) int64 {
 }
 
 func (s *source) inspectPNG(f *file) error {
-	if err := s.configure(png.DecodeConfig(f.from(0))); err != nil {
+	if err := s.setSize(png.DecodeConfig(f.from(0))); err != nil {
 		return err
 	}
 	const gray, paletted = 0, 3
@@ -111,7 +111,7 @@ func (s *source) inspectPNG(f *file) error {
 }
 
 func (s *source) inspectWebP(f *file) error {
-	if err := s.configure(webp.DecodeConfig(f.from(0))); err != nil {
+	if err := s.setSize(webp.DecodeConfig(f.from(0))); err != nil {
 		return err
 	}
 	s.decode = decodeWebP

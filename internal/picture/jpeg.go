@@ -36,7 +36,7 @@ type jpegHeader struct {
 
 func (s *source) inspectJPEG(f *file) error {
 	config, err := jpeg.DecodeConfig(f.from(0))
-	if err := s.configure(config, err); err != nil {
+	if err := s.setSize(config, err); err != nil {
 		return err
 	}
 	h, err := readJPEGHeader(f)
@@ -102,7 +102,7 @@ func readJPEGHeader(f *file) (*jpegHeader, error) {
 			return nil, err
 		}
 		h.scanStart += int64(2 + len(body))
-		h.take(marker, body)
+		h.addSegment(marker, body)
 		if marker == sos {
 			return h, nil
 		}
@@ -112,7 +112,7 @@ func readJPEGHeader(f *file) (*jpegHeader, error) {
 	}
 }
 
-func (h *jpegHeader) take(marker byte, body []byte) {
+func (h *jpegHeader) addSegment(marker byte, body []byte) {
 	switch marker {
 	case sof0, sof1, sof2:
 		if h.frame == nil {

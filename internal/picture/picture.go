@@ -26,7 +26,7 @@ const (
 // ErrNotImage says that the content is of none of the formats, whatever the file is called.
 var ErrNotImage = errors.New("not a PNG, JPEG, GIF, WebP, BMP or TIFF image")
 
-// cannotShow is the error for a sound image that is beyond this package.
+// cannotShow is the error for a valid image that this package cannot decode.
 func cannotShow(format string, args ...any) error {
 	return advice.WithCommand(fmt.Errorf(format, args...), "make a smaller PNG of it with magick (pkg install imagemagick)")
 }
@@ -72,7 +72,7 @@ type Options struct {
 // Reserve is asked for the memory that decoding will take, and may wait for it.
 type Reserve = func(ctx context.Context, bytes int64) (release func(), err error)
 
-func take(ctx context.Context, reserve Reserve, bytes int64) (release func(), err error) {
+func reserveMemory(ctx context.Context, reserve Reserve, bytes int64) (release func(), err error) {
 	if reserve == nil {
 		return func() {}, nil
 	}
@@ -101,12 +101,12 @@ func LoadWith(ctx context.Context, r io.ReadSeeker, options Options) (Image, err
 	unchanged := f.small != nil && !src.recode && !src.animated && src.orientation <= 1 &&
 		crop == upright && max(src.size.X, src.size.Y) <= maxSide
 	if unchanged {
-		src.bands = nil // only the decoder itself vouches for every byte
+		src.bands = nil // Only a whole decode checks every byte.
 	}
 	if err := src.checkSize(); err != nil {
 		return Image{}, err
 	}
-	release, err := take(ctx, options.Reserve, src.cost(crop.Size(), unchanged))
+	release, err := reserveMemory(ctx, options.Reserve, src.cost(crop.Size(), unchanged))
 	if err != nil {
 		return Image{}, err
 	}
@@ -194,7 +194,7 @@ func (s *source) checkSize() error {
 	return cannotShow("the %s image of %dx%d pixels is too large: %s", s.format, s.size.X, s.size.Y, cause)
 }
 
-// convert shows a part of the stored pixels.
+// convert scales and encodes a part of the stored pixels.
 func (s *source) convert(f *file, part image.Rectangle) (Image, error) {
 	pixels, err := s.scale(f, part, maxSide)
 	if err != nil {

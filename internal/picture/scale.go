@@ -15,7 +15,7 @@ func fit(size image.Point, side int) image.Point {
 	return image.Pt(max(1, (size.X*side+longest/2)/longest), max(1, (size.Y*side+longest/2)/longest))
 }
 
-// taps are the shares that neighbouring source pixels have in one scaled pixel.
+// taps are the weights that neighbouring source pixels have in one scaled pixel.
 type taps struct {
 	first   int
 	weights []float32
@@ -53,7 +53,7 @@ func newTaps(from, to int) []taps {
 	return all
 }
 
-// openRows is more than the scaled rows that one source row has a share in.
+// openRows is more than the scaled rows that one source row contributes to.
 const openRows = 6
 
 // scaler shrinks and turns an image as its rows arrive. Beside the result it holds only a few rows.
@@ -62,7 +62,7 @@ type scaler struct {
 	out          *image.RGBA
 	orientation  orientation
 	across, down []taps
-	row          *image.RGBA // the source row in hand
+	row          *image.RGBA // the current source row
 	narrow       []float32   // the same, scaled across
 	sums         [openRows][]float32
 	read, done   int // rows of the part, negative above it; scaled rows

@@ -54,7 +54,7 @@ func Shrink(ctx context.Context, r io.ReadSeeker, side int, reserve Reserve) (*S
 	if src.bands != nil {
 		src.memory = src.pixels() / 16 // the averages; bands take less
 	}
-	release, err := take(ctx, reserve, src.memory+int64(4*side*side))
+	release, err := reserveMemory(ctx, reserve, src.memory+int64(4*side*side))
 	if err != nil {
 		return nil, err
 	}

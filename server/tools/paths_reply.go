@@ -118,9 +118,9 @@ func (b *Box) remarkOnName(ctx context.Context, first, written string) string {
 		}
 	}
 	finder := spelling.NewFinder(ctx, b.view(ctx))
-	similar := finder.Twin(first)
+	similar := finder.Lookalike(first)
 	if similar == "" && first != filepath.Clean(written) {
-		similar = finder.Twin(b.inStorage(first))
+		similar = finder.Lookalike(b.inStorage(first))
 	}
 	if similar == "" {
 		return ""

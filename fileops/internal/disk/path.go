@@ -41,8 +41,8 @@ func (p Path) Name() string { return filepath.Base(p.Abs) }
 // Lstat describes what is at p.
 func (p Path) Lstat() (fs.FileInfo, error) { return p.View.Lstat(p.Abs) }
 
-// Look is Lstat, with nil for nothing there.
-func (p Path) Look() (fs.FileInfo, error) {
+// LstatOrNil returns nil and no error if nothing is at p.
+func (p Path) LstatOrNil() (fs.FileInfo, error) {
 	info, err := p.Lstat()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -94,9 +94,9 @@ func OnlyRegular(f *os.File, err error) (*os.File, fs.FileInfo, error) {
 // MayWrite returns why this user cannot write the file or folder at p.
 func (p Path) MayWrite() error { return p.View.Access(p.Abs, unix.W_OK) }
 
-// Writable is Look that refuses all but a regular file that may be written.
+// Writable is LstatOrNil that refuses all but a regular file that may be written.
 func (p Path) Writable() (fs.FileInfo, error) {
-	info, err := p.Look()
+	info, err := p.LstatOrNil()
 	if info == nil {
 		return nil, err
 	}

@@ -27,14 +27,14 @@ func newCursor(ctx context.Context, e Encoding, data io.Reader) *cursor {
 	return &cursor{ctx, bufio.NewReaderSize(data, blockSize), e.NewDecoder(), make([]byte, blockSize)}
 }
 
-// step passes whole characters, up to most bytes of text. What it returns is valid until the next step.
+// step decodes whole characters, up to most bytes of text. What it returns is valid until the next step.
 func (c *cursor) step(most int) (data, text []byte, err error) {
 	data, err = c.data.Peek(max(c.data.Buffered(), longestSequence))
 	atEnd := errors.Is(err, io.EOF)
 	if len(data) == 0 || err != nil && !atEnd || c.ctx.Err() != nil {
 		return nil, nil, cmp.Or(c.ctx.Err(), err)
 	}
-	written, read, _ := c.decoder.Transform(c.text[:min(most, len(c.text))], data, atEnd) // it only ever lacks room or bytes
+	written, read, _ := c.decoder.Transform(c.text[:min(most, len(c.text))], data, atEnd) // Its only errors are for short buffers.
 	if read == 0 {
 		return nil, nil, errSplit
 	}
@@ -58,8 +58,8 @@ func (c *cursor) each(visit func(data, text []byte) error) error {
 	}
 }
 
-// Resume makes a decoder that goes on at an offset in data, which starts at a line, or in Unicode a character or so
-// before the offset. An offset inside a character is moved back to the character's start.
+// Resume makes a decoder that goes on at an offset in data. An offset inside a character is moved back to its start.
+// data must begin at the start of a line; in Unicode and single-byte encodings a few bytes before the offset will do.
 func (e Encoding) Resume(ctx context.Context, data *io.SectionReader, offset int64) (decoder transform.Transformer, at int64, err error) {
 	decoder = e.NewDecoder()
 	block, text := make([]byte, min(blockSize, offset+longestSequence)), make([]byte, 4*min(blockSize, offset))

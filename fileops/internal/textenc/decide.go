@@ -19,9 +19,9 @@ const (
 	HeadSize = 8192
 	// MaxScan is how much of a file is looked through for bytes beyond ASCII.
 	MaxScan = 64 << 20
-	// clearLead is the lead of valid UTF-8 sequences over stray bytes, or the reverse, at which the rest of a file is not read.
-	clearLead = 1024
-	blockSize = 64 << 10
+	// decisiveLead is the lead of valid UTF-8 sequences over stray bytes, or the reverse, at which the rest of a file is not read.
+	decisiveLead = 1024
+	blockSize    = 64 << 10
 )
 
 // Hints are what is known of a file beside its bytes.
@@ -42,7 +42,7 @@ func NewHints(given, legacy string) (Hints, error) {
 
 // Decision says how a file is read.
 type Decision struct {
-	Encoding Encoding // set also for binary data, for those who read it all the same
+	Encoding Encoding // set also for binary data, which a search may still read
 	BOM      int      // the size of the byte order mark, which is no part of the text
 	Binary   bool
 	Given    bool // the caller named Encoding
@@ -57,9 +57,9 @@ type Decision struct {
 	seen tally
 }
 
-// Only Decide gives a file its encoding: the given one, else that of a byte order mark,
-// else UTF-8, else the legacy one. head is the file's start, at least HeadSize bytes or all of it.
-// Where head leaves the matter open, file is read from the end of head on; with a nil file, head alone decides.
+// Decide picks a file's encoding: the given one, else that of a byte order mark, else UTF-8, else the legacy one.
+// head is the file's start, at least HeadSize bytes or all of it.
+// If head does not settle it, file is read from the end of head on, unless it is nil.
 func Decide(ctx context.Context, head []byte, file io.ReaderAt, hints Hints) (Decision, error) {
 	start := head[:min(len(head), HeadSize)]
 	d := sniff(start, hints)
@@ -72,7 +72,7 @@ func Decide(ctx context.Context, head []byte, file io.ReaderAt, hints Hints) (De
 	}
 	d.seen = t
 	d.Assumed, d.ASCII = t.stray > 0, t.valid+t.stray == 0
-	// Much of GBK is valid UTF-8 by chance, so an encoding that the owner has set yields only to plain UTF-8.
+	// Much of GBK is valid UTF-8 by chance, so the owner's legacy encoding wins unless the file is plainly UTF-8.
 	chosen := hints.Legacy != "" && hints.Legacy != Windows1252
 	if t.stray > t.valid || chosen && t.stray > 0 && !t.plainUTF8() {
 		d.Encoding = cmp.Or(hints.Legacy, Windows1252)
@@ -97,10 +97,10 @@ type tally struct{ valid, stray int }
 
 func (t *tally) plainUTF8() bool { return t.valid > 4*t.stray }
 
-func (t *tally) clear() bool { return max(t.valid-t.stray, t.stray-t.valid) >= clearLead }
+func (t *tally) decisive() bool { return max(t.valid-t.stray, t.stray-t.valid) >= decisiveLead }
 
 func (t *tally) add(data []byte) {
-	for !t.clear() {
+	for !t.decisive() {
 		data = data[chars.ASCIIPrefix(data):]
 		if len(data) == 0 {
 			return
@@ -126,7 +126,7 @@ func (t *tally) addFile(ctx context.Context, head []byte, file io.ReaderAt) erro
 	t.add(head[:at])
 	block := blocks.Get().(*[blockSize]byte)
 	defer blocks.Put(block)
-	for at < MaxScan && !t.clear() {
+	for at < MaxScan && !t.decisive() {
 		n, err := file.ReadAt(block[:], at)
 		if errors.Is(err, io.EOF) {
 			t.add(block[:n])

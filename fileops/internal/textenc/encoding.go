@@ -149,7 +149,7 @@ func (e Encoding) Next(b []byte) (r rune, size int) {
 	if e == UTF8 {
 		return utf8.DecodeRune(b)
 	}
-	// The smallest room in which the decoder gets anywhere holds just one character.
+	// The smallest buffer with which the decoder makes progress holds exactly one character.
 	var text [utf8.UTFMax]byte
 	for room := 1; size == 0 && room <= len(text); room++ {
 		_, size, _ = e.NewDecoder().Transform(text[:room], b, true)

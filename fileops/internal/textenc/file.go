@@ -22,10 +22,10 @@ type File struct {
 	ctx      context.Context
 	data     io.ReaderAt
 	hints    Hints
-	alsoUTF8 bool // though another encoding was given
+	alsoUTF8 bool // the file is valid UTF-8, though another encoding was given
 }
 
-// Certain reports whether nothing speaks against the encoding.
+// Certain reports whether there is no sign of another encoding.
 func (f *File) Certain() bool { return !f.Assumed && f.Perhaps == "" && !f.alsoUTF8 }
 
 // Open decides a file's encoding, and refuses a given one that is plainly wrong. With headOnly, it reads no further than Head.
@@ -46,19 +46,19 @@ func Open(ctx context.Context, data io.ReaderAt, hints Hints, headOnly bool) (*F
 	return f, f.checkLabel()
 }
 
-// Replace goes on with the changed bytes of the same file, whose encoding stays as it was decided.
-func (f *File) Replace(data io.ReaderAt) { f.data = data }
+// SetData goes on with the changed bytes of the same file, whose encoding stays as it was decided.
+func (f *File) SetData(data io.ReaderAt) { f.data = data }
 
 // body is the file after its byte order mark.
 func (f *File) body() io.Reader { return io.NewSectionReader(f.data, int64(f.BOM), math.MaxInt64/2) }
 
-// sample is as much of the body as is ever looked through to judge it.
+// sample is the part of the body that the checks read.
 func (f *File) sample() io.Reader { return io.LimitReader(f.body(), MaxScan) }
 
 // Guessed reports whether the file is read as Windows-1252 only because nothing says otherwise.
 func (d Decision) Guessed() bool { return d.Assumed && d.Encoding == Windows1252 }
 
-// ErrTooLarge is the failure of Text beyond its limit.
+// ErrTooLarge says that the text is over the limit given to Text.
 var ErrTooLarge = errors.New("too large")
 
 // Text returns the file as UTF-8, of at most limit bytes. A UTF-8 file, of the given size, comes
@@ -150,7 +150,7 @@ func (f *File) Append(text string, size int64) (data, remark string, err error) 
 		}
 	}
 	if !IsASCII(text) {
-		remark, err = f.Admit(text)
+		remark, err = f.CheckNewText(text)
 	}
 	if err == nil {
 		data, err = f.Encoding.Encode(text)
@@ -162,8 +162,8 @@ func (f *File) Append(text string, size int64) (data, remark string, err error) 
 	return data, remark, err
 }
 
-// Admit refuses, or remarks on, new text beyond ASCII for a file whose encoding is not certain.
-func (f *File) Admit(text string) (remark string, err error) {
+// CheckNewText refuses, or remarks on, new text beyond ASCII for a file whose encoding is not certain.
+func (f *File) CheckNewText(text string) (remark string, err error) {
 	r, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(text, isASCII))
 	if f.Perhaps == ISO2022JP {
 		return "", fmt.Errorf("%q cannot be encoded safely: the file seems to be %s; pass that as encoding, or utf-8", r, ISO2022JP)

@@ -21,10 +21,10 @@ func sniff(head []byte, hints Hints) Decision {
 	d.Given = given.Encoding != ""
 	switch {
 	case d.Encoding.Width() == 2:
-		_, ok := d.Encoding.survey(head)
+		_, ok := d.Encoding.countASCII(head)
 		d.Binary = !ok
 	case bytes.IndexByte(head, 0) >= 0:
-		d.Binary = !hints.Named || !textWithHoles(head)
+		d.Binary = !hints.Named || !textWithNULs(head)
 	default:
 		d.Binary = d.BOM == 0 && !fewControls(head)
 	}
@@ -46,13 +46,14 @@ func byteOrderMark(head []byte) (marked Encoding, size int) {
 	return "", 0
 }
 
-// unmarkedUTF16 is sure of UTF-16 that is mostly ASCII. In other scripts, only a line feed hints at it.
+// unmarkedUTF16 detects UTF-16 without a byte order mark. That is certain for text that is mostly ASCII. For other scripts
+// a line feed is the only sign, so the result is a guess.
 func unmarkedUTF16(head []byte) (sure, perhaps Encoding) {
 	if len(head)%2 != 0 {
 		return UTF8, ""
 	}
 	for _, e := range []Encoding{UTF16LE, UTF16BE} {
-		ascii, ok := e.survey(head)
+		ascii, ok := e.countASCII(head)
 		if ok && len(head) >= 8 && ascii > len(head)/4 {
 			return e, ""
 		}
@@ -63,8 +64,8 @@ func unmarkedUTF16(head []byte) (sure, perhaps Encoding) {
 	return UTF8, perhaps
 }
 
-// survey counts the ASCII characters of head as UTF-16. ok says that it has no NUL and few controls.
-func (e Encoding) survey(head []byte) (ascii int, ok bool) {
+// countASCII counts the ASCII characters of head as UTF-16. ok says that it has no NUL and few controls.
+func (e Encoding) countASCII(head []byte) (ascii int, ok bool) {
 	controls := 0
 	for i := 0; i+1 < len(head); i += 2 {
 		switch r := e.Unit(head[i:]); {
@@ -92,8 +93,8 @@ func fewControls(head []byte) bool {
 	return controls < 2 || controls*25 < len(head) || controls*3 < len(head) && utf8.Valid(head)
 }
 
-// textWithHoles reports whether head is lines of UTF-8 with one or two runs of NULs.
-func textWithHoles(head []byte) bool {
+// textWithNULs reports whether head is lines of UTF-8 with one or two runs of NULs.
+func textWithNULs(head []byte) bool {
 	pieces := bytes.FieldsFunc(head, func(r rune) bool { return r == 0 })
 	text := bytes.Join(pieces, nil)
 	return len(pieces) <= 3 && len(text) >= 32 && bytes.Contains(text, []byte("\n")) &&

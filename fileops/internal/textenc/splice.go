@@ -31,7 +31,7 @@ func (f *File) NewSplicer(capacity int) *Splicer {
 
 // Replace puts data, which is encoded already, over the text from start to end. Calls must come in order.
 func (s *Splicer) Replace(start, end int, data string) error {
-	if err := s.pass(start, s.keep); err != nil {
+	if err := s.advance(start, s.keep); err != nil {
 		return err
 	}
 	skip := func([]byte, bool) {}
@@ -40,7 +40,7 @@ func (s *Splicer) Replace(start, end int, data string) error {
 		skip = func(data []byte, _ bool) { s.shifts.skip(data) }
 	}
 	s.out.WriteString(data)
-	return s.pass(end, skip)
+	return s.advance(end, skip)
 }
 
 // Finish returns the whole new file.
@@ -55,8 +55,8 @@ func (s *Splicer) Finish() (string, error) {
 	return s.out.String(), err
 }
 
-// pass copies the file's bytes up to an offset in the text.
-func (s *Splicer) pass(to int, visit func(data []byte, last bool)) error {
+// advance calls visit with the file's bytes up to an offset in the text.
+func (s *Splicer) advance(to int, visit func(data []byte, last bool)) error {
 	for s.at < to {
 		data, text, err := s.step(to - s.at)
 		if errors.Is(err, io.EOF) {

@@ -1,5 +1,5 @@
-// Package advice carries a remedy that takes a shell beside an error, and not in its text. Only the layer that knows the
-// caller can tell whether the caller may run it, or must ask the user.
+// Package advice attaches to an error a remedy that needs a shell. The remedy stays out of the error's text, because only
+// the layer that knows the client can tell whether it may run commands, or must ask the user.
 package advice
 
 import "errors"

@@ -16,11 +16,11 @@ const flushers = 16
 var (
 	// Fault, if set, is asked before each operation of a change that writes to a disk. Its error stands for that operation's.
 	Fault func() error
-	// SkipFlushes saves the time of flushing, which only a power cut could tell.
+	// SkipFlushes saves the time of flushing, which matters only in a power cut.
 	SkipFlushes bool
 )
 
-// Do runs an operation that writes to a disk.
+// Do runs an operation that writes to a disk, so that a test can make it fail through Fault.
 func Do(operation func() error) error {
 	if Fault != nil {
 		if err := Fault(); err != nil {

@@ -37,9 +37,9 @@ func (w *walker) reach(path string, use Use, follow bool) error {
 	if err := w.walk(path, follow); err != nil {
 		return err
 	}
-	// A granted folder is an entry of the folder above it, which is outside. And whoever could swap a folder on the
-	// way to the settings could bring settings of their own.
-	if use == Replace && (len(w.levels) == 1 || slices.ContainsFunc(w.view.pinned, identity{w.path, w.last().info}.is)) {
+	// A granted folder is an entry of the folder above it, which is outside. Replacing an ancestor of a
+	// private path would let a client put its own settings there.
+	if use == Replace && (len(w.levels) == 1 || slices.ContainsFunc(w.view.ancestors, identity{w.path, w.last().info}.is)) {
 		return ErrOutside
 	}
 	return nil

@@ -33,13 +33,13 @@ var (
 // View reaches only what is below some folders. A nil View is the whole file system, and its methods are those
 // of package os. Paths are absolute. A View holds nothing open, and is safe for concurrent use.
 type View struct {
-	folders  []string
-	readOnly bool
-	private  []identity
-	pinned   []identity // the folders and links on the way to something private
+	folders   []string
+	readOnly  bool
+	private   []identity
+	ancestors []identity // the folders and links on the way to something private
 }
 
-// An identity knows a file by its inode, which holds under every spelling, and also by its path, because the file may not
+// An identity recognises a file by its inode, which holds under every spelling, and also by its path, because the file may not
 // exist yet and because FUSE may give each spelling of a name an inode number of its own.
 type identity struct {
 	path string
@@ -65,7 +65,7 @@ func New(folders, private []string, readOnly bool) *View {
 		v.folders = append(v.folders, filepath.Clean(folder))
 	}
 	for _, path := range private {
-		w := walker{passed: func(step string) { v.pinned = append(v.pinned, identify(step)) }}
+		w := walker{onStep: func(step string) { v.ancestors = append(v.ancestors, identify(step)) }}
 		if w.walk(path, true) == nil {
 			v.private = append(v.private, identify(w.path))
 		}

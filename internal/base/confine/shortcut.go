@@ -16,7 +16,7 @@ import (
 // /proc, the shortcut fails and leaves the path to the walk.
 func (w *walker) shortcut(path string, followLast bool) bool {
 	parent := filepath.Dir(path)
-	if w.view == nil || path == parent || path != filepath.Clean(path) || !w.view.plainlyReaches(parent) {
+	if w.view == nil || path == parent || path != filepath.Clean(path) || !w.view.reachesWithoutLinks(parent) {
 		return false
 	}
 	fd, err := unix.Open(parent, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -40,8 +40,8 @@ func (w *walker) shortcut(path string, followLast bool) bool {
 	return true
 }
 
-// plainlyReaches reports whether dir, provided that no link is on its path, is in a granted folder and in nothing private.
-func (v *View) plainlyReaches(dir string) bool {
+// reachesWithoutLinks reports whether dir, provided that no link is on its path, is in a granted folder and in nothing private.
+func (v *View) reachesWithoutLinks(dir string) bool {
 	i := slices.IndexFunc(v.folders, func(folder string) bool { return Within(dir, folder) })
 	if i < 0 || v.inPrivate(v.folders[i]) || strings.Contains(strings.ToLower(dir), "/"+TrashName) {
 		return false
@@ -49,7 +49,7 @@ func (v *View) plainlyReaches(dir string) bool {
 	// Nothing private lies below the first folder that is not on the way to something private.
 	step := identify(v.folders[i])
 	for name := range strings.FieldsFuncSeq(dir[len(step.path):], func(r rune) bool { return r == '/' }) {
-		if v.hides(step) || !slices.ContainsFunc(v.pinned, step.is) {
+		if v.hides(step) || !slices.ContainsFunc(v.ancestors, step.is) {
 			break
 		}
 		step = identify(filepath.Join(step.path, name))

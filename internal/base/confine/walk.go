@@ -14,7 +14,7 @@ const maxLinks = 40
 // relative one into a private folder.
 type walker struct {
 	view   *View
-	passed func(path string) // if set, is told of each step
+	onStep func(path string) // if set, is told of each step
 
 	path   string  // where it stands, without links
 	levels []level // from the granted folder down to path; empty while it is outside
@@ -97,11 +97,11 @@ func (w *walker) unlessOutside(err error) error {
 // down steps to name. If that is a link to be followed, it stays where it is and returns the target.
 func (w *walker) down(name string, follow bool) (target string, err error) {
 	next := strings.TrimSuffix(w.path, "/") + "/" + name
-	if w.passed != nil {
-		w.passed(next)
+	if w.onStep != nil {
+		w.onStep(next)
 	}
 	if !w.inside() {
-		return w.approach(next, follow)
+		return w.downOutside(next, follow)
 	}
 	var found level
 	dir, err := w.open(len(w.levels) - 1)
@@ -119,8 +119,8 @@ func (w *walker) down(name string, follow bool) (target string, err error) {
 	return "", nil
 }
 
-// approach is a step outside the folders, where only links are read: ~/storage/shared leads to the real folder.
-func (w *walker) approach(next string, follow bool) (target string, err error) {
+// downOutside is a step outside the folders, where only links are read: ~/storage/shared leads to the real folder.
+func (w *walker) downOutside(next string, follow bool) (target string, err error) {
 	target, err = os.Readlink(next)
 	if err == nil && follow {
 		return target, nil

@@ -170,7 +170,7 @@ func IsBroken(err error) bool {
 	return is
 }
 
-// Fail notes err as the entry's Problem, unless it must stop the sync: then it returns it.
+// Fail returns an error that must stop the sync, and records any other as the entry's Problem.
 func (e *Entry) Fail(err error) error {
 	if _, fatal := errors.AsType[Fatal](err); err == nil || fatal || IsBroken(err) {
 		return err

@@ -15,9 +15,9 @@ type launch struct {
 	argv, env []string
 }
 
-// plan does for our own exec what termux-exec does for C programs. Go makes raw system
+// launchFor does for our own exec what termux-exec does for C programs. Go makes raw system
 // calls, so that preloaded library never sees them.
-func (s Spawner) plan(path string, argv []string) launch {
+func (s Spawner) launchFor(path string, argv []string) launch {
 	if s.Prefix == "" {
 		return launch{path: path, argv: argv}
 	}

@@ -20,11 +20,11 @@ type Relative struct {
 
 // Family finds the processes that have a mark in their environment, and all their descendants.
 // The mark survives a change of parent or session, and descent survives a cleared environment.
-// It remembers what it has seen, so a second look is quick; make a new one for each job.
+// It remembers what it has seen, so a second scan is quick; make a new one for each job.
 type Family struct {
 	variable, suffix string
 
-	known map[int]*Relative // nil for a stranger
+	known map[int]*Relative // nil for a process that is no member
 }
 
 // NewFamily finds those in whose environment the variable is a mark followed by the suffix.

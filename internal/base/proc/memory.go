@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Kilobytes reads a line such as "VmRSS: 12 kB" from a file in /proc, and returns bytes.
+// Kilobytes reads a line such as "VmRSS: 12 kB" from a file in /proc, and returns the value in bytes.
 func Kilobytes(path, name string) (int64, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {

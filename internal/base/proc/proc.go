@@ -86,7 +86,7 @@ func (s Spawner) Start(spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	launch := s.plan(path, spec.Argv)
+	launch := s.launchFor(path, spec.Argv)
 	var fds [3]uintptr
 	for i, f := range spec.Files {
 		if f == nil {

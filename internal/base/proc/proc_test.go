@@ -82,7 +82,7 @@ func TestPlayBuildGoesThroughTheLinker(t *testing.T) {
 		tool:                  {s.Linker, []string{sh, sh, "-e", tool, "x"}, []string{self + tool}},
 		"/system/bin/getprop": {path: "/system/bin/getprop", argv: []string{"name", "x"}},
 	} {
-		if got := s.plan(path, []string{"name", "x"}); !reflect.DeepEqual(got, want) {
+		if got := s.launchFor(path, []string{"name", "x"}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %q, want %q", path, got, want)
 		}
 	}

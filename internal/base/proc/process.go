@@ -12,7 +12,7 @@ import (
 // Process is a started program, the leader of its own process session.
 type Process struct {
 	Pid    int
-	born   string // set if it is Known, not started
+	born   string // set only by Known
 	reaped atomic.Bool
 }
 
@@ -78,8 +78,8 @@ func (p *Process) Kill() {
 // whether there was any. Signal 0 only asks.
 func (p *Process) Signal(sig syscall.Signal) bool { return p.signal(sig, false) }
 
-// SignalBelow is Signal for a leader that is there to outlive the others. It does not count, and
-// gets no SIGKILL; it must catch the other signals itself.
+// SignalBelow is Signal for a session whose leader must outlive the others. The leader does not count in the result
+// and gets no SIGKILL; it must catch the other signals itself.
 func (p *Process) SignalBelow(sig syscall.Signal) bool { return p.signal(sig, true) }
 
 func (p *Process) signal(sig syscall.Signal, spareLeader bool) (found bool) {

@@ -58,12 +58,12 @@ func (s Spawner) Run(ctx context.Context, stdin string, argv ...string) (Output,
 	copying.Go(func() { out.Stderr = s.readCapped(ours[2]) })
 
 	killed := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
+	stopKiller := context.AfterFunc(ctx, func() {
 		p.Signal(syscall.SIGKILL)
 		close(killed)
 	})
 	out.Exit = p.Wait()
-	if !spare() {
+	if !stopKiller() {
 		<-killed
 		err = ctx.Err()
 	}

@@ -42,7 +42,7 @@ type Message struct {
 	Error  Part            `json:"error"`
 	Params struct {
 		RequestID       json.RawMessage `json:"requestId"` // of the request to cancel
-		Reason          string          `json:"reason"`    // for that
+		Reason          string          `json:"reason"`    // for the cancellation
 		ProtocolVersion string          `json:"protocolVersion"`
 		Name            string          `json:"name"`
 		Arguments       Part            `json:"arguments"`

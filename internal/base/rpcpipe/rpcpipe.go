@@ -26,8 +26,8 @@ type Handler func(ctx context.Context, m Message, send func(line []byte))
 type Pipe struct {
 	Limit  int // of a line, in bytes
 	Handle Handler
-	// Turn, if set, waits until there is memory for a message. Meanwhile no more is read.
-	Turn func(ctx context.Context, bytes int64) (release func(), err error)
+	// Reserve, if set, waits until there is memory for a message. Meanwhile no more is read.
+	Reserve func(ctx context.Context, bytes int64) (release func(), err error)
 
 	slots   chan struct{}
 	batches bool
@@ -90,7 +90,7 @@ func guessID(ends []byte) json.RawMessage {
 	return nil
 }
 
-// dispatch starts on one message. Its cancellation is registered before the next line is read, which may be that.
+// dispatch starts on one message. It is registered for cancellation at once, since the next line may cancel it.
 func (p *Pipe) dispatch(working *sync.WaitGroup, line []byte, send func([]byte)) {
 	m, refusal := Parse(line)
 	switch {
@@ -132,8 +132,8 @@ func (p *Pipe) admit(size int) (release func(), err error) {
 		return nil, fmt.Errorf("%d requests are already in flight", maxInFlight)
 	}
 	memory := func() {}
-	if p.Turn != nil {
-		memory, err = p.Turn(context.Background(), int64(size))
+	if p.Reserve != nil {
+		memory, err = p.Reserve(context.Background(), int64(size))
 	}
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func TestEachLineGetsItsAnswer(t *testing.T) {
 
 func TestAMessageWithoutItsTurnDoesNotRun(t *testing.T) {
 	p := &Pipe{Limit: 100, Handle: func(context.Context, Message, func([]byte)) { t.Error("it ran") }}
-	p.Turn = func(context.Context, int64) (func(), error) { return nil, errors.New("busy") }
+	p.Reserve = func(context.Context, int64) (func(), error) { return nil, errors.New("busy") }
 	if got := serve(t, p, `{"id":1,"method":"a"}`); !strings.Contains(got, "busy; this one did not run") {
 		t.Error(got)
 	}

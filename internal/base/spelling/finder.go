@@ -16,8 +16,8 @@ import (
 const (
 	// maxPathBytes is the system's own limit, beyond which no spelling can be opened.
 	maxPathBytes = 4096
-	// maxNeighbours is how much of a folder is read to find a name.
-	maxNeighbours = 50_000
+	// maxSiblings is how much of a folder is read to find a name.
+	maxSiblings = 50_000
 )
 
 // Finder looks for the files that paths were meant to name, for one call. Paths are absolute.
@@ -95,7 +95,7 @@ func (f *Finder) equivalents(dir string) map[string][]string {
 		return f.composed
 	}
 	f.dir, f.composed = dir, map[string][]string{}
-	for _, name := range f.neighbours(dir, maxNeighbours) {
+	for _, name := range f.siblings(dir, maxSiblings) {
 		if !Plain(name) {
 			key := norm.NFC.String(name)
 			f.composed[key] = append(f.composed[key], name)
@@ -104,8 +104,8 @@ func (f *Finder) equivalents(dir string) map[string][]string {
 	return f.composed
 }
 
-// neighbours returns about the first limit names in dir, in no order. A folder that cannot be read has none.
-func (f *Finder) neighbours(dir string, limit int) (names []string) {
+// siblings returns about the first limit names in dir, in no order. A folder that cannot be read has none.
+func (f *Finder) siblings(dir string, limit int) (names []string) {
 	folder, err := f.view.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
 		return nil

@@ -14,9 +14,9 @@ import (
 
 const (
 	maxSuggestions = 3
-	// maxTwinNeighbours is lower than maxNeighbours, because every new file pays for it.
-	maxTwinNeighbours = 2000
-	quotes            = "\"'`‘’“”"
+	// maxLookalikeSiblings is lower than maxSiblings, because every new file pays for it.
+	maxLookalikeSiblings = 2000
+	quotes               = "\"'`‘’“”"
 )
 
 // skeleton is what is left of a name without all that is easily mistyped or cannot be seen: letter case, accents,
@@ -43,15 +43,15 @@ func skeleton(name string) string {
 	}, strings.TrimSpace(bare))
 }
 
-// Twin returns another entry beside path whose name a person would take for the same, or "".
+// Lookalike returns another entry beside path whose name a person would take for the same, or "".
 // Where path does not exist, that may be an entry of any such spelling.
-func (f *Finder) Twin(path string) string {
+func (f *Finder) Lookalike(path string) string {
 	if path == "" {
 		return ""
 	}
 	dir, name := filepath.Split(path)
 	want := skeleton(name)
-	for _, other := range f.neighbours(dir, maxTwinNeighbours) {
+	for _, other := range f.siblings(dir, maxLookalikeSiblings) {
 		if other != name && skeleton(other) == want {
 			return dir + other
 		}
@@ -73,7 +73,7 @@ func (f *Finder) Suggest(path string) (near []string) {
 	}
 	dir, name := filepath.Split(first)
 	rest := strings.TrimPrefix(filepath.Clean(path), first)
-	for _, other := range nearest(name, f.neighbours(dir, maxNeighbours)) {
+	for _, other := range nearest(name, f.siblings(dir, maxSiblings)) {
 		if f.exists(dir + other + rest) {
 			near = append(near, dir+other+rest)
 		} else if rest != "" && skeleton(other) == skeleton(name) {
@@ -83,23 +83,22 @@ func (f *Finder) Suggest(path string) (near []string) {
 	return near
 }
 
-// nearest picks the names that differ from name only in their skeleton's sense, or else by one slip of the
-// finger, or else in their extension.
+// nearest picks the names with the same skeleton as name, or else with another extension, or else with one typo.
 func nearest(name string, names []string) []string {
 	want := skeleton(name)
 	wantRunes := []rune(want)
-	var same, slips, stems []string
+	var same, typos, stems []string
 	for _, other := range names {
 		switch got := skeleton(other); {
 		case got == want:
 			same = append(same, other)
-		case len(wantRunes) > 3 && oneSlip(wantRunes, []rune(got)):
-			slips = append(slips, other)
+		case len(wantRunes) > 3 && oneTypo(wantRunes, []rune(got)):
+			typos = append(typos, other)
 		case stem(want) != "" && stem(got) == stem(want):
 			stems = append(stems, other)
 		}
 	}
-	for _, found := range [][]string{same, stems, slips} {
+	for _, found := range [][]string{same, stems, typos} {
 		if len(found) > 0 {
 			slices.Sort(found)
 			return found[:min(len(found), maxSuggestions)]
@@ -110,9 +109,9 @@ func nearest(name string, names []string) []string {
 
 func stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 
-// oneSlip reports whether a and b differ by one character that is added, dropped, changed, or swapped with the next.
-// Another digit is no slip: IMG_0042 is not a misspelling of IMG_0043.
-func oneSlip(a, b []rune) bool {
+// oneTypo reports whether a and b differ by one character that is added, dropped, changed, or swapped with the next.
+// Another digit is no typo: IMG_0042 is not a misspelling of IMG_0043.
+func oneTypo(a, b []rune) bool {
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}

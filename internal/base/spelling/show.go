@@ -1,4 +1,4 @@
-// Package spelling is how a file's name is written in a reply, and which file is meant by a name that comes back.
+// Package spelling writes a file's name for a reply, and finds the file that a name in a request stands for.
 package spelling
 
 import (

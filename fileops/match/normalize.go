@@ -21,11 +21,11 @@ const (
 	shifted               // indentation is dropped too
 )
 
-// chunkSize is how much of the original a view holds at a time, so that a search needs no copy of the file.
+// chunkSize is how much of the original a normalizer holds at a time, so that a search needs no copy of the file.
 var chunkSize = 16 << 10
 
-// A view is a text normalised for one level, a chunk at a time. It maps its own offsets back to the original's.
-type view struct {
+// A normalizer converts a text for one level, a chunk at a time, and maps offsets in the result back to the original.
+type normalizer struct {
 	orig    string
 	level   level
 	starts  []offsets // of the chunks so far
@@ -33,23 +33,23 @@ type view struct {
 	earlier chunk // built again when a match began in it
 }
 
-// offsets are one point of the text, counted in the original and in the view.
-type offsets struct{ orig, shown int }
+// offsets are one point of the text, counted in the original and in the normalised text.
+type offsets struct{ orig, normal int }
 
 type chunk struct {
 	offsets
-	end   int // in the original
-	text  []byte
-	units []unit
+	end           int // in the original
+	text          []byte
+	substitutions []substitution
 }
 
-// A unit is a run of bytes of the original that the view shows as something else, or not at all. No match may split it.
+// A substitution is a run of bytes of the original that normalising replaces or drops. No match may split it.
 // start and end count from the chunk's start.
-type unit struct{ start, end, origEnd int32 }
+type substitution struct{ start, end, origEnd int32 }
 
 // next moves on to the following chunk, if there is one.
-func (v *view) next() bool {
-	at := offsets{v.current.end, v.current.shown + len(v.current.text)}
+func (v *normalizer) next() bool {
+	at := offsets{v.current.end, v.current.normal + len(v.current.text)}
 	if at.orig == len(v.orig) {
 		return false
 	}
@@ -58,21 +58,21 @@ func (v *view) next() bool {
 	return true
 }
 
-// show gives all of text as the level shows it.
-func (l level) show(text string) []byte {
-	shown := make([]byte, 0, len(text))
-	for v := (view{orig: text, level: l}); v.next(); {
-		shown = append(shown, v.current.text...)
+// normalize converts all of text at once.
+func (l level) normalize(text string) []byte {
+	normal := make([]byte, 0, len(text))
+	for v := (normalizer{orig: text, level: l}); v.next(); {
+		normal = append(normal, v.current.text...)
 	}
-	return shown
+	return normal
 }
 
 // start maps the start of a match to the original, past any whitespace that was dropped there.
-func (v *view) start(at int) (orig int, ok bool) {
-	if at >= v.current.shown {
+func (v *normalizer) start(at int) (orig int, ok bool) {
+	if at >= v.current.normal {
 		return v.current.original(at, true)
 	}
-	from := v.starts[sort.Search(len(v.starts), func(i int) bool { return v.starts[i].shown > at })-1]
+	from := v.starts[sort.Search(len(v.starts), func(i int) bool { return v.starts[i].normal > at })-1]
 	if v.earlier.end == 0 || v.earlier.offsets != from {
 		v.earlier.build(v.orig, v.level, from)
 	}
@@ -80,18 +80,19 @@ func (v *view) start(at int) (orig int, ok bool) {
 }
 
 // end maps the end of a match, which lies in the current chunk, short of any whitespace that was dropped there.
-func (v *view) end(at int) (orig int, ok bool) { return v.current.original(at, false) }
+func (v *normalizer) end(at int) (orig int, ok bool) { return v.current.original(at, false) }
 
+// original maps an offset in the normalised text. ok is false if it lies inside a substitution.
 func (c *chunk) original(at int, afterDropped bool) (orig int, ok bool) {
-	at -= c.shown
-	i := sort.Search(len(c.units), func(i int) bool {
-		u := c.units[i]
+	at -= c.normal
+	i := sort.Search(len(c.substitutions), func(i int) bool {
+		u := c.substitutions[i]
 		return int(u.start) > at || int(u.start) == at && (u.end > u.start || !afterDropped)
 	})
 	if i == 0 {
 		return c.orig + at, true
 	}
-	before := c.units[i-1]
+	before := c.substitutions[i-1]
 	return int(before.origEnd) + at - int(before.end), at >= int(before.end)
 }
 
@@ -109,20 +110,20 @@ func chunkEnd(text string, from int) int {
 }
 
 func (c *chunk) build(text string, l level, from offsets) {
-	c.offsets, c.end, c.text, c.units = from, from.orig, c.text[:0], c.units[:0]
+	c.offsets, c.end, c.text, c.substitutions = from, from.orig, c.text[:0], c.substitutions[:0]
 	limit := chunkEnd(text, from.orig)
 	if l == raw || l == exact && strings.IndexByte(text[c.end:limit], '\r') < 0 {
 		c.keep(text[c.end:limit])
 		return
 	}
 	for line := range strings.Lines(text[c.end:limit]) {
-		content := body(line)
+		content := trimEnding(line)
 		ending := line[len(content):]
 		if l == exact {
 			c.keep(content)
 		} else {
 			starts := c.end == 0 || text[c.end-1] == '\n'
-			c.tolerate(content, l == shifted && starts, ending != "" || limit == len(text))
+			c.addNormalized(content, l == shifted && starts, ending != "" || limit == len(text))
 		}
 		if ending == "\r\n" {
 			c.replace(ending, "\n")
@@ -144,11 +145,11 @@ func (c *chunk) replace(piece, with string) {
 	start := len(c.text)
 	c.text = append(c.text, with...)
 	c.end += len(piece)
-	c.units = append(c.units, unit{int32(start), int32(len(c.text)), int32(c.end)})
+	c.substitutions = append(c.substitutions, substitution{int32(start), int32(len(c.text)), int32(c.end)})
 }
 
-// tolerate adds a line's content, or the part of it that this chunk has.
-func (c *chunk) tolerate(content string, dropIndent, dropTrailing bool) {
+// addNormalized adds a line's content, or the part of it that this chunk has.
+func (c *chunk) addNormalized(content string, dropIndent, dropTrailing bool) {
 	if dropIndent {
 		indent := indentOf(content)
 		c.replace(indent, "")
@@ -189,10 +190,11 @@ func fold(character string) string {
 	if !utf8.ValidString(character) {
 		return character
 	}
-	return strings.Map(plain, norm.NFC.String(character))
+	return strings.Map(toASCII, norm.NFC.String(character))
 }
 
-func plain(r rune) rune {
+// toASCII maps Unicode's quotes, dashes and spaces to those of ASCII.
+func toASCII(r rune) rune {
 	switch {
 	case r < utf8.RuneSelf:
 		return r

@@ -13,17 +13,17 @@ import (
 	"termux-mcp/internal/base/spelling"
 )
 
-// otherReadings lists what else q may have meant, the likeliest first. r is what it found: nothing.
-func otherReadings(q Query, r Result) []reading {
+// alternativesTo lists what else q may have meant, the likeliest first. r is its empty result.
+func alternativesTo(q Query, r Result) []alternative {
 	if q.Text != "" && r.Files > 0 {
-		return textReadings(q, r)
+		return textAlternatives(q, r)
 	}
-	readings := nameReadings(q)
+	alternatives := nameAlternatives(q)
 	if q.Type != "" && q.Text == "" && q.Name != "" {
 		q.Type = ""
-		readings = append(readings, reading{"no type", q, false})
+		alternatives = append(alternatives, alternative{"no type", q, false})
 	}
-	return readings
+	return alternatives
 }
 
 var (
@@ -42,7 +42,7 @@ var (
 	slashed = lazy(`^/(.+)/[gim]*$`)
 )
 
-func textReadings(q Query, r Result) (readings []reading) {
+func textAlternatives(q Query, r Result) (alternatives []alternative) {
 	add := func(text string, regex, ignoreCase bool) {
 		var changes []string
 		if text != q.Text {
@@ -57,7 +57,7 @@ func textReadings(q Query, r Result) (readings []reading) {
 		other := q
 		other.Text, other.Regex, other.IgnoreCase = text, regex, ignoreCase
 		if text != "" && changes != nil {
-			readings = append(readings, reading{strings.Join(changes, " "), other, true})
+			alternatives = append(alternatives, alternative{strings.Join(changes, " "), other, true})
 		}
 	}
 	text := q.Text
@@ -89,17 +89,17 @@ func textReadings(q Query, r Result) (readings []reading) {
 	switch other := q; {
 	case q.Encoding != "":
 		other.Encoding = ""
-		readings = append(readings, reading{"no encoding", other, false})
+		alternatives = append(alternatives, alternative{"no encoding", other, false})
 	case !textenc.IsASCII(text):
 		other.Encoding = "utf-16le" // without a byte order mark or ASCII, nothing tells it from binary data
-		readings = append(readings, reading{"encoding=utf-16le", other, false})
+		alternatives = append(alternatives, alternative{"encoding=utf-16le", other, false})
 	}
 	if q.Name == "" {
 		other := q
 		other.Name, other.Text = text, ""
-		readings = append(readings, reading{"name in place of text", other, false})
+		alternatives = append(alternatives, alternative{"name in place of text", other, false})
 	}
-	return readings
+	return alternatives
 }
 
 var (
@@ -111,12 +111,12 @@ var (
 	globList = lazy(`\s*[,;|]\s*|\s+`)
 )
 
-func nameReadings(q Query) (readings []reading) {
+func nameAlternatives(q Query) (alternatives []alternative) {
 	add := func(name string) {
 		other := q
 		other.Name = name
 		if name != q.Name && name != "" {
-			readings = append(readings, reading{"name=" + spelling.Quote(name), other, false})
+			alternatives = append(alternatives, alternative{"name=" + spelling.Quote(name), other, false})
 		}
 	}
 	name := q.Name
@@ -148,7 +148,7 @@ func nameReadings(q Query) (readings []reading) {
 		}
 	}
 	add(strings.ReplaceAll(name, `\`, "/"))
-	return readings
+	return alternatives
 }
 
 // lazy compiles a pattern when it is first used, so that an idle daemon does not hold it.
