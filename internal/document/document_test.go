@@ -171,6 +171,18 @@ func TestWhatOnlyMicrosoftOfficeWrites(t *testing.T) {
 	}
 }
 
+func TestCommentsFollowTheirSheet(t *testing.T) {
+	data := zipOf(t, map[string]string{
+		"_rels/.rels": `<Relationship Type="x/officeDocument" Target="main"/>`, "main": oneSheet,
+		"_rels/main.rels": `<Relationship Id="sheet" Target="sheet"/>`, "sheet": `<row><c><v>7</v></c></row>`,
+		"_rels/sheet.rels": `<Relationship Type="x/comments" Target="comments"/>`,
+		"comments":         `<comment ref="A1"><text><r><t>Ann:</t></r><r><t>&#10;Too few?</t></r></text></comment>`,
+	})
+	if got, err := read(t, newReader(t), open(t, data)); got != "[sheet S]\n7\n[comments]\nA1: Ann: Too few?\n" || err != nil {
+		t.Errorf("%v\n%s", err, got)
+	}
+}
+
 func TestBadDocumentsSayWhatIsWrong(t *testing.T) {
 	testenv.Need(t, "pdftotext")
 	word, pdf := fixture(t, "writer.docx"), fixture(t, "writer.pdf")
@@ -282,9 +294,10 @@ func FuzzParts(f *testing.F) {
 	f.Add(`<document><tbl><tr><tc><gridSpan val="2"/><p><t>a</t><footnoteReference id="1"/></p></tc></tr></tbl></document>`, `<footnote id="1"><t>b</t></footnote>`, "")
 	f.Add(oneSheet, `<row r="3"><c r="B3" t="s"><v>0</v></c><c s="0"><f>1</f><v>4.5e3</v></c></row>`, `<si><t>_x000A_</t></si><numFmt numFmtId="0" formatCode="h"/><cellXfs><xf/></cellXfs>`)
 	f.Add(`<presentation><sldId r:id="sheet"/></presentation>`, `<sld show="0"><p><fld type="slidenum"/><t>a</t></p></sld>`, "")
+	f.Add(`<document>`+item("1", "1", "a")+`</document>`, contractNumbering, contractStyles)
 	r := newReader(f)
 	f.Fuzz(func(t *testing.T, main, second, third string) {
-		readOrRefuse(t, r, office(t, main, "sheet", second, "footnotes", second, "styles", third, "sharedStrings", third))
+		readOrRefuse(t, r, office(t, main, "sheet", second, "footnotes", second, "numbering", second, "styles", third, "sharedStrings", third))
 	})
 }
 

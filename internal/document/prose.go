@@ -1,7 +1,6 @@
 package document
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,10 +12,13 @@ const maxColumns = 63
 // A paragraph is a line, and a table's row is a line such as "| a | b |".
 type prose struct {
 	*archive
+	numbering numbering
+
 	labels  map[string]string // of the footnotes, endnotes and comments that the text refers to, by kind and id
 	counts  map[string]int    // of those, by kind
 	title   string            // a heading that is written only if text follows
-	prefix  string            // goes before the next text: a list's dash or a note's label
+	prefix  string            // a note's label, which goes before the next text
+	marker  string            // a list's number or dash, which goes before the paragraph's text
 	tables  int               // how many enclose the current element; inner ones are run into their cell
 	span    int               // the columns of the current cell
 	tracked bool              // a tracked change was seen
@@ -31,6 +33,7 @@ func newProse(a *archive) *prose {
 
 func (a *archive) word(body *part) {
 	w, links := newProse(a), a.links(body.name)
+	w.numbering = readNumbering(a, links)
 	w.read(body)
 	for _, kind := range []string{"footnotes", "endnotes", "comments", "diagramData", "header", "footer"} {
 		w.linked(links, kind)
@@ -82,10 +85,15 @@ func (w *prose) read(p *part) {
 			w.space("\t")
 		case "noBreakHyphen":
 			w.text("-")
-		case "br", "cr", "/p":
-			w.endParagraph()
+		case "br", "cr":
+			w.lineBreak()
+		case "/p":
+			w.marker = ""
+			w.lineBreak()
 		case "pPr":
-			w.paragraphProperties(p)
+			if item, deleted := readListItem(p); !deleted {
+				w.marker = w.numbering.next(item)
+			}
 		case "footnoteReference", "endnoteReference", "commentReference":
 			w.text(w.label(strings.TrimSuffix(p.tag, "Reference"), p.attr("id")))
 		case "footnote", "endnote", "comment":
@@ -102,12 +110,12 @@ func (w *prose) read(p *part) {
 		case "Fallback", "rt", "tcPrChange": // a second copy for old programs, a pronunciation, a cell's former shape
 			p.skip()
 		case "txbxContent": // a text box, which is anchored inside a paragraph
-			w.endParagraph()
+			w.lineBreak()
 		default:
 			w.table(p)
 		}
 	}
-	w.tables, w.prefix = 0, ""
+	w.tables, w.prefix, w.marker = 0, "", ""
 	w.endLine()
 }
 
@@ -118,15 +126,15 @@ func (w *prose) text(text string) {
 	if w.title != "" {
 		w.heading("%s", w.title)
 	}
-	if w.prefix != "" {
-		text = strings.TrimLeft(text, " \t")
+	if w.prefix+w.marker != "" {
+		text = w.marker + strings.TrimLeft(text, " \t")
 	}
 	if w.tables > 0 {
 		text = cellEscaper.Replace(text)
 	}
 	w.write(w.prefix)
 	w.write(text)
-	w.title, w.prefix = "", ""
+	w.title, w.prefix, w.marker = "", "", ""
 }
 
 var cellEscaper = strings.NewReplacer("|", `\|`, "\n", " ")
@@ -138,31 +146,13 @@ func (w *prose) space(space string) {
 	}
 }
 
-func (w *prose) endParagraph() {
-	if w.prefix == "- " {
-		w.prefix = ""
-	}
+func (w *prose) lineBreak() {
 	if w.tables > 0 {
 		w.space(" ")
 	} else {
 		w.endLine()
 	}
 }
-
-// paragraphProperties marks an item of a list. The numbers of a list are not stored, so each item gets a dash.
-func (w *prose) paragraphProperties(p *part) {
-	for depth := p.depth; p.within(depth); {
-		listed := p.tag == "numId" && p.attr("val") != "0" || p.tag == "pStyle" && slices.Contains(listStyles, p.attr("val"))
-		if listed && w.prefix == "" {
-			w.prefix = "- "
-		}
-		if p.tag == "pPrChange" {
-			p.skip()
-		}
-	}
-}
-
-var listStyles = []string{"ListBullet", "ListNumber"}
 
 // label numbers the notes of each kind in the order in which the text refers to them, as Word does.
 func (w *prose) label(kind, id string) string {
@@ -190,7 +180,7 @@ func (w *prose) note(p *part) {
 func (w *prose) table(p *part) {
 	switch p.tag {
 	case "tbl":
-		w.endParagraph()
+		w.lineBreak()
 		w.tables++
 	case "/tbl":
 		w.tables--

@@ -57,6 +57,7 @@ func (a *archive) workbook(r *Reader, p *part) {
 			}
 			if name := links.byID[p.linkID()]; p.linkID() != "" { // A module of macros is a sheet without a part.
 				w.sheet(a.open(name))
+				w.comments(name)
 			}
 		}
 	}
@@ -156,6 +157,26 @@ func (w *workbook) sheet(p *part) {
 		}
 	}
 	w.endLine()
+}
+
+// comments writes those of a sheet, each after the name of its cell.
+func (w *workbook) comments(sheet string) {
+	held := w.reserved
+	name := w.links(sheet).first("comments")
+	if w.reserved = held; w.members[name] == nil {
+		return
+	}
+	for p, first := w.open(name), true; p.next(); {
+		if p.tag != "comment" {
+			continue
+		}
+		if first {
+			w.heading("comments")
+			first = false
+		}
+		cell := p.attr("ref")
+		w.write(cell + ": " + strings.ReplaceAll(strings.TrimSpace(richText(p)), "\n", " ") + "\n")
+	}
 }
 
 func (w *workbook) blankRows(first, last int) {
