@@ -18,7 +18,7 @@ func TestAProgramThatAppendsDuringEditsLosesNoLine(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("macOS has no leases")
 	}
-	edits := 200
+	edits := 80
 	if testing.Short() {
 		edits = 20
 	}

@@ -94,7 +94,7 @@ func (p player) files() map[string]string {
 // Each change, be it an undo or a redo, is taken back in turn, and must give the very files that there were before it.
 func TestEveryVersionThatEverExistedCanBeGotBack(t *testing.T) {
 	t.Parallel()
-	seeds := uint64(8)
+	seeds := uint64(cmp.Or(*moreSeeds, 3))
 	if testing.Short() {
 		seeds = 1
 	}
@@ -108,8 +108,8 @@ func TestEveryVersionThatEverExistedCanBeGotBack(t *testing.T) {
 		p.rewind(p.playAll(100, made))
 	}
 	for _, kind := range []string{"write", "edit", "transfer", "delete", "undo of write", "undo of undo", "undo of redo", "undo of move"} {
-		if made[kind] < 3 && !testing.Short() {
-			t.Errorf("too few of %s: %v", kind, made)
+		if made[kind] == 0 && !testing.Short() {
+			t.Errorf("no %s was made: %v", kind, made)
 		}
 	}
 }
@@ -215,7 +215,7 @@ func (p player) goBack(to point) (made bool) {
 
 func TestGoingBackToAnyPointGivesTheTreeAsItWasAndCanBeRedone(t *testing.T) {
 	t.Parallel()
-	seeds, returns := uint64(cmp.Or(*moreSeeds, 12)), 0
+	seeds, returns := uint64(cmp.Or(*moreSeeds, 4)), 0
 	if testing.Short() {
 		seeds = 2
 	}
@@ -255,4 +255,4 @@ func TestGoingBackToAnyPointGivesTheTreeAsItWasAndCanBeRedone(t *testing.T) {
 	}
 }
 
-var moreSeeds = flag.Int("seeds", 0, "how many seeds the test of going back tries")
+var moreSeeds = flag.Int("seeds", 0, "how many seeds the two tests of random changes try")

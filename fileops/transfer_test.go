@@ -44,9 +44,9 @@ func TestATransferThatWouldLoseSomethingIsRefused(t *testing.T) {
 	b.put("e/d/kept", "kept")
 	b.put("file", "file")
 	must(t, os.Chmod(b.put("locked", "locked"), 0o444))
-	hardLink := "twin"
-	if !b.hardLink("file", hardLink) {
-		hardLink = "file"
+	other := "second"
+	if !b.hardLink("file", other) {
+		other = "file"
 	}
 	b.link("to-d", "d")
 	b.link("to-file", "file")
@@ -60,7 +60,7 @@ func TestATransferThatWouldLoseSomethingIsRefused(t *testing.T) {
 			{"d", "d/sub", fs.ErrInvalid, "into itself"}, {"d", "to-d/new/x", fs.ErrInvalid, "into itself"},
 			{"d", "d", fs.ErrInvalid, "into itself"},
 			{"file", "file", fs.ErrInvalid, "same file"}, {"file", ".", fs.ErrInvalid, "same file"},
-			{"file", hardLink, fs.ErrInvalid, "same file"},
+			{"file", other, fs.ErrInvalid, "same file"},
 			{"to-file", "file", fs.ErrInvalid, "same file"}, {"file", "to-file", fs.ErrInvalid, "same file"},
 			{"d", "e", ErrIsFolder, "never replaced"}, {"d", "file", fs.ErrExist, "not a folder"},
 			{"file", "locked", ErrReadOnly, "read-only"}, {"none", "x", fs.ErrNotExist, "no such file"},

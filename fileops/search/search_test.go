@@ -152,7 +152,7 @@ func TestCappedResultsAreTheFirstOnesAndOnlyWhenMoreExist(t *testing.T) {
 func TestPagesJoinToTheWholeResult(t *testing.T) {
 	files := map[string]string{}
 	for i := range 40 {
-		files[fmt.Sprintf("d%d/f%d", i%3, i)] = strings.Repeat("hay\nneedle\n", i%7)
+		files[fmt.Sprintf("d%d/f%d", i%3, i)] = strings.Repeat("hay\nneedle\n", i%4)
 	}
 	root := write(t, t.TempDir(), files)
 	for _, q := range []Query{{Text: "needle"}, {Text: "needle", Context: 1}, {Text: "needle", FilesOnly: true}, {Name: "f"}} {

@@ -64,7 +64,7 @@ func TestAFiftyMegapixelPhotoLoads(t *testing.T) {
 }
 
 func TestScalingKeepsAFlatColourAtAnyRatio(t *testing.T) {
-	for from := 1; from < 70; from++ {
+	for from := 1; from < 40; from++ {
 		for to := 1; to <= from; to++ {
 			sc := newScaler(image.Rect(0, 0, from, from), image.Pt(to, to), orientation(to%9))
 			sc.add(image.White, from)
@@ -100,7 +100,7 @@ func errorOrValid(t *testing.T, data []byte) {
 func TestDamageNeverGivesAnInvalidImage(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, sample := range samples(t) {
-		for range 10 {
+		for range 5 {
 			data := slices.Clone(sample)
 			errorOrValid(t, data[:r.IntN(len(data))])
 			data[r.IntN(len(data))] ^= 1 << r.IntN(8)

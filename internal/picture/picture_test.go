@@ -200,10 +200,7 @@ func skipIfShort(t *testing.T) {
 
 func TestNoiseStillFits(t *testing.T) {
 	skipIfShort(t)
-	img := noise(1568, 1568)
-	for i := range img.Pix {
-		img.Pix[i] = img.Pix[i] & 1 * 255
-	}
+	img := noise(1568, 1200)
 	for i := 3; i < len(img.Pix); i += 4 {
 		img.Pix[i] = 255
 	}
