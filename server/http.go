@@ -112,7 +112,9 @@ func (h *HTTP) route(w http.ResponseWriter, r *http.Request) {
 		ignoreBody(w, r)
 		w.Header().Set("Content-Type", "text/plain")
 		_, _ = io.WriteString(w, "ok")
-	case path == "/mcp" || underMCP && h.mayBeToken(rest):
+	case path == "/mcp":
+		h.authorized(w, r, "", h.serveMCP)
+	case underMCP && h.mayBeToken(rest):
 		h.authorized(w, r, rest, h.serveMCP)
 	case strings.HasPrefix(path, filesRoute+"/") && h.settings.Toolsets.Has(config.Files):
 		h.authorized(w, r, "", h.serveFile)

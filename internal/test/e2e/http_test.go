@@ -43,7 +43,7 @@ func TestNoRouteButHealthDoesAnythingWithoutTheToken(t *testing.T) {
 	equal(t, d.request("GET", "/healthz", "").body, "ok")
 	refusal := d.request("POST", "/mcp", touch)
 	equal(t, refusal.header.Get("WWW-Authenticate"), "Bearer")
-	contains(t, refusal.body, "termux-mcp token")
+	contains(t, refusal.body, "a token is needed", "termux-mcp token")
 	lacks(t, d.auditLog()+d.output.String(), d.auth[1:20])
 }
 
