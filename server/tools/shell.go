@@ -46,7 +46,11 @@ func (b *Box) describeRun() string {
 	case runtime.GOOS == "darwin":
 		device = "a macOS machine"
 	}
-	return fmt.Sprintf("Run a %.40s command on %s.%s echo expands backslashes; use printf for exact text.", b.shellName(), device, runRules+b.describeUndo())
+	rules := runRules + b.describeUndo()
+	if b.EchoExpands {
+		rules += " echo expands backslashes; use printf for exact text."
+	}
+	return fmt.Sprintf("Run a %.40s command on %s.%s", b.shellName(), device, rules)
 }
 
 // shellName is the shell that runs commands, such as "bash".
