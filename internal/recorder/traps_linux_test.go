@@ -92,7 +92,7 @@ func TestBelowAnotherRecorderACommandRunsUnrecordedAndSaysSo(t *testing.T) {
 }
 
 func TestTheSelfTestFailsCleanlyUnderQemu(t *testing.T) {
-	qemu := map[string]string{"amd64": "qemu-x86_64-static", "arm64": "qemu-aarch64-static"}[runtime.GOARCH]
+	qemu := map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"}[runtime.GOARCH]
 	r := newRig(t)
 	if result := r.plain(testenv.Need(t, qemu) + " $ROLE selftest"); !strings.Contains(result.output, "refuses a seccomp listener") || result.code != 0 {
 		t.Errorf("%+v", result)

@@ -76,11 +76,8 @@ func TestADeletedStateFolderBringsBackNoTokenThatWasOverwritten(t *testing.T) {
 
 func TestAFolderTokenCannotReplaceTheProgram(t *testing.T) {
 	t.Parallel()
-	if len(program) > 1 {
-		t.Skip("the program runs below another")
-	}
 	h := newHome(t)
-	h.sh(`mkdir -p apps/mcp; cp "$1" apps/mcp/termux-mcp`, program[0])
+	h.sh(`mkdir -p apps/mcp; cp "$1" apps/mcp/termux-mcp`, program)
 	h.program = []string{h.path("apps/mcp/termux-mcp")}
 	_, warning := h.cli(0, "token", "add", "warned", "--folder", "apps")
 	contains(t, warning, "can get a shell")

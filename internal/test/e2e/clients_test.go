@@ -13,7 +13,7 @@ import (
 	"termux-mcp/internal/test/testenv"
 )
 
-// slow marks a test that takes long and shows nothing more under the race detector or qemu.
+// slow marks a test that takes long and shows nothing more under the race detector.
 func slow(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
@@ -85,15 +85,14 @@ func TestAdd(t *testing.T) {
 
 func TestTheTypeScriptClientUsesEveryToolOverStdio(t *testing.T) {
 	h, _ := onPhone(t)
-	h.drive(node(t, "every-tool.mjs", slices.Concat(program, []string{"stdio", "--toolsets", "all"})...), nil)
+	h.drive(node(t, "every-tool.mjs", program, "stdio", "--toolsets", "all"), nil)
 }
 
 func TestTheSecondTypeScriptClientSpeaksTheNewRevision(t *testing.T) {
 	d := start(t)
 	d.drive(node(t, "modern.mjs", d.base+"/mcp", d.auth), nil)
-	d.drive(node(t, "modern.mjs", slices.Concat(program, []string{"stdio"})...), nil)
-	bridge := slices.Concat(program, []string{"bridge", d.base, "--pin", d.pin()})
-	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(node(t, "modern.mjs", bridge...), nil)
+	d.drive(node(t, "modern.mjs", program, "stdio"), nil)
+	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(node(t, "modern.mjs", program, "bridge", d.base, "--pin", d.pin()), nil)
 }
 
 func TestThePythonClientWorks(t *testing.T) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,12 +10,12 @@ import (
 )
 
 func TestOnPlayARestartGoesThroughTheLinker(t *testing.T) {
-	if runtime.GOOS == "android" || os.Getenv("TERMUX_MCP_COMMAND") != "" {
+	if runtime.GOOS == "android" {
 		t.Skip("needs Landlock, and a program that this machine's loader takes")
 	}
 	h, _ := onPhone(t)
 	self, linker := strings.TrimSpace(h.sh(`echo "$PREFIX/bin/termux-mcp"`)), filepath.Join(t.TempDir(), "linker64")
-	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`, testenv.Need(t, "bash"), program[0], loaderOf(t, program[0]), linker)
+	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"`, testenv.Need(t, "bash"), program, loaderOf(t, program), linker)
 	h.env = append(h.env, "TERMUX_VERSION=googleplay.2026.06.21", "TERMUX_EXEC__PROC_SELF_EXE="+self)
 	h.program = []string{linker, self}
 	executeOnlyBelow(t, "/usr", "/bin", "/lib", filepath.Dir(linker))

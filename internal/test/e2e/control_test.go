@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -135,9 +136,6 @@ func TestATokenFileDeletedAloneIsReplaced(t *testing.T) {
 
 // Package instance tests the rest of the notification, without the wait.
 func TestTheNotificationsButtonLocksWithTheDaemonDead(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits five seconds")
-	}
 	t.Parallel()
 	h, phone := onPhone(t)
 	h.env = append(h.env, "MCP_STATE_DIR=it's elsewhere", "MCP_AUTH_TOKEN=0123456789abcdef")
@@ -145,7 +143,11 @@ func TestTheNotificationsButtonLocksWithTheDaemonDead(t *testing.T) {
 	d.auth = "0123456789abcdef"
 	d.run("true")
 	equal(t, len(phone.Calls()), 0)
-	d.call("run_command", args{"command": "echo $$ >pid; exec sleep 300", "wait": 0})
+	id := d.call("run_command", args{"command": "echo $$ >pid; exec sleep 300", "wait": 0}).SessionID
+	// The next daemon goes by the stored start, which spares the wait until a command counts as long.
+	record := "it's elsewhere/sessions/daemon-1/" + id + ".json"
+	h.write(record, regexp.MustCompile(`"started":"\d{4}`).ReplaceAllString(h.read(record), `"started":"2020`))
+	d = d.killAndRestart()
 	var action string
 	eventually(t, "the notification shows the command", func() bool {
 		shown := phone.Notifications()["termux-mcp-daemon-1"]
@@ -154,7 +156,7 @@ func TestTheNotificationsButtonLocksWithTheDaemonDead(t *testing.T) {
 	})
 	d.stop(syscall.SIGKILL)
 	// The button's shell has only Termux's own variables, and starts anywhere.
-	h.sh("unset MCP_STATE_DIR; cd /; " + strings.Replace(action, programOf(t), strings.Join(program, " "), 1))
+	h.sh("unset MCP_STATE_DIR; cd /; " + strings.Replace(action, programOf(t), program, 1))
 	equal(t, exists(h.path("it's elsewhere/locked")), true)
 	equal(t, d.alive("pid"), false)
 	eventually(t, "the notification is gone", func() bool { return len(phone.Notifications()) == 0 })

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"termux-mcp/internal/base/quote"
 	"termux-mcp/internal/test/testenv"
 )
 
@@ -61,13 +60,7 @@ type exampleReader struct {
 }
 
 func newExampleReader(t *testing.T, undoesCommands bool) *exampleReader {
-	bin := t.TempDir()
-	var words []string
-	for _, word := range program {
-		words = append(words, quote.Shell(word))
-	}
-	must(t, os.WriteFile(filepath.Join(bin, "termux-mcp"), []byte("#!/bin/sh\nexec "+strings.Join(words, " ")+` "$@"`), 0o755))
-	h := newHome(t, "PATH="+bin+":"+os.Getenv("PATH"), "TZ=UTC")
+	h := newHome(t, "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"), "TZ=UTC")
 	if undoesCommands {
 		if out, err := h.mcp("keeper", "--self-test").Output(); err != nil {
 			testenv.Missing(t, "commands cannot be undone here: "+string(out))

@@ -1,7 +1,6 @@
 // Package e2e tests the whole program, with real processes, sockets and clients.
 //
 // The program is this test binary under another name, so that it shares the race detector.
-// TERMUX_MCP_COMMAND names another, with its arguments, such as a release build under qemu.
 package e2e
 
 import (
@@ -26,8 +25,8 @@ import (
 
 const patience = 60 * time.Second
 
-// program is the command line that starts termux-mcp.
-var program []string
+// program is the path of termux-mcp.
+var program string
 
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "termux-mcp" {
@@ -37,13 +36,10 @@ func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", fmt.Sprint(max(6, runtime.NumCPU())))
 	dir, err := os.MkdirTemp("", "e2e")
 	self, _ := os.Executable()
-	program = []string{filepath.Join(dir, "termux-mcp")}
+	program = filepath.Join(dir, "termux-mcp")
 	// A copy, because a daemon restarts by executing its real path, and under that name a link would run the tests.
-	if err := errors.Join(err, exec.Command("cp", self, program[0]).Run()); err != nil {
+	if err := errors.Join(err, exec.Command("cp", self, program).Run()); err != nil {
 		panic(err)
-	}
-	if other := os.Getenv("TERMUX_MCP_COMMAND"); other != "" {
-		program = strings.Fields(other)
 	}
 	code := m.Run()
 	os.RemoveAll(dir)
@@ -55,7 +51,7 @@ type home struct {
 	t       *testing.T
 	dir     string
 	env     []string
-	program []string
+	program []string // the command line that starts termux-mcp
 }
 
 func newHome(t *testing.T, env ...string) *home {
@@ -64,9 +60,11 @@ func newHome(t *testing.T, env ...string) *home {
 	must(t, err)
 	return &home{t, dir, append([]string{
 		"HOME=" + dir, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "MCP_HOST=127.0.0.1", "MCP_PORT=0", "GORACE=atexit_sleep_ms=0",
-		"G_SLICE=always-malloc", // else qemu before 8 can deadlock in a fork, on a lock of glib's allocator
-	}, env...), program}
+	}, env...), []string{program}}
 }
+
+// below makes the home's termux-mcp start through a wrapper, such as nsenter.
+func (h *home) below(wrapper ...string) { h.program = slices.Concat(wrapper, []string{program}) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

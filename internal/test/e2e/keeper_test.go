@@ -258,7 +258,7 @@ func TestACommandBelowAnOldHolderIsFollowedToItsEnd(t *testing.T) {
 	d.write("now", "")
 	d.awaitDeath("early")
 
-	h.program = program
+	h.below()
 	d = h.serve().killAndRestart()
 	equal(t, d.text("wait_session", args{"session_id": unwatched}), "exit_code=143 signal=SIGTERM session_id="+unwatched+"\nearly\n")
 	d.write("go", "")

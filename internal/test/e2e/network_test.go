@@ -38,7 +38,8 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 	pin := local.pin()
 	local.stop(syscall.SIGTERM)
 	phone, laptop := twoHosts(h)
-	h.program, h.env = slices.Concat(phone, program), append(h.env, "MCP_TLS_ONLY=1")
+	h.below(phone...)
+	h.env = append(h.env, "MCP_TLS_ONLY=1")
 	d := h.serve("--host", "0.0.0.0", "--port", "8088")
 	const url = "https://192.0.2.1:8088/mcp"
 	eventually(t, "the link's address is printed", func() bool { return strings.Contains(d.output.String(), url) })
@@ -46,7 +47,7 @@ func TestALongCommandSurvivesACutLinkThroughTheBridge(t *testing.T) {
 	equal(t, h.sh(`"$@" curl -sS http://127.0.0.1:8088/healthz`, phone...), "ok")
 
 	// The laptop goes deaf without losing its carrier, as when a phone leaves the Wi-Fi's range.
-	client := slices.Concat(laptop, script, program, []string{"bridge", url, "--pin", pin})
+	client := slices.Concat(laptop, script, []string{program, "bridge", url, "--pin", pin})
 	newHome(t, "MCP_AUTH_TOKEN="+d.auth).drive(client, map[string]func(){
 		"cut": func() {
 			equal(t, h.alive("pid"), true)
@@ -67,7 +68,8 @@ func pairedHosts(t *testing.T, laptopSetup string) (d *daemon, laptop *home, onP
 	slow(t)
 	h, laptop := newHome(t), newHome(t)
 	enterPhone, enterLaptop := twoHosts(h)
-	h.program, laptop.program = slices.Concat(enterPhone, program), slices.Concat(enterLaptop, program)
+	h.below(enterPhone...)
+	laptop.below(enterLaptop...)
 	onPhone = func(script string) { h.sh(`"$@"`, slices.Concat(enterPhone, []string{"sh", "-ec", script})...) }
 	onLaptop = func(script string) { h.sh(`"$@"`, slices.Concat(enterLaptop, []string{"sh", "-ec", script})...) }
 	onLaptop(laptopSetup)

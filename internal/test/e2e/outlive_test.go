@@ -156,6 +156,6 @@ func TestACommandThatLocksEndsAStubbornOneBeforeItself(t *testing.T) {
 	d := start(t)
 	d.job(`trap "" TERM; ` + sleeper)
 	equal(t, d.alive("pid"), true)
-	r := d.run(strings.Join(program, " ") + " lock; echo not reached")
+	r := d.run(program + " lock; echo not reached")
 	equal(t, fmt.Sprint(r.CutOff, d.alive("pid")), "true false")
 }

@@ -59,13 +59,13 @@ func loaderOf(t *testing.T, program string) string {
 			return strings.TrimSuffix(string(name), "\x00")
 		}
 	}
-	testenv.Missing(t, "without cgo the test binary is static, and no loader takes it")
+	testenv.Missing(t, "the test binary is static, and no loader takes it")
 	return ""
 }
 
 // glibc's loader stands in for Android's. Like the Go of the Play build, it leaves no extra argument.
 func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
-	if runtime.GOOS == "android" || os.Getenv("TERMUX_MCP_COMMAND") != "" {
+	if runtime.GOOS == "android" {
 		t.Skip("needs Landlock, and a program that this machine's loader takes")
 	}
 	h, _ := onPhone(t)
@@ -73,7 +73,7 @@ func TestOnPlayCommandsRunThroughTheLinker(t *testing.T) {
 	self, linker := bin+"/termux-mcp", filepath.Join(t.TempDir(), "linker64")
 	h.sh(`cd "$PREFIX/bin"; rm sh; cp /bin/sh "$1" "$2" .; cp "$3" "$4"
 		for name in env ls mktemp readlink seq; do cp "$(PATH=/usr/bin:/bin command -v $name)" .; done`,
-		testenv.Need(t, "bash"), program[0], loaderOf(t, program[0]), linker)
+		testenv.Need(t, "bash"), program, loaderOf(t, program), linker)
 	h.env = append(h.env, "TERMUX_VERSION=googleplay.2026.06.21", "TERMUX_EXEC__PROC_SELF_EXE="+self,
 		"LD_PRELOAD="+testenv.PlayTermuxExec(t, filepath.Dir(bin), linker))
 	curl := testenv.Need(t, "curl")

@@ -71,7 +71,7 @@ func TestAFileIsEditedInViByItsScreen(t *testing.T) {
 func TestCtrlCWorksWhenStartedWithSignalsIgnored(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
-	h.program = append([]string{"sh", "-c", `trap "" INT QUIT HUP PIPE; exec "$@"`, "sh"}, program...)
+	h.below("sh", "-c", `trap "" INT QUIT HUP PIPE; exec "$@"`, "sh")
 	d := h.serve()
 	id := d.open("echo ready; exec sleep 300", "ready")
 	equal(t, d.finish(d.call("send_input", args{"session_id": id, "keys": []string{"ctrl-c"}})).Signal, "SIGINT")

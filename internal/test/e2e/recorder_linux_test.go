@@ -21,9 +21,7 @@ func recording(t *testing.T) *daemon {
 	t.Helper()
 	t.Parallel()
 	h := newHome(t, "MCP_UNDO_COMMANDS=on")
-	if out, err := h.mcp("keeper", "--self-test").Output(); err != nil && len(program) > 1 {
-		t.Skipf("not under emulation: %s", out)
-	} else if err != nil {
+	if out, err := h.mcp("keeper", "--self-test").Output(); err != nil {
 		testenv.Missing(t, string(out))
 	}
 	for _, name := range []string{"a", "b", "c"} {
@@ -103,7 +101,7 @@ func TestTheReplySaysWhereUndoFallsShort(t *testing.T) {
 
 func TestOurOwnSubcommandsWorkInARecordedCommand(t *testing.T) {
 	d := recording(t)
-	self := quote.Shell(program[0])
+	self := quote.Shell(program)
 	r := d.run(self + " undo " + d.run("rm a b c").ChangeID)
 	equal(t, fmt.Sprint(r.exit(), r.ChangeID, r.Note, r.Stderr), "0")
 	d.decoysAreBack()
@@ -167,21 +165,18 @@ func killAtSeccomp(t *testing.T) {
 func TestWhereRecordingCannotBeOrWouldHarmCommandsWorkUnrecorded(t *testing.T) {
 	t.Parallel()
 	for why, setUp := range map[string]func(*home){
-		"it needs Linux 5.10":             func(h *home) { h.program = append([]string{testenv.Need(h.t, "setarch"), "--uname-2.6"}, program...) },
+		"it needs Linux 5.10":             func(h *home) { h.below(testenv.Need(h.t, "setarch"), "--uname-2.6") },
 		"this system ended its self-test": func(h *home) { killAtSeccomp(h.t) },
 		"it would stop sudo": func(h *home) {
 			if set, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); set == 1 {
 				h.t.Skip("sudo cannot work here anyway")
 			}
 			if os.Geteuid() == 0 {
-				h.program = append([]string{testenv.Need(h.t, "unshare"), "--map-user=1000", "--map-group=1000"}, program...)
+				h.below(testenv.Need(h.t, "unshare"), "--map-user=1000", "--map-group=1000")
 			}
 		},
 	} {
 		t.Run(why, func(t *testing.T) {
-			if len(program) > 1 {
-				t.Skip("not under emulation")
-			}
 			t.Parallel()
 			h := newHome(t)
 			h.write("a", "decoy")
@@ -196,7 +191,7 @@ func TestWhereRecordingCannotBeOrWouldHarmCommandsWorkUnrecorded(t *testing.T) {
 // Below a recorded command the kernel refuses a second listener, so the self-test fails there.
 func TestAFailedSelfTestStopsTheStartOnlyIfRecordingWasAskedFor(t *testing.T) {
 	d := recording(t)
-	stdio := " MCP_STATE_DIR=$HOME/inner " + quote.Shell(program[0]) + " stdio"
+	stdio := " MCP_STATE_DIR=$HOME/inner " + quote.Shell(program) + " stdio"
 	r := d.run("MCP_UNDO_COMMANDS=on" + stdio)
 	equal(t, r.exit(), 2)
 	contains(t, r.Stderr, "MCP_UNDO_COMMANDS", "below another recorder")

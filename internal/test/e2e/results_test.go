@@ -77,7 +77,7 @@ func TestALinkCutAtAnyMomentAroundACommandsEndLosesNoResult(t *testing.T) {
 	t.Parallel()
 	h, curl := newHome(t), testenv.Need(t, "curl")
 	phone, laptop := twoHosts(h)
-	h.program = slices.Concat(phone, program)
+	h.below(phone...)
 	d := h.serve("--host", "0.0.0.0", "--port", "8088")
 	const url = "http://192.0.2.1:8088/mcp?replies=json"
 	request := func(tool string, a args) []string {

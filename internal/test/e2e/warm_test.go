@@ -166,7 +166,7 @@ func TestALaptopAndAPhoneOfDifferentReleasesWorkTogether(t *testing.T) {
 	slow(t)
 	t.Parallel()
 	released := []string{testenv.Release(t, testenv.Release2)}
-	for name, programs := range map[string][2][]string{"old phone": {released, program}, "old laptop": {program, released}} {
+	for name, programs := range map[string][2][]string{"old phone": {released, {program}}, "old laptop": {{program}, released}} {
 		t.Run(name, func(t *testing.T) {
 			phone, laptop := newHome(t), newHome(t)
 			phone.program, laptop.program = programs[0], programs[1]
