@@ -196,6 +196,6 @@ func (d Dir) changeClients(change func([]Client) ([]Client, error)) error {
 		if err != nil {
 			return err
 		}
-		return atomicfile.WriteFile(d.join(clientsFile), append(data, '\n'), 0o600)
+		return replace(d.join(clientsFile), append(data, '\n'))
 	})
 }

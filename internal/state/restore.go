@@ -24,7 +24,7 @@ const (
 // Restorer puts back the files that decide who gets in when the state folder is deleted under a daemon.
 // A file that is deleted alone was meant to go, and is forgotten.
 //
-// It holds each file open instead of copying it, so that what it puts back has every write made in place.
+// It holds each file open instead of copying it, so that it sees every write made in place, and the mark that replace leaves.
 type Restorer struct {
 	dir      Dir
 	restored func(error)
@@ -42,7 +42,7 @@ func (d Dir) NewRestorer(sessionDir *SessionDir, restored func(error)) *Restorer
 		r.paths = append(r.paths, d.join(name))
 	}
 	r.paths = append(r.paths, filepath.Join(sessionDir.Path, launchFile))
-	// A file that has since been replaced could bring a revoked token back, so each new one is opened at once.
+	// A file that has since been replaced cannot be put back, so each new one is opened at once.
 	watch(string(d), r.refresh)
 	return r
 }
@@ -97,10 +97,27 @@ func (r *Restorer) restore() error {
 	return nil
 }
 
-// putBack writes a deleted file again. For nil it does nothing.
+// outdated is the mode bit that marks a replaced file. On a file it means nothing else, so a read under way still succeeds.
+const outdated = fs.ModeSticky
+
+// replace writes a file of tokens. It marks the old one, which a Restorer may still hold, so that a revoked token never comes back.
+func replace(path string, data []byte) error {
+	old, _ := os.Open(path) // nil if there is none, and then its methods only fail
+	defer old.Close()
+	if err := atomicfile.WriteFile(path, data, 0o600); err != nil {
+		return err
+	}
+	_ = old.Chmod(0o600 | outdated)
+	return nil
+}
+
+// putBack writes a deleted file again, unless it is nil or outdated.
 func putBack(deleted *os.File) error {
 	if deleted == nil {
 		return nil
+	}
+	if info, err := deleted.Stat(); err != nil || info.Mode()&outdated != 0 {
+		return err
 	}
 	data, err := io.ReadAll(io.NewSectionReader(deleted, 0, math.MaxInt64))
 	if err != nil {

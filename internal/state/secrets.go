@@ -38,7 +38,7 @@ func (d Dir) Token() (string, error) {
 func (d Dir) RotateToken() (string, error) {
 	token := newToken()
 	line := []byte(token + "\n")
-	err := atomicfile.WriteFile(d.join(tokenFile), line, 0o600)
+	err := replace(d.join(tokenFile), line)
 	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return token, err
 	}

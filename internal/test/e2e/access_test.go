@@ -74,6 +74,26 @@ func TestADeletedStateFolderBringsBackNoTokenThatWasOverwritten(t *testing.T) {
 	equal(t, d.accepted(), true)
 }
 
+func TestADeletedStateFolderBringsBackNoFileThatWasReplaced(t *testing.T) {
+	d := start(t)
+	revoked := d.withNamedToken("revoked")
+	equal(t, revoked.accepted(), true)
+	d.stop(syscall.SIGTERM)
+	d = d.serve("--port", d.port) // which holds both files open from its start
+	must(t, d.cmd.Process.Signal(syscall.SIGSTOP))
+	eventually(t, "the daemon is frozen", func() bool { return processState(d.cmd.Process.Pid) == "T" })
+	d.cli(0, "token", "rotate")
+	d.cli(0, "token", "add", "later")
+	d.cli(0, "token", "revoke", "revoked")
+	must(t, os.RemoveAll(d.state("")))
+	must(t, d.cmd.Process.Signal(syscall.SIGCONT))
+
+	equal(t, d.accepted(), false)
+	equal(t, revoked.accepted(), false)
+	d.auth = strings.TrimSpace(d.read(".local/state/termux-mcp/token"))
+	equal(t, d.accepted(), true)
+}
+
 func TestAFolderTokenCannotReplaceTheProgram(t *testing.T) {
 	t.Parallel()
 	h := newHome(t)
