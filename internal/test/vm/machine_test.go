@@ -74,10 +74,12 @@ func (m *machine) onHost(script string, args ...string) {
 func (m *machine) boot() {
 	m.t.Helper()
 	// The kernel numbers the disks backwards. The host's cache stands for the flash memory, as it outlives qemu.
-	// With norandmaps a program has the same addresses at each start, so qemu translates its code only once.
-	m.qemu = exec.Command("qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a53", "-m", "768",
+	// Three options together make emulation several times quicker. With norandmaps a program has the same addresses at each
+	// start, so its code is translated once. With nokaslr the kernel does not switch page tables at each system call.
+	// With -icount the guest's clock counts instructions, so its timers are as rare as on a real processor, however busy the host is.
+	m.qemu = exec.Command("qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a53", "-m", "768", "-icount", "shift=1",
 		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-		"-kernel", m.kernel, "-initrd", "root.cpio", "-append", "console=ttyAMA0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off norandmaps",
+		"-kernel", m.kernel, "-initrd", "root.cpio", "-append", "console=ttyAMA0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off norandmaps nokaslr",
 		"-drive", "if=none,id=sdcard,format=raw,cache=unsafe,file=sdcard.img", "-device", "virtio-blk-device,drive=sdcard",
 		"-drive", "if=none,id=home,format=raw,cache=unsafe,file=home.img", "-device", "virtio-blk-device,drive=home")
 	m.qemu.Dir, m.qemu.Env, m.qemu.Stderr = m.dir, []string{}, os.Stderr
