@@ -116,9 +116,10 @@ func (rs *requests) join(key requestKey, a *attempt, waited bool) (_ *request, p
 func (rs *requests) add(key requestKey, a *attempt) *request {
 	awaited, unwatch := rs.cancels.Watch(key.requestID)
 	r := &request{key: key, latest: a, unwatch: unwatch}
-	r.cancelled, r.cancel = context.WithCancel(rpcpipe.Work(awaited))
+	work := rpcpipe.Work(awaited) // A cancellation ends it before awaited, and may end r.cancelled only afterwards.
+	r.cancelled, r.cancel = context.WithCancel(work)
 	context.AfterFunc(awaited, func() {
-		if r.cancelled.Err() == nil { // the client has timed out, and output that the reply took would be lost
+		if work.Err() == nil { // the client has timed out, and output that the reply took would be lost
 			a.interrupt()
 		}
 	})
