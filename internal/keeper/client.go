@@ -187,10 +187,12 @@ func (c *Client) handle(l *link, m message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch r := c.runs[m.ID]; {
-	case m.Op == opRecording && c.recordings[m.ID] == nil && len(m.fds) > 0:
+	case m.Op == opRecording:
 		c.pruneRecordings()
-		c.recordings[m.ID] = m.fds
-		return
+		if c.recordings[m.ID] == nil && len(m.fds) > 0 {
+			c.recordings[m.ID] = m.fds
+			return
+		}
 	case r == nil:
 	case m.Op == opAttach && len(m.fds) == m.Spec.outputCount():
 		r.spec, r.outputs = *m.Spec, filesOf(m.fds)
@@ -209,6 +211,7 @@ func (c *Client) handle(l *link, m message) {
 	closeAll(m.fds)
 }
 
+// pruneRecordings closes the copies of those whose last process has gone. It needs mu.
 func (c *Client) pruneRecordings() {
 	for id, fds := range c.recordings {
 		if c.closed || hungUp(fds[0]) {

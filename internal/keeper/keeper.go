@@ -178,7 +178,7 @@ func (k *keeper) serve(c *conn, ownClient bool) {
 		case opAdopt:
 			k.adopt(c, m)
 		case opRecording:
-			k.resumeRecording(m)
+			k.resumeRecording(c, m)
 		case opResult:
 			go k.result(c, m) // it may wait for the disk
 		case opListen:

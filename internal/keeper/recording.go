@@ -13,15 +13,18 @@ type recording struct {
 	shared map[*conn]bool
 }
 
-// keepRecording needs mu.
-func (k *keeper) keepRecording(id string, r Recording) {
-	kept := &recording{Recording: r, fds: duplicate(r.Files()), shared: map[*conn]bool{}}
+// keepRecording holds r until its last process has gone. The daemon at sharedWith has a copy already. It needs mu.
+func (k *keeper) keepRecording(id string, r Recording, sharedWith *conn) {
+	kept := &recording{Recording: r, fds: duplicate(r.Files()), shared: map[*conn]bool{sharedWith: true}}
 	k.recordings[id] = kept
 	go func() {
 		<-r.Done()
 		k.locked(func() {
 			closeAll(kept.fds)
 			delete(k.recordings, id)
+			for daemon := range kept.shared {
+				daemon.send(message{Op: opRecording, ID: id})
+			}
 			k.checkIdle()
 		})
 	}()
@@ -39,7 +42,7 @@ func (k *keeper) shareRecordings() {
 	}
 }
 
-func (k *keeper) resumeRecording(m message) {
+func (k *keeper) resumeRecording(c *conn, m message) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.recordings[m.ID] != nil || k.opts.Recorder == nil { // another daemon was first
@@ -47,7 +50,7 @@ func (k *keeper) resumeRecording(m message) {
 		return
 	}
 	if r, err := k.opts.Recorder.Resume(filesOf(m.fds)); err == nil {
-		k.keepRecording(m.ID, r)
+		k.keepRecording(m.ID, r, c)
 	}
 }
 

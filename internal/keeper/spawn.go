@@ -58,7 +58,7 @@ func (k *keeper) start(c *conn, m message) {
 	k.drop(spec.ID) // a service's last run
 	k.commands[spec.ID] = cmd
 	if cmd.recording != nil {
-		k.keepRecording(spec.Run, cmd.recording)
+		k.keepRecording(spec.Run, cmd.recording, cmd.follower)
 	}
 	c.send(message{Op: opStart, Seq: m.Seq, ID: spec.ID, Pid: cmd.pid, Birth: cmd.birth})
 	if !k.embedded {

@@ -45,7 +45,7 @@ const (
 	opForking   op = "forking"   // the request Seq may have run, whatever happens to the keeper now
 	opExited    op = "exited"    // ID's shell has ended, with the Exit if that is known
 	opEndAsked  op = "end-asked" // the owner has left a cause for ID
-	opRecording op = "recording" // the files of the recording ID
+	opRecording op = "recording" // the files of the recording ID, or none once it has ended
 )
 
 // message travels as its length and its JSON, with the descriptors attached.

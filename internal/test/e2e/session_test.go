@@ -130,9 +130,16 @@ func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
 		names, _ := filepath.Glob(pattern)
 		return names
 	}
-	self := fmt.Sprint("/proc/", d.cmd.Process.Pid)
+	open := func(pid int) (files []string) {
+		for _, fd := range glob(fmt.Sprintf("/proc/%d/fd/*", pid)) {
+			name, _ := os.Readlink(fd)
+			files = append(files, name)
+		}
+		return files
+	}
 	d.run("seq 99999")
-	before := len(glob(self + "/fd/*"))
+	keeper := d.keeper()
+	before := map[int]int{d.cmd.Process.Pid: len(open(d.cmd.Process.Pid)), keeper: len(open(keeper))}
 	mix := []args{
 		{"command": "true"}, {"command": "seq 30000"}, {"command": "echo bg", "wait": 0}, {"command": "cat", "stdin": "x"},
 		{"command": "sleep 300", "timeout": 0.01}, {"command": `printf '\033[?1049hx'`, "pty": true}, {"command": "sleep 0.15 &"},
@@ -151,13 +158,16 @@ func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	eventually(t, "all is freed", func() bool {
-		return len(d.call("list_sessions", args{"running_only": true}).Sessions) == 0 && len(glob(self+"/fd/*")) <= before
-	})
-	keeper := d.keeper()
+	eventually(t, "all have ended", func() bool { return len(d.call("list_sessions", args{"running_only": true}).Sessions) == 0 })
+	for pid, count := range before {
+		eventually(t, "their files are closed", func() bool {
+			files := open(pid)
+			return len(files) <= count && !strings.Contains(fmt.Sprint(files), "seccomp")
+		})
+	}
+	equal(t, d.keeper(), keeper)
 	children, _ := d.command("ps", "-o", "pid=", "--ppid", fmt.Sprint(d.cmd.Process.Pid, ",", keeper)).Output()
 	equal(t, strings.TrimSpace(string(children)), fmt.Sprint(keeper))
-	eventually(t, "the keeper has closed all", func() bool { return len(glob(fmt.Sprintf("/proc/%d/fd/*", keeper))) < 12 })
 	ring := d.text("list_sessions", nil)
 	contains(t, ring, "count=30\n") // in the ring, held and recent
 	for _, file := range glob(d.state("sessions/daemon-1/*.*")) {
