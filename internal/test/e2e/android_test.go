@@ -85,7 +85,9 @@ func TestTheDaemonMakesNoCallThatAndroidKills(t *testing.T) {
 	slow(t)
 	h, phone := onPhone(t)
 	var seen func() map[string]bool
-	h.program, seen = traced(t, build(t, "termux-mcp"))
+	binary := build(t, "termux-mcp")
+	h.program, seen = traced(t, binary)
+	checkWithoutOsExecutable(t, binary)
 	h.drive(node(t, "every-tool.mjs", slices.Concat(h.program, []string{"stdio", "--toolsets", "all"})...), nil)
 
 	keeper := h.launchKeeper()
@@ -161,12 +163,8 @@ func pairAndTransfer(d *daemon) {
 }
 
 // The Go of the Play build changes what os.Executable returns, so the program must never ask it.
-func TestTheProgramDoesNotDependOnOsExecutable(t *testing.T) {
-	slow(t)
-	if runtime.GOOS == "darwin" {
-		t.Skip("macOS has no other way")
-	}
-	binary, err := os.ReadFile(build(t, "termux-mcp"))
+func checkWithoutOsExecutable(t *testing.T, path string) {
+	binary, err := os.ReadFile(path)
 	must(t, err)
 	// The symbols would not do: unlike the names for stack traces, they lack what has been inlined.
 	linked := func(name string) bool { return bytes.Contains(binary, []byte("\x00"+name+"\x00")) }

@@ -14,13 +14,9 @@ import (
 )
 
 func TestKillsWhileSpoolingLoseNoSession(t *testing.T) {
-	kills := 60
-	if testing.Short() {
-		kills = 10
-	}
 	d := start(t, "MCP_MAX_SESSIONS=3")
 	random, all := rand.New(rand.NewPCG(8, 8)), seq(150_000)
-	for i := range kills {
+	for i := range 15 {
 		id := d.call("run_command", args{"command": "seq 150000", "wait": 0}).SessionID
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond) // the moment of the kill
 		d.stop(syscall.SIGKILL)

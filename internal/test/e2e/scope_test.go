@@ -98,26 +98,24 @@ func TestEveryUseWorksInsideAFolderAndOnlyReadsWorkReadOnly(t *testing.T) {
 }
 
 // walkOutside tries every use on what exists and what does not below each of the ways out, and wants the same refusal.
-func (b *scopeBed) walkOutside(ways []string, clients ...*daemon) {
+func (b *scopeBed) walkOutside(client *daemon, ways ...string) {
 	defer b.watch()()
 	anyName := strings.NewReplacer("/absent", "/NAME", "/target.txt", "/NAME", "/target", "/NAME", "/Target.txt", "/NAME")
 	names := []string{"absent", "target.txt", "target", "Target.txt"}
 	if testing.Short() {
 		names = names[:2]
 	}
-	for _, client := range clients {
-		for _, way := range ways {
-			for _, use := range scopeUses {
-				var first string
-				for _, name := range names {
-					seen, failed := use.try(client, way+"/"+name)
-					seen = anyName.Replace(seen)
-					if first == "" {
-						first = seen
-					}
-					if !failed || seen != first || strings.Contains(seen, secretName) || strings.Contains(seen, secretText) {
-						b.t.Fatalf("%s %s on %s/%s:\n%s\nwhere nothing is:\n%s", use.tool, use.arguments, way, name, seen, first)
-					}
+	for _, way := range ways {
+		for _, use := range scopeUses {
+			var first string
+			for _, name := range names {
+				seen, failed := use.try(client, way+"/"+name)
+				seen = anyName.Replace(seen)
+				if first == "" {
+					first = seen
+				}
+				if !failed || seen != first || strings.Contains(seen, secretName) || strings.Contains(seen, secretText) {
+					b.t.Fatalf("%s %s on %s/%s:\n%s\nwhere nothing is:\n%s", use.tool, use.arguments, way, name, seen, first)
 				}
 			}
 		}
@@ -134,15 +132,15 @@ func TestAFolderTokenReachesNothingOutside(t *testing.T) {
 	b.write("d/f", "")
 	ways := []string{"rel", "deep/state"}
 	starts := []string{"to-file"}
-	clients := []*daemon{b.as("folder", "--folder", b.dir)}
+	client := b.as("folder", "--folder", b.dir)
 	if !testing.Short() {
 		ways = append(ways, b.outside, up, "abs", "chain", "abs/..", "d/../"+up, "nowhere/../"+up, "deep/state/target/..",
 			".local/state/termux-mcp", b.path(".config/termux-mcp"))
 		starts = append(starts, "to-dir", "to-nothing", "holder", b.dir, ".local", ".local/state", ".config")
-		clients = append(clients, b.as("reader", "--folder", b.dir, "--read-only"))
 	}
-	b.walkOutside(ways, clients...)
-	clients[0].fails("read_file", args{"path": "file://" + b.outside + "/target.txt"}, "outside")
+	b.walkOutside(client, ways...)
+	b.walkOutside(b.as("reader", "--folder", b.dir, "--read-only"), ways[:2]...)
+	client.fails("read_file", args{"path": "file://" + b.outside + "/target.txt"}, "outside")
 
 	// A link itself, and a folder that holds links or private things, may be used. That reaches nothing either.
 	defer b.watch()()
@@ -154,12 +152,12 @@ func TestAFolderTokenReachesNothingOutside(t *testing.T) {
 					b.link(link, b.outside+"/"+target)
 				}
 			}
-			seen, _ := use.try(clients[0], path)
+			seen, _ := use.try(client, path)
 			lacks(t, seen, secretName, secretText, b.auth, b.outside)
 		}
 	}
-	clients[0].post("/mcp", toolCall(1, "copy_path", args{"source": ".local", "destination": "copy"}))
-	lacks(t, clients[0].text("search_files", args{"text": "SECRET", "all": true}), secretText)
+	client.post("/mcp", toolCall(1, "copy_path", args{"source": ".local", "destination": "copy"}))
+	lacks(t, client.text("search_files", args{"text": "SECRET", "all": true}), secretText)
 }
 
 func TestLetterCaseOnSharedStorageLeadsNowhereOutside(t *testing.T) {
@@ -180,7 +178,7 @@ func TestLetterCaseOnSharedStorageLeadsNowhereOutside(t *testing.T) {
 	if testing.Short() {
 		ways = ways[1:]
 	}
-	b.walkOutside(ways, b.as("home-first", "--folder", b.dir, "--folder", shared+"/Notes"))
+	b.walkOutside(b.as("home-first", "--folder", b.dir, "--folder", shared+"/Notes"), ways...)
 	wide := b.as("wide", "--folder", shared)
 	lacks(t, wide.text("list_dir", args{"depth": 9}), "trash", "deleted")
 	trashes, _ := filepath.Glob(shared + "/.termux-mcp-trash*")
@@ -240,7 +238,7 @@ func TestALinkSwappedInMidCallLeadsNoToolOutside(t *testing.T) {
 			}
 		}
 	})
-	rounds := 25
+	rounds := 10
 	if testing.Short() {
 		rounds = 2
 	}

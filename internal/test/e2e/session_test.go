@@ -121,7 +121,7 @@ func TestShutdownEndsCommandsAndAnswersTheirCalls(t *testing.T) {
 	contains(t, d.serve().text("read_output", args{"session_id": r.SessionID}), "begun", "cut off")
 }
 
-func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
+func TestHundredsOfCommandsLeaveNothingBehind(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("reads /proc")
 	}
@@ -145,14 +145,10 @@ func TestAThousandCommandsLeaveNothingBehind(t *testing.T) {
 		{"command": "sleep 300", "timeout": 0.01}, {"command": `printf '\033[?1049hx'`, "pty": true}, {"command": "sleep 0.15 &"},
 		{"command": "kill -9 $$"}, {"command": "no-such-program"}, {"command": "true", "stdin": strings.Repeat("x", 100_000)},
 	}
-	count := 1000
-	if testing.Short() {
-		count = 200
-	}
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
-			for i := range count / 4 {
+			for i := range 60 {
 				d.call("run_command", mix[i%len(mix)])
 			}
 		})

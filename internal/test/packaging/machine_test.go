@@ -160,13 +160,17 @@ func alive(pid int) bool {
 
 // descendants lists a process and all below it, parents first.
 func descendants(pid int) []int {
-	all := []int{pid}
+	children := map[string][]int{}
 	for _, entry := range must(os.ReadDir("/proc")) {
 		if child, err := strconv.Atoi(entry.Name()); err == nil {
-			if fields := stat(child); len(fields) > 1 && fields[1] == strconv.Itoa(pid) {
-				all = append(all, descendants(child)...)
+			if fields := stat(child); len(fields) > 1 {
+				children[fields[1]] = append(children[fields[1]], child)
 			}
 		}
+	}
+	all := []int{pid}
+	for i := 0; i < len(all); i++ {
+		all = append(all, children[strconv.Itoa(all[i])]...)
 	}
 	return all
 }
@@ -232,7 +236,7 @@ func (m *machine) token() string { return strings.TrimSpace(m.mcp("token").want(
 
 func (m *machine) until(what string, done func() bool) {
 	m.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			m.Fatal("timed out waiting until ", what)
 		}
@@ -242,8 +246,12 @@ func (m *machine) until(what string, done func() bool) {
 // url waits for a daemon.
 func (m *machine) url() string {
 	m.Helper()
-	m.until("the daemon listens", func() bool { return strings.Contains(m.mcp("status").stdout, "http://") })
-	return m.mcp("status").find(`http://127\.0\.0\.1:\d+/mcp`)
+	var status result
+	m.until("the daemon listens", func() bool {
+		status = m.mcp("status")
+		return strings.Contains(status.stdout, "http://")
+	})
+	return status.find(`http://127\.0\.0\.1:\d+/mcp`)
 }
 
 func (m *machine) serve(args ...string) {
