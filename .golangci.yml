@@ -1,6 +1,7 @@
 version: "2"
 linters:
   default: standard
+  disable: [govet] # scripts/check.sh runs go vet itself
   enable:
     - bodyclose
     - copyloopvar
