@@ -64,6 +64,20 @@ func TestAFolderAsPathMeansItsLatestChange(t *testing.T) {
 	b.lacks(paths[0])
 }
 
+func TestANewFileThatHasGoneAgainDoesNotHinderGoingBack(t *testing.T) {
+	b := newBed(t)
+	first := b.write(b.put("a", "old"), "new").ChangeID
+	scratch := b.write("scratch", "x").ChangeID
+	must(t, os.Remove(b.at("scratch")))
+	if _, err := b.Undo(t.Context(), UndoOptions{ChangeID: scratch}); err == nil {
+		t.Error("undoing only its creation did not say that it has gone")
+	}
+	_, err := b.since(first, "", false)
+	must(t, err)
+	b.holds("a", "old")
+	b.lacks("scratch")
+}
+
 func TestGoingBackOverTheOwnersChangesIsRefusedWithTheirNames(t *testing.T) {
 	b := newBed(t)
 	first := b.write(b.put("a", "old"), "new").ChangeID

@@ -151,6 +151,7 @@ func (u *inversion) invertPut(now, kept *node) error {
 	case kept != nil && !kept.isDir() && now.exists() && (now.isFile() || now.info != nil && disk.IsLink(now.info)):
 		u.check(now)
 		return u.replace(now, kept)
+	case kept == nil && !now.exists() && !u.single: // It did not exist at the time that we go back to either.
 	default:
 		if u.check(now); now.exists() {
 			u.remove(now, t.Path, t.Origin)
