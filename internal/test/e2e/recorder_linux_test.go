@@ -140,6 +140,18 @@ func TestADetachedChildIsRecordedAfterItsCommandAndTheDaemonHaveEnded(t *testing
 	d.decoysAreBack()
 }
 
+func TestADetachedChildOutlivesItsDaemonAndThenItsKeeper(t *testing.T) {
+	d := recording(t)
+	d.sh("mkfifo gate")
+	d.run("setsid -f sh -c 'cat gate; rm a b c; touch done' >/dev/null 2>&1")
+	d = d.killAndRestart() // The new daemon has the recording only if the keeper hands it over.
+	must(t, syscall.Kill(d.keeper(), syscall.SIGKILL))
+	must(t, os.WriteFile(d.path("gate"), nil, 0))
+	eventually(t, "it is done", func() bool { return exists(d.path("done")) })
+	d.cli(0, "undo", "--since", "1h", "--yes")
+	d.decoysAreBack()
+}
+
 func TestWithoutRecordingCommandsWorkAndTheModelIsToldToUseTheFileTools(t *testing.T) {
 	d := start(t, "MCP_UNDO_COMMANDS=off")
 	d.write("a", "decoy")
