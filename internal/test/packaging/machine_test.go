@@ -61,7 +61,7 @@ func inCheckout(argv ...string) {
 
 var built = sync.OnceValue(func() string {
 	path := filepath.Join(scratch, "termux-mcp")
-	inCheckout("go", "build", "-o", path, ".")
+	inCheckout("go", "build", "-ldflags=-s", "-o", path, ".")
 	return path
 })
 

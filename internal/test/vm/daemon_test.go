@@ -11,9 +11,6 @@ import (
 	"termux-mcp/internal/base/quote"
 )
 
-// targets are the release builds for ARM phones.
-var targets = []string{"android-arm64", "linux-arm"}
-
 // serve starts the daemon, with asapp's flags, and waits until it answers.
 func (m *machine) serve(flags ...string) {
 	m.t.Helper()
@@ -27,6 +24,11 @@ func (m *machine) serve(flags ...string) {
 			echo "$line"
 		done
 		exit 1`, strings.Join(flags, " ")))
+}
+
+func (m *machine) killDaemon() {
+	m.t.Helper()
+	m.asRoot(`read -r pid </tmp/daemon.pid; kill -9 $pid; while [ -e /proc/$pid/fd/0 ]; do sleep 0.01; done`)
 }
 
 // result has the fields of the replies that these tests read.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"testing"
 )
 
 // folders lie on f2fs and on exFAT.
@@ -33,14 +32,13 @@ func (m *machine) contents() string {
 
 // changeAndCutPower makes the changes in each folder, and cuts the power right after the last reply. It returns the contents
 // before the changes and after them, and the first one's id.
-func (m *machine) changeAndCutPower(changes [][2]string, flags ...string) (before, answered, first string) {
+func (m *machine) changeAndCutPower(changes [][2]string) (before, answered, first string) {
 	for _, dir := range folders {
 		m.sh(fmt.Sprintf(`rm -rf %[1]s; mkdir -p %[1]s/album %[1]s/trip %[1]s/scans; cd %[1]s
 			for name in replaced appended edited moved album/a album/b trip/c scans/d draft final; do echo "old $name" >$name; done
 			head -c 2000000 /dev/zero >large`, dir))
 	}
 	m.asRoot("sync")
-	m.serve(flags...)
 	before = m.contents()
 	for _, change := range changes {
 		for _, dir := range folders {
@@ -54,19 +52,19 @@ func (m *machine) changeAndCutPower(changes [][2]string, flags ...string) (befor
 	return before, answered, first
 }
 
-func TestAPowerCutLosesNoAnsweredChange(t *testing.T) {
-	m := newMachine(t, targets[0])
+func losesNoAnsweredChangeInAPowerCut(m *machine) {
 	before, answered, first := m.changeAndCutPower(everyChange)
 	m.serve()
-	equal(t, "after the power cut", m.contents(), answered)
+	equal(m.t, "after the power cut", m.contents(), answered)
 	m.call("undo", `{"since":%q}`, first)
-	equal(t, "after undoing", m.contents(), before)
+	equal(m.t, "after undoing", m.contents(), before)
 }
 
-// This shows that the test above can fail: nothing but the daemon's own syncing gets the changes to the disks in time.
-func TestAPowerCutLosesChangesWithoutSyncing(t *testing.T) {
-	m := newMachine(t, targets[0])
-	if _, answered, _ := m.changeAndCutPower(everyChange[:1], "-nosync"); m.contents() == answered {
-		t.Error("nothing was lost")
+// This shows that the check above can fail: nothing but the daemon's own syncing gets the changes to the disks in time.
+func losesChangesWithoutSyncing(m *machine) {
+	m.killDaemon()
+	m.serve("-nosync")
+	if _, answered, _ := m.changeAndCutPower(everyChange[:1]); m.contents() == answered {
+		m.t.Error("nothing was lost without syncing")
 	}
 }

@@ -8,16 +8,21 @@ import (
 )
 
 // Each part here depends on the kernel or on the size of a word. The rest is tested on the host, in e2e.
+// A boot costs more than most parts do, so they share a machine.
 func TestThePhonesBinariesWorkAsAnOrdinaryUser(t *testing.T) {
-	for _, target := range targets {
+	for _, target := range []string{"android-arm64", "linux-arm"} {
 		t.Run(target, func(t *testing.T) {
 			m := newMachine(t, target)
 			m.serve()
 			runsCommands(m)
 			keepsACommandThroughAKill(m)
-			changesFiles(m, "/data/home/files") // The test of a power cut has exFAT too.
+			changesFiles(m, "/data/home/files") // The power cut has exFAT too.
 			undoesCommands(m, "/data/home/commands")
 			undoesCommands(m, "/sdcard/commands")
+			if target == "android-arm64" {
+				losesNoAnsweredChangeInAPowerCut(m)
+				losesChangesWithoutSyncing(m)
+			}
 		})
 	}
 }
@@ -34,7 +39,7 @@ func runsCommands(m *machine) {
 func keepsACommandThroughAKill(m *machine) {
 	m.sh("mkfifo gate")
 	r := m.call("run_command", `{"command":"cat gate; exit 7","wait":0}`)
-	m.asRoot(`kill -9 "$(cat /tmp/daemon.pid)"`)
+	m.killDaemon()
 	m.sh("echo through >gate")
 	m.serve()
 	r = m.call("wait_session", `{"session_id":%q}`, r.SessionID)
