@@ -64,18 +64,37 @@ func TestAFolderAsPathMeansItsLatestChange(t *testing.T) {
 	b.lacks(paths[0])
 }
 
-func TestANewFileThatHasGoneAgainDoesNotHinderGoingBack(t *testing.T) {
-	b := newBed(t)
-	first := b.write(b.put("a", "old"), "new").ChangeID
-	scratch := b.write("scratch", "x").ChangeID
-	must(t, os.Remove(b.at("scratch")))
-	if _, err := b.Undo(t.Context(), UndoOptions{ChangeID: scratch}); err == nil {
-		t.Error("undoing only its creation did not say that it has gone")
+func TestAFileThatHasGoneHindersGoingBackOnlyIfItWasThereBefore(t *testing.T) {
+	for name, later := range map[string]func(*bed) error{
+		"untouched": func(*bed) error { return nil },
+		"replaced":  func(b *bed) error { b.write("gone", "y"); return nil },
+		"appended to": func(b *bed) error {
+			_, err := b.Write(b.t.Context(), b.at("gone"), "y", WriteOptions{Append: true})
+			return err
+		},
+	} {
+		for _, wasThere := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", was there: ", wasThere), func(t *testing.T) {
+				b := newBed(t)
+				if wasThere {
+					b.put("gone", "old")
+				}
+				first := b.write(b.put("a", "old"), "new").ChangeID
+				written := b.write("gone", "x").ChangeID
+				must(t, later(b))
+				must(t, os.Remove(b.at("gone")))
+				_, err := b.Undo(t.Context(), UndoOptions{ChangeID: written})
+				refused(t, err, ErrChanged, "deleted or moved")
+				if _, err = b.since(first, "", false); wasThere {
+					refused(t, err, ErrChanged, b.at("gone"), "deleted or moved")
+					return
+				}
+				must(t, err)
+				b.holds("a", "old")
+				b.lacks("gone")
+			})
+		}
 	}
-	_, err := b.since(first, "", false)
-	must(t, err)
-	b.holds("a", "old")
-	b.lacks("scratch")
 }
 
 func TestGoingBackOverTheOwnersChangesIsRefusedWithTheirNames(t *testing.T) {

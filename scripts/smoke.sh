@@ -39,11 +39,8 @@ check() {
 	esac
 }
 
-# It takes its changes back first. Otherwise they would stand in the way of the owner's `undo --since`, once the file is gone.
 clean_up() {
-	[ -n "$dir" ] || return 0
-	post undo "{\"since\":\"1h\",\"path\":\"$dir\"}" >/dev/null
-	post run_command "{\"command\":\"rm -f a.txt; rmdir \\\"\$PWD\\\"\",\"cwd\":\"$dir\"}" >/dev/null
+	[ -z "$dir" ] || post run_command "{\"command\":\"rm -f a.txt; rmdir \\\"\$PWD\\\"\",\"cwd\":\"$dir\"}" >/dev/null
 }
 trap clean_up EXIT
 

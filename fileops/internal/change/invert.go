@@ -23,6 +23,7 @@ type inversion struct {
 	single       bool     // only one change is taken back
 
 	changed, lost obstacle
+	missing       map[history.Path]bool // these count as changed, unless an earlier step turns out to have made them
 	tracked       []*node
 	rewritten     map[string]bool // the files with several names that are written in place
 }
@@ -30,7 +31,7 @@ type inversion struct {
 func newInversion(p *Plan, view *confine.View) *inversion {
 	return &inversion{
 		Plan: p, view: view, files: &node{onDisk: disk.Path{View: view, Abs: "/"}}, slots: &node{onDisk: disk.At("/"), inSlot: true},
-		rewritten: map[string]bool{},
+		missing: map[history.Path]bool{}, rewritten: map[string]bool{},
 	}
 }
 
@@ -100,7 +101,7 @@ func (u *inversion) check(now *node) (same bool) {
 	switch {
 	case !now.exists():
 		if !t.command() {
-			u.changed.add(t.Path, errMissing)
+			u.missing[t.Path] = true
 		}
 		return false
 	case t.command():
@@ -151,10 +152,12 @@ func (u *inversion) invertPut(now, kept *node) error {
 	case kept != nil && !kept.isDir() && now.exists() && (now.isFile() || now.info != nil && disk.IsLink(now.info)):
 		u.check(now)
 		return u.replace(now, kept)
-	case kept == nil && !now.exists() && !u.single: // It did not exist at the time that we go back to either.
 	default:
 		if u.check(now); now.exists() {
 			u.remove(now, t.Path, t.Origin)
+		}
+		if kept == nil && !u.single { // It did not exist at the time that we go back to either.
+			delete(u.missing, t.Path)
 		}
 	}
 	if kept != nil {
@@ -311,7 +314,11 @@ func (u *inversion) replace(now, kept *node) error {
 // invertInPlace takes back an append by cutting the file, a cut by appending what it kept, and a touch by another.
 func (u *inversion) invertInPlace(now, kept *node) error {
 	t := u.current
-	if !now.exists() && t.command() || t.Kind() == "" && (now.planned || !now.isDir()) { // A folder's time is no loss.
+	if t.Kind() == "" && (now.planned || !now.isDir()) { // A folder's time is no loss.
+		return nil
+	}
+	if !now.exists() && (t.command() || !u.single) {
+		u.check(now)
 		return nil
 	}
 	if !now.isFile() && t.Kind() != "" {

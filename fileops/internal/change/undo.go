@@ -2,7 +2,9 @@ package change
 
 import (
 	"cmp"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"termux-mcp/internal/base/confine"
@@ -64,6 +66,9 @@ func (p *Plan) Undo(request Request) (history.Effects, error) {
 	}
 	if oldest == nil {
 		return history.Effects{}, history.ErrUndone
+	}
+	for _, path := range slices.Sorted(maps.Keys(u.missing)) {
+		u.changed.add(path, errMissing)
 	}
 	effects := u.effects()
 	effects.Changes = len(counted)
