@@ -41,6 +41,7 @@ func TestTheKeeperAnswersNoOtherUser(t *testing.T) {
 	}
 	defer socket.Close()
 	k := newKeeper(Options{}, folder, false)
+	defer k.locked(k.endIfIdle) // An ending keeper uses its socket, so it ends before that is closed.
 	listener, err := k.listenOn(socket)
 	if err != nil {
 		t.Fatal(err)
