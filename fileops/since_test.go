@@ -65,14 +65,7 @@ func TestAFolderAsPathMeansItsLatestChange(t *testing.T) {
 }
 
 func TestAFileThatHasGoneHindersGoingBackOnlyIfItWasThereBefore(t *testing.T) {
-	for name, later := range map[string]func(*bed) error{
-		"untouched": func(*bed) error { return nil },
-		"replaced":  func(b *bed) error { b.write("gone", "y"); return nil },
-		"appended to": func(b *bed) error {
-			_, err := b.Write(b.t.Context(), b.at("gone"), "y", WriteOptions{Append: true})
-			return err
-		},
-	} {
+	for name, later := range map[string][]WriteOptions{"untouched": nil, "replaced": {{}}, "appended to": {{Append: true}}} {
 		for _, wasThere := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", was there: ", wasThere), func(t *testing.T) {
 				b := newBed(t)
@@ -81,7 +74,10 @@ func TestAFileThatHasGoneHindersGoingBackOnlyIfItWasThereBefore(t *testing.T) {
 				}
 				first := b.write(b.put("a", "old"), "new").ChangeID
 				written := b.write("gone", "x").ChangeID
-				must(t, later(b))
+				for _, options := range later {
+					_, err := b.Write(t.Context(), b.at("gone"), "y", options)
+					must(t, err)
+				}
 				must(t, os.Remove(b.at("gone")))
 				_, err := b.Undo(t.Context(), UndoOptions{ChangeID: written})
 				refused(t, err, ErrChanged, "deleted or moved")
