@@ -109,6 +109,7 @@ func TestGosOwnTestsOfPackageOSPassUnderTheRecorder(t *testing.T) {
 	if testing.Short() || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		t.Skip("it builds those tests")
 	}
+	testenv.HardLink(t, os.Args[0], t.TempDir()+"/link") // Some of them make links.
 	r, tool := newRig(t), testenv.Need(t, "go")
 	root, err := exec.Command(tool, "env", "GOROOT").Output()
 	must(t, err)
