@@ -20,6 +20,7 @@ type conn struct {
 	tcp      net.Conn             // beneath any TLS
 	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
+	admitted time.Time
 
 	broken       atomic.Bool // by a reset or a timeout, as opposed to an orderly close
 	readsStopped atomic.Bool

@@ -15,9 +15,12 @@ import (
 	"time"
 )
 
-// maxUnauthenticated bounds the connections that have not shown the token. One more closes the
-// oldest, so that idle ones can neither fill memory nor keep a real client out.
-const maxUnauthenticated = 256
+// maxUnauthenticated bounds the connections that have not shown the token. One more closes the oldest, so that idle ones
+// can neither fill memory nor keep a real client out. But each gets tokenGrace first: in a burst, the oldest may only be unread.
+const (
+	maxUnauthenticated = 256
+	tokenGrace         = 500 * time.Millisecond
+)
 
 // The limits on a request's head. net/http counts only bytes, but a short header takes a hundred times its size.
 const (
@@ -76,8 +79,8 @@ func (l *listener) acceptAll() {
 			continue
 		}
 		c := &conn{Conn: raw, tcp: raw, listener: l}
-		if oldest := l.addUnauthenticated(c); oldest != nil {
-			oldest.tcp.Close() // The goroutine that reads it then fails, and cleans up.
+		for !l.admit(c) {
+			time.Sleep(10 * time.Millisecond) // Later ones wait in the kernel's queue.
 		}
 		go l.receive(c)
 	}
@@ -166,14 +169,21 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-func (l *listener) addUnauthenticated(c *conn) (oldest *conn) {
+// admit counts c among the unauthenticated, if there is room or room can be made.
+func (l *listener) admit(c *conn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.unauthenticated = append(l.unauthenticated, c)
-	if len(l.unauthenticated) > maxUnauthenticated {
-		oldest, l.unauthenticated = l.unauthenticated[0], l.unauthenticated[1:]
+	if len(l.unauthenticated) == maxUnauthenticated {
+		oldest := l.unauthenticated[0]
+		if time.Since(oldest.admitted) < tokenGrace {
+			return false
+		}
+		oldest.tcp.Close() // The goroutine that reads it then fails, and cleans up.
+		l.unauthenticated = l.unauthenticated[1:]
 	}
-	return oldest
+	c.admitted = time.Now()
+	l.unauthenticated = append(l.unauthenticated, c)
+	return true
 }
 
 func (l *listener) dropUnauthenticated(c *conn) {

@@ -8,8 +8,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -182,6 +185,24 @@ func TestFiveHundredIdleStrangersKeepNoClientOut(t *testing.T) {
 	d.pin()
 	equal(t, d.run("echo > go").exit(), 0)
 	equal(t, (<-answer).Stdout, "served\n")
+}
+
+// Android freezes a daemon, and a busy one is slow. It then meets all the waiting connections at once.
+func TestABurstOfCallsIsNotTakenForIdleStrangers(t *testing.T) {
+	d := start(t)
+	must(t, d.cmd.Process.Signal(syscall.SIGSTOP))
+	time.AfterFunc(300*time.Millisecond, func() { _ = d.cmd.Process.Signal(syscall.SIGCONT) })
+	var calls sync.WaitGroup
+	var dropped atomic.Int32
+	for i := range 600 {
+		calls.Go(func() {
+			if got, err := send(t.Context(), "POST", d.base+"/mcp", message(i, "ping", args{}), d.bearer()); err != nil || got.status != 200 {
+				dropped.Add(1)
+			}
+		})
+	}
+	calls.Wait()
+	equal(t, dropped.Load(), 0)
 }
 
 func TestTheDaemonWorksBehindNginx(t *testing.T) {
