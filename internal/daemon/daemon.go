@@ -64,6 +64,8 @@ func Serve(o Options) error {
 	ctx, stop := UntilStopped()
 	defer stop()
 	handOver := make(chan os.Signal, 1)
+	// When replaceSelf ignores these, one that comes at that instant is treated as it was before Notify, which must not be fatal.
+	signal.Ignore(owner.RestartSignal, leaveSignal)
 	signal.Notify(handOver, owner.RestartSignal, leaveSignal)
 	inst, err := o.Open()
 	if err != nil {
