@@ -10,17 +10,15 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
 // conn is one accepted connection, with any TLS already taken off.
 type conn struct {
 	net.Conn
-	tcp      net.Conn             // beneath any TLS
+	tcp      *watched             // beneath any TLS
 	tls      *tls.ConnectionState // nil for plain HTTP
 	listener *listener
-	admitted time.Time
 
 	broken       atomic.Bool // by a reset or a timeout, as opposed to an orderly close
 	readsStopped atomic.Bool
@@ -114,9 +112,7 @@ func (c *conn) reportDelivery(outcome func() delivery) {
 
 func (c *conn) delivery() delivery {
 	waiting := 0
-	if raw, err := c.tcp.(syscall.Conn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { waiting = unacknowledged(int(fd)) }) // if closed, the delivery has been reported already
-	}
+	c.tcp.control(func(fd int) { waiting = unacknowledged(fd) }) // if closed, the delivery has been reported already
 	switch {
 	case !c.broken.Load() && c.tcp.RemoteAddr().(*net.TCPAddr).IP.IsLoopback():
 		return arrived // loopback loses nothing, though it too delays its acknowledgements

@@ -16,7 +16,7 @@ import (
 )
 
 // maxUnauthenticated bounds the connections that have not shown the token. One more closes the oldest, so that idle ones
-// can neither fill memory nor keep a real client out. But each gets tokenGrace first: in a burst, the oldest may only be unread.
+// can neither fill memory nor keep a real client out. It must have kept us waiting for tokenGrace: in a burst, it may only be unread.
 const (
 	maxUnauthenticated = 256
 	tokenGrace         = 500 * time.Millisecond
@@ -78,7 +78,8 @@ func (l *listener) acceptAll() {
 			time.Sleep(50 * time.Millisecond) // out of descriptors, or the peer has already gone
 			continue
 		}
-		c := &conn{Conn: raw, tcp: raw, listener: l}
+		tcp := &watched{Conn: raw}
+		c := &conn{Conn: tcp, tcp: tcp, listener: l}
 		for !l.admit(c) {
 			time.Sleep(10 * time.Millisecond) // Later ones wait in the kernel's queue.
 		}
@@ -99,6 +100,7 @@ func (l *listener) receive(c *conn) {
 		return
 	}
 	_ = c.SetDeadline(time.Time{})
+	c.tcp.ourMove()
 	select {
 	case l.ready <- c:
 	case <-l.closed:
@@ -175,13 +177,12 @@ func (l *listener) admit(c *conn) bool {
 	defer l.mu.Unlock()
 	if len(l.unauthenticated) == maxUnauthenticated {
 		oldest := l.unauthenticated[0]
-		if time.Since(oldest.admitted) < tokenGrace {
+		if !oldest.tcp.waitedFor(tokenGrace) {
 			return false
 		}
 		oldest.tcp.Close() // The goroutine that reads it then fails, and cleans up.
 		l.unauthenticated = l.unauthenticated[1:]
 	}
-	c.admitted = time.Now()
 	l.unauthenticated = append(l.unauthenticated, c)
 	return true
 }

@@ -8,8 +8,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -191,18 +189,25 @@ func TestFiveHundredIdleStrangersKeepNoClientOut(t *testing.T) {
 func TestABurstOfCallsIsNotTakenForIdleStrangers(t *testing.T) {
 	d := start(t)
 	must(t, d.cmd.Process.Signal(syscall.SIGSTOP))
-	time.AfterFunc(300*time.Millisecond, func() { _ = d.cmd.Process.Signal(syscall.SIGCONT) })
-	var calls sync.WaitGroup
-	var dropped atomic.Int32
+	var calls []net.Conn
 	for i := range 600 {
-		calls.Go(func() {
-			if got, err := send(t.Context(), "POST", d.base+"/mcp", message(i, "ping", args{}), d.bearer()); err != nil || got.status != 200 {
-				dropped.Add(1)
-			}
-		})
+		c, err := net.DialTimeout("tcp", "127.0.0.1:"+d.port, time.Second)
+		if err != nil {
+			break // Some kernels queue only 128.
+		}
+		defer c.Close()
+		ping := message(i, "ping", args{})
+		fmt.Fprintf(c, "POST /mcp HTTP/1.1\r\nHost: a\r\nConnection: close\r\n%s\r\nContent-Length: %d\r\n\r\n%s", d.bearer(), len(ping), ping)
+		calls = append(calls, c)
 	}
-	calls.Wait()
-	equal(t, dropped.Load(), 0)
+	must(t, d.cmd.Process.Signal(syscall.SIGCONT))
+	equal(t, len(calls) > 100, true)
+	for _, c := range calls {
+		_ = c.SetDeadline(time.Now().Add(patience))
+		reply, err := io.ReadAll(c)
+		must(t, err)
+		contains(t, string(reply), "200 OK")
+	}
 }
 
 func TestTheDaemonWorksBehindNginx(t *testing.T) {
