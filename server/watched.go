@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/rawfd"
 )
 
 // watched is a socket that knows since when the next move has been its peer's: since a read found nothing, or since
@@ -48,8 +50,4 @@ func (w *watched) empty() (empty bool) {
 }
 
 // control runs do on the socket's descriptor, unless it is closed.
-func (w *watched) control(do func(fd int)) {
-	if raw, err := w.Conn.(syscall.Conn).SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { do(int(fd)) })
-	}
-}
+func (w *watched) control(do func(fd int)) { rawfd.Control(w.Conn.(syscall.Conn), do) }

@@ -4,6 +4,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/rawfd"
 )
 
 // recording is one that still has processes, with copies of its files for the daemons.
@@ -72,8 +74,7 @@ func (k *keeper) result(c *conn, m message) {
 func duplicate(files []*os.File) (fds []int) {
 	for _, f := range files {
 		fd := -1
-		conn, _ := f.SyscallConn() // fails only for a nil file
-		_ = conn.Control(func(raw uintptr) { fd, _ = unix.FcntlInt(raw, unix.F_DUPFD_CLOEXEC, 0) })
+		rawfd.Control(f, func(raw int) { fd, _ = unix.FcntlInt(uintptr(raw), unix.F_DUPFD_CLOEXEC, 0) })
 		if fd < 0 {
 			closeAll(fds)
 			return nil

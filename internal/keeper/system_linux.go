@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/rawfd"
 )
 
 // canKeep says that a keeper can be a process of its own here.
@@ -16,9 +18,8 @@ func adoptOrphans() {
 }
 
 func sameUser(c *net.UnixConn) (same bool) {
-	raw, _ := c.SyscallConn() // fails only for a nil connection
-	_ = raw.Control(func(fd uintptr) {
-		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	rawfd.Control(c, func(fd int) {
+		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 		same = err == nil && int(peer.Uid) == os.Geteuid()
 	})
 	return same

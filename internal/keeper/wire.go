@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"termux-mcp/internal/base/proc"
+	"termux-mcp/internal/base/rawfd"
 )
 
 // protocol goes up only if an older keeper would misread a message. One lives on after an upgrade for as long as it
@@ -182,8 +183,7 @@ func (c *conn) receive() (m message, err error) {
 // descriptor is that of a file that we go on reading. File.Fd would make it block.
 func descriptor(f *os.File) int {
 	fd := -1
-	conn, _ := f.SyscallConn()                            // fails only for a nil file
-	_ = conn.Control(func(raw uintptr) { fd = int(raw) }) // or a closed one
+	rawfd.Control(f, func(raw int) { fd = raw })
 	return fd
 }
 

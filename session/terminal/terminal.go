@@ -12,6 +12,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"termux-mcp/internal/base/rawfd"
 )
 
 const (
@@ -83,11 +85,7 @@ func (t *Terminal) Close() {
 	t.Master.Close()
 }
 
-func (t *Terminal) control(do func(fd int)) {
-	if raw, err := t.Master.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { do(int(fd)) }) // fails only once closed
-	}
-}
+func (t *Terminal) control(do func(fd int)) { rawfd.Control(t.Master, do) }
 
 // writeIfRoom never blocks: a program that asks questions and reads no answers must not
 // stall its own output.
